@@ -1,0 +1,105 @@
+"""The one exception type, and the one place that formats it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+
+class ExitCode(IntEnum):
+    """What taskp exits with. A signal gives 128 plus its number."""
+
+    FAILED = 1
+    NOT_FOUND = 2
+    INVALID = 3
+    CONFIG = 4
+
+
+class Place(NamedTuple):
+    """A file, and a line in it counted from 1 (0: the file as a whole)."""
+
+    path: str
+    line: int = 0
+
+    def down(self, lines: int) -> Place:
+        """The place `lines` further down."""
+        return Place(self.path, self.line + lines)
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+class Problem(NamedTuple):
+    """Something wrong, where it is, and how to mend it."""
+
+    message: str
+    place: Place | None = None
+    hint: str | None = None
+    severity: Literal["error", "warning"] = "error"
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}" if self.place else self.message
+
+    def format(self, cwd: str = "", *, quote: bool = True) -> str:
+        """The lines that a person reads. Paths under `cwd` are shown relative to it."""
+        lines = [f"{self.severity}: {self.message}"]
+        if self.place:
+            lines.append(f"  {str(self.place).removeprefix(f'{cwd}/' if cwd else '')}")
+            if quote and (source := _source_line(self.place)):
+                lines.append(f"  {self.place.line} | {source}")
+        if self.hint:
+            lines.append(f"hint: {self.hint}")
+        return "\n".join(lines)
+
+
+class TaskpError(Exception):
+    """A failure that a user can act on. Front ends show it without a traceback."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: int = ExitCode.FAILED,
+        place: Place | None = None,
+        hint: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code
+        self.place = place
+        self.hint = hint
+        self.problems: Sequence[Problem] = (Problem(message, place, hint),)
+
+    @classmethod
+    def of(cls, problems: Sequence[Problem], code: int = ExitCode.INVALID) -> TaskpError:
+        """One error that carries several problems, so that a user sees them all at once."""
+        first = next((p for p in problems if p.severity == "error"), problems[0])
+        error = cls(first.message, code=code, place=first.place, hint=first.hint)
+        error.problems = problems
+        return error
+
+    def format(self, cwd: str = "") -> str:
+        """The lines that a person reads."""
+        return "\n".join(p.format(cwd) for p in self.problems if p.severity == "error")
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    """A hint that names the nearest of `known`, if any is near."""
+    import difflib
+
+    by_folded = {name.casefold(): name for name in known}
+    near = difflib.get_close_matches(word[:200].casefold(), by_folded, n=1)
+    return f'did you mean "{by_folded[near[0]]}"?' if near else None
+
+
+def _source_line(place: Place) -> str:
+    from itertools import islice
+
+    if not place.line:
+        return ""
+    try:
+        with open(place.path, encoding="utf-8-sig", errors="replace") as file:
+            return next(islice(file, place.line - 1, None), "").rstrip()[:160]
+    except OSError:
+        return ""

@@ -1,0 +1,44 @@
+"""Rendered text in which values still travel beside the author's words, not in them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from taskp.errors import Place
+
+MASK = "********"
+
+Binding = Literal["word", "words", "quote", "raw"]
+
+
+class Slot(NamedTuple):
+    """A value at its place in a text.
+
+    `binding` says how a shell gets it: as one `word`, split on white space into `words`,
+    shell-`quote`d for a second shell, or as `raw` code.
+    """
+
+    name: str
+    text: str
+    binding: Binding = "word"
+    secret: bool = False
+    place: Place | None = None
+
+
+Parts = Sequence[str | Slot]
+
+
+def plain_text(parts: Parts) -> str:
+    """The parts as prose for a person or a model, with secrets masked."""
+    return "".join(part if isinstance(part, str) else _shown(part) for part in parts)
+
+
+def _shown(slot: Slot) -> str:
+    if slot.secret:
+        return MASK
+    if slot.binding == "quote":
+        import shlex
+
+        return shlex.quote(slot.text)
+    return slot.text
