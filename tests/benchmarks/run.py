@@ -60,8 +60,8 @@ def main() -> int:
 
     rows = find_rows(args.rows)
     known = {name for _, row in rows for name in row.peers}
-    if unknown := dict(args.peer).keys() - known:
-        parser.error(f"no row has the peer {min(unknown)}; there are: {', '.join(sorted(known))}")
+    for name in dict(args.peer).keys() - known:
+        print(f"warning: no row has the peer {name}, only {sorted(known)}", file=sys.stderr)
     if not (args.taskp or args.peer):
         parser.error("give --taskp, --peer or both")
     if args.rounds is not None and args.rounds < 1:
