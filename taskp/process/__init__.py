@@ -1,0 +1,13 @@
+"""The one process runner, which steps, hooks and tools use.
+
+It installs no signal handler and keeps no process-wide state, so runs can share a process.
+"""
+
+from __future__ import annotations
+
+from taskp.process.cancel import Cancel
+from taskp.process.runner import Exit, run_process
+from taskp.process.streams import Streams
+from taskp.process.terminal import Terminal
+
+__all__ = ["Cancel", "Exit", "Streams", "Terminal", "run_process"]

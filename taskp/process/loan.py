@@ -1,0 +1,191 @@
+"""Job control: what a shell does for its foreground job, done for one process group."""
+
+from __future__ import annotations
+
+import errno
+import os
+import signal
+import termios
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from taskp.process.group import ask_to_stop, members, signal_group
+from taskp.process.screen import Modes, Screen, read_modes
+from taskp.process.sentinel import Sentinel
+from taskp.process.terminal import Terminal
+
+
+class Loan:
+    """One process group's dealings with the terminal.
+
+    Any call on a terminal fails once it has hung up. Those failures are passed over, because the
+    SIGHUP that comes with them ends the run.
+    """
+
+    def __init__(
+        self,
+        terminal: Terminal,
+        tty: int,
+        group: int,
+        screen: Screen | None,
+        on_interrupt: Callable[[], None],
+    ) -> None:
+        self.sentinel = Sentinel()
+        self._terminal = terminal
+        self._tty = tty
+        self._group = group
+        self._screen = screen
+        self._on_interrupt = on_interrupt
+        self._waiting = False  # The group has stopped for want of the terminal.
+        self._borrowed = False  # From on_lend to on_return; Ctrl-Z does not end it.
+        self._handed_over = False
+        self._our_modes: Modes | None = None
+        self._their_modes: Modes | None = None
+        self._modes_lock = threading.Lock()
+        terminal.background.add(group)
+
+    def tend(self) -> None:
+        """Catch up with Ctrl-C, `fg` and resizing. Each would take a signal handler to hear."""
+        if self.sentinel.has_fallen():
+            self.sentinel.post(self._group)
+            self._interrupted()
+        if self._waiting or self._terminal.eager:
+            self._hand_over()
+        if self._screen and self._screen.follow_size():
+            signal_group(self._group, signal.SIGWINCH)
+        self.mirror_modes()
+
+    def stopped(self, number: int) -> None:
+        """Act on the group's having been stopped by signal `number`."""
+        if number in (signal.SIGTTIN, signal.SIGTTOU):
+            self._waiting = True
+        elif self._foreground() == self._group:
+            self._suspend()
+
+    def mirror_modes(self) -> None:
+        """Give the terminal the modes that the group set on its pty. Any thread may call this."""
+        with self._modes_lock:
+            if self._handed_over and self._screen:
+                self._set_modes(self._screen.changed_modes())
+
+    @contextmanager
+    def unwatched(self) -> Iterator[None]:
+        """Let us signal the group without taking that for Ctrl-C."""
+        watching = self.sentinel.pid is not None
+        self._dismiss_sentinel()
+        yield
+        if watching:
+            self.sentinel.post(self._group)
+
+    def take_back(self) -> None:
+        """Make our own group the foreground again."""
+        self.mirror_modes()
+        with self._modes_lock:
+            handed_over, self._handed_over = self._handed_over, False
+        if handed_over:
+            holder = self._foreground()
+            # A nested shell may have died holding it. A live holder is the shell that we were
+            # started from, and keeps it.
+            if holder == self._group or (holder and not members({holder})):
+                self._set_foreground(os.getpgrp())
+        self._dismiss_sentinel()
+
+    def close(self, *, restore_modes: bool) -> None:
+        """End the loan. As in a shell, a process that ends well may leave the modes changed."""
+        self.take_back()
+        self._terminal.background.discard(self._group)
+        if not self._borrowed:
+            return
+        self._borrowed = False
+        try:
+            if restore_modes and self._foreground() == os.getpgrp():
+                self._set_modes(self._our_modes)
+            if self._terminal.on_return:
+                self._terminal.on_return()
+        finally:
+            self._terminal.lent.release()
+
+    def _hand_over(self) -> None:
+        if not self._borrowed and self._terminal.lent.locked():
+            return
+        if self._waiting and self._foreground() not in (self._group, os.getpgrp()):
+            self._wait_for_foreground()
+        holder = self._foreground()
+        if holder == os.getpgrp() and self._borrow():
+            self.sentinel.post(self._group)
+            self._set_modes(self._their_modes)
+            self._their_modes = None
+            self._terminal.background.discard(self._group)
+            self._set_foreground(self._group)
+            self._handed_over = True
+        elif not (self._waiting and holder == self._group):
+            return
+        self._waiting = False
+        signal_group(self._group, signal.SIGCONT)
+
+    def _borrow(self) -> bool:
+        if not self._borrowed and self._terminal.lent.acquire(blocking=False):
+            self._borrowed = True
+            if self._terminal.on_lend:
+                self._terminal.on_lend()
+            self._our_modes = read_modes(self._tty)
+        return self._borrowed
+
+    def _wait_for_foreground(self) -> None:
+        """Stop as any background job does that needs the terminal, until `fg` or an outer taskp."""
+        try:
+            with self._terminal.paused():
+                termios.tcdrain(self._tty)
+        except termios.error as error:
+            if error.args[0] != errno.EINTR:
+                # Our shell has gone, so nobody can ever give us the terminal.
+                self._waiting = False
+                ask_to_stop(self._group, signal.SIGHUP)
+
+    def _suspend(self) -> None:
+        """Pass Ctrl-Z on to our own job, and carry on after `fg` or `bg`."""
+        self._their_modes = read_modes(self._tty)
+        self.take_back()
+        self._set_modes(self._our_modes)
+        # The signal to the group may be taken by another thread while this one runs on. The one
+        # held for this thread makes it stop here; SIGCONT discards whichever is left.
+        with self._terminal.paused(), _blocked(signal.SIGTSTP):
+            signal.pthread_kill(threading.get_ident(), signal.SIGTSTP)
+            os.killpg(0, signal.SIGTSTP)
+        self._terminal.background.add(self._group)
+        self._hand_over()
+        if not self._handed_over:
+            signal_group(self._group, signal.SIGCONT)
+
+    def _dismiss_sentinel(self) -> None:
+        if self.sentinel.dismiss():
+            self._interrupted()
+
+    def _interrupted(self) -> None:
+        self._terminal.interrupted = True
+        self._on_interrupt()
+
+    def _foreground(self) -> int | None:
+        try:
+            return os.tcgetpgrp(self._tty)
+        except OSError:
+            return None
+
+    def _set_foreground(self, group: int) -> None:
+        with _blocked(signal.SIGTTOU), suppress(OSError):
+            os.tcsetpgrp(self._tty, group)
+
+    def _set_modes(self, modes: Modes | None) -> None:
+        if modes:
+            with _blocked(signal.SIGTTOU), suppress(termios.error):
+                termios.tcsetattr(self._tty, termios.TCSANOW, modes)
+
+
+@contextmanager
+def _blocked(number: int) -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {number})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -1,0 +1,295 @@
+"""Running one process to its end."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, NamedTuple
+
+from taskp.errors import TaskpError
+from taskp.process.cancel import Cancel
+from taskp.process.group import ask_to_stop, signal_group
+from taskp.process.pump import Pump
+from taskp.process.shutdown import Shutdown
+from taskp.process.spawn import spawn
+from taskp.process.streams import Streams
+from taskp.process.terminal import open_tty
+
+if TYPE_CHECKING:
+    from taskp.process.loan import Loan
+    from taskp.process.screen import Screen
+
+# The end of a process and a cancellation wake us at once. These pace what sends no word.
+_TEND_SECONDS = 0.1
+_SWEEP_SECONDS = 0.02
+# How long a sink has, after a timeout or cancellation, to take the last output.
+_SINK_SECONDS = 1.0
+
+
+class Exit(NamedTuple):
+    """How a process ended. `code` is 128 plus the number of a signal that killed it.
+
+    One that traps its signal may end with 0 although it `timed_out` or was `cancelled`.
+    `broken_pipe` says that a sink stopped taking its output.
+    """
+
+    code: int
+    timed_out: bool = False
+    cancelled: bool = False
+    broken_pipe: bool = False
+
+
+def run_process(
+    argv: Sequence[str],
+    *,
+    cwd: str,
+    env: Mapping[str, str],
+    streams: Streams,
+    cancel: Cancel,
+    timeout_ms: int | None = None,
+    pass_fds: Sequence[int] = (),
+    on_start: Callable[[int], None] | None = None,
+) -> Exit:
+    """Run `argv` in a process group of its own, whose id `on_start` gets, and wait for it.
+
+    A timeout or `cancel` signals the group once, and kills what is left five seconds later.
+    If `cancel` is set already, nothing starts. After a normal end background jobs live on, and
+    their further output is discarded. Raises TaskpError if the process cannot start.
+    """
+    if cancel.signal is not None:
+        return Exit(128 + cancel.signal, cancelled=True)
+    with ExitStack() as resources:
+        job = _Job(streams, cancel, resources)
+        job.start(argv, cwd, env, pass_fds)
+        return job.supervise(timeout_ms, on_start)
+
+
+class _Job:
+    """A process, with one thread that waits for it and one that copies its output.
+
+    The calling thread decides everything and blocks on neither, so no sink can hold it up.
+    """
+
+    def __init__(self, streams: Streams, cancel: Cancel, resources: ExitStack) -> None:
+        self._streams = streams
+        self._cancel = cancel
+        self._resources = resources
+        self._clock = streams.terminal.clock if streams.terminal else time.monotonic
+        # A signal that stopped the process, or None for "look again". Safe in a signal handler.
+        self._news: SimpleQueue[int | None] = SimpleQueue()
+        self._tty: int | None = None
+        self._screen: Screen | None = None
+        self._loan: Loan | None = None
+        self._shutdown: Shutdown | None = None
+        self._deadline = float("inf")
+        self._error: BaseException | None = None
+        self._code: int | None = None
+        self._timed_out = False
+        self._drained = False
+
+    def start(
+        self, argv: Sequence[str], cwd: str, env: Mapping[str, str], pass_fds: Sequence[int]
+    ) -> None:
+        if self._streams.terminal and (tty := open_tty()) is not None:
+            self._tty = tty
+            self._resources.callback(os.close, tty)
+        with ExitStack() as theirs, ExitStack() as on_failure:
+            try:
+                self._pump = Pump()
+                on_failure.callback(self._pump.close)
+                ended, self._announce_end = os.pipe()
+                on_failure.callback(os.close, ended)
+                on_failure.callback(os.close, self._announce_end)
+                stdio = self._connect(theirs)
+            except OSError as error:
+                raise TaskpError(f'cannot run "{argv[0]}": {error.strerror}') from error
+            self._process = spawn(
+                argv,
+                cwd=cwd,
+                env=env,
+                stdio=stdio,
+                pass_fds=pass_fds,
+                keep_terminal=self._tty is not None,
+            )
+            on_failure.pop_all()
+        self._group = self._process.pid
+        threading.Thread(target=self._copy_output, args=[ended], daemon=True).start()
+        threading.Thread(target=self._await_exit, daemon=True).start()
+
+    def supervise(self, timeout_ms: int | None, on_start: Callable[[int], None] | None) -> Exit:
+        if timeout_ms is not None:
+            self._deadline = self._clock() + timeout_ms / 1000
+        try:
+            with self._cancel.on_cancel(self._wake):
+                self._see_through(on_start)
+            self._drain()
+        finally:
+            self._pump.abandon()
+        if self._error:
+            raise self._error
+        code = 128 + signal.SIGKILL if self._code is None else self._code
+        return Exit(code, self._timed_out, self._cancel.is_set, self._pump.broken_pipe)
+
+    def _connect(self, theirs: ExitStack) -> tuple[int | None, int, int | None]:
+        """Give our ends of the streams to the pump, and return the process's."""
+
+        def output(sink: Callable[[bytes], None], ends: tuple[int, int]) -> int:
+            theirs.callback(os.close, ends[1])
+            self._pump.read_from(ends[0], sink)
+            return ends[1]
+
+        streams = self._streams
+        stdin = None if streams.stdin is True else subprocess.DEVNULL
+        if isinstance(streams.stdin, bytes):
+            stdin, feed = os.pipe()
+            theirs.callback(os.close, stdin)
+            self._pump.write_to(feed, streams.stdin)
+        if streams.pty:
+            from taskp.process.screen import Screen
+
+            self._screen = screen = Screen(self._tty)
+            self._resources.callback(screen.close)
+            stdout = output(self._show, (screen.reader, screen.writer))
+        else:
+            stdout = output(streams.stdout, os.pipe())
+        stderr = None if streams.stderr is None else output(streams.stderr, os.pipe())
+        return stdin, stdout, stderr
+
+    def _see_through(self, on_start: Callable[[int], None] | None) -> None:
+        """Return when the process has ended; if it was told to, when its whole group has."""
+        try:
+            try:
+                self._offer_terminal()
+                if on_start:
+                    on_start(self._group)
+                self._wait_for_end()
+            except BaseException as error:  # A callback's, or KeyboardInterrupt.
+                self._error = error
+                interrupted = isinstance(error, KeyboardInterrupt)
+                self._stop(signal.SIGINT if interrupted else signal.SIGTERM)
+                self._wait_for_end()
+        except BaseException:
+            if self._shutdown:
+                self._shutdown.enforce(now=True)
+            raise
+        finally:
+            os.close(self._announce_end)
+            if self._loan:
+                self._loan.close(restore_modes=self._code != 0 or self._shutdown is not None)
+
+    def _offer_terminal(self) -> None:
+        if self._streams.terminal and self._tty is not None:
+            from taskp.process.loan import Loan
+
+            self._loan = Loan(
+                self._streams.terminal, self._tty, self._group, self._screen, self._on_interrupt
+            )
+            self._loan.tend()
+
+    def _wait_for_end(self) -> None:
+        while self._code is None and not (self._shutdown and self._shutdown.is_hopeless):
+            left = _TEND_SECONDS if self._shutdown else self._deadline - self._clock()
+            self._attend(min(left, _TEND_SECONDS))
+        if self._loan and not self._shutdown:
+            self._loan.take_back()  # This may bring a Ctrl-C to light.
+        self._stop_if_asked()
+        while self._shutdown and not self._shutdown.is_hopeless:
+            if self._shutdown.sweep(spare=self._loan.sentinel.pid if self._loan else None):
+                break
+            self._attend(_SWEEP_SECONDS)
+
+    def _attend(self, seconds: float) -> None:
+        stopped_by = self._listen(seconds)
+        if self._code is not None and not self._shutdown:
+            return
+        if self._loan:
+            if stopped_by:
+                self._loan.stopped(stopped_by)
+            # A job that is being ended must not stop again to ask for the terminal.
+            self._stop_if_asked()
+            self._loan.tend()
+        self._stop_if_asked()
+        if self._shutdown:
+            self._shutdown.enforce(now=self._cancel.is_forced)
+        elif self._code is None and self._clock() >= self._deadline:
+            self._timed_out = True
+            self._stop(signal.SIGTERM)
+
+    def _stop_if_asked(self) -> None:
+        if self._cancel.is_set or self._error:
+            self._stop(self._cancel.signal or signal.SIGTERM)
+
+    def _stop(self, number: int) -> None:
+        if self._shutdown:
+            return
+        with ExitStack() as stack:
+            if self._loan:
+                stack.enter_context(self._loan.unwatched())
+            if not self._shutdown:  # Or Ctrl-C got there first.
+                self._shutdown = Shutdown(self._group, number, self._clock)
+                ask_to_stop(self._group, number)
+
+    def _on_interrupt(self) -> None:
+        """The terminal has sent the group SIGINT, so it gets no second signal from us."""
+        self._shutdown = self._shutdown or Shutdown(self._group, signal.SIGINT, self._clock)
+        self._cancel.set(signal.SIGINT)
+
+    def _drain(self) -> None:
+        """Wait for the sinks. A process that ended by itself loses no output to a slow one."""
+        patience = _SINK_SECONDS
+        while not self._drained and patience > 0:
+            began = self._clock()
+            self._listen(_TEND_SECONDS)
+            if self._shutdown or self._cancel.is_set:
+                patience -= self._clock() - began
+
+    def _listen(self, seconds: float) -> int | None:
+        with suppress(Empty):
+            return self._news.get(timeout=max(seconds, 0))
+        return None
+
+    def _wake(self) -> None:
+        self._news.put(None)
+
+    # The rest runs in the two threads.
+
+    def _await_exit(self) -> None:
+        try:
+            while os.WIFSTOPPED(status := os.waitpid(self._group, os.WUNTRACED)[1]):
+                self._news.put(os.WSTOPSIG(status))
+            code = os.waitstatus_to_exitcode(status)
+        except ChildProcessError:
+            code = 1
+            self._error = TaskpError(
+                "the system discarded the exit status of a process",
+                hint="the program that started taskp must not ignore SIGCHLD",
+            )
+        self._process.returncode = code
+        self._code = 128 - code if code < 0 else code
+        self._wake()
+
+    def _copy_output(self, ended: int) -> None:
+        if self._tty is not None:
+            # We write for a group that holds the terminal, even under `stty tostop`.
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTOU})
+        try:
+            self._pump.run(ended)
+        except BaseException as error:
+            self._error = self._error or error
+        self._drained = True
+        self._wake()
+
+    def _show(self, data: bytes) -> None:
+        if self._loan:
+            self._loan.mirror_modes()
+        try:
+            self._streams.stdout(data)
+        except BrokenPipeError:
+            signal_group(self._group, signal.SIGPIPE)  # A pty would not send it.
+            raise

@@ -1,0 +1,29 @@
+"""What a process is connected to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from taskp.process.terminal import Terminal
+
+
+class Streams(NamedTuple):
+    """Where a process's output goes, and what it may read.
+
+    The sinks `stdout` and `stderr` are called one at a time, from a thread of the runner. A sink
+    that raises BrokenPipeError gives the process SIGPIPE, as in a shell. Any other exception
+    stops the process, and `run_process` raises it.
+
+    - `stderr`: None inherits descriptor 2.
+    - `stdin`: True inherits, False is /dev/null, and bytes are fed through a pipe.
+    - `terminal`: without one, the process has no controlling terminal and /dev/tty won't open.
+    - `pty`: stdout is a pseudo-terminal that changes no byte and has the terminal's size, so
+      that colours and pagers work. Otherwise it is a pipe.
+    """
+
+    stdout: Callable[[bytes], None]
+    stderr: Callable[[bytes], None] | None = None
+    stdin: bool | bytes = False
+    terminal: Terminal | None = None
+    pty: bool = False
