@@ -1,0 +1,43 @@
+"""Binds values to bash so that they never become code, and runs the result."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from taskp.shell.binding import Script, bind
+    from taskp.shell.lint import review
+    from taskp.shell.previews import preview
+    from taskp.shell.running import ScriptResult, run_script
+    from taskp.shell.simple import ends_in_simple_command, simple_command
+
+__all__ = [
+    "Script",
+    "ScriptResult",
+    "bind",
+    "ends_in_simple_command",
+    "preview",
+    "review",
+    "run_script",
+    "simple_command",
+]
+
+_MODULES = {
+    "Script": "binding",
+    "ScriptResult": "running",
+    "bind": "binding",
+    "ends_in_simple_command": "simple",
+    "preview": "previews",
+    "review": "lint",
+    "run_script": "running",
+    "simple_command": "simple",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # A step without values should not pay for importing the parser.
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,223 @@
+"""Warnings about a script that can be given before it runs."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator, Sequence
+
+from taskp.errors import Place, Problem, TaskpError
+from taskp.shell.analysis import Analysis, analyse, marked, reference
+from taskp.shell.flow import joined, printed, reaching
+from taskp.shell.grammar import DECLARATIONS
+from taskp.shell.harmless import fix, rule, written
+from taskp.shell.programs import SHELLS, arguments, program, unwrap
+from taskp.shell.running import bash
+from taskp.shell.syntax import SLOT, Command, Word
+from taskp.slots import Parts, Slot
+
+_SQL = "pass it as a parameter of the query, or limit the input with `type: select`."
+# Interpreters: the options whose value is code, and how to hand them a value instead.
+_INTERPRETERS = {
+    "clickhouse-client": ("-q --query", _SQL),
+    "duckdb": ("-c", _SQL),
+    "mariadb": ("-e --execute", _SQL),
+    "mongosh": ("--eval", "read it from process.env."),
+    "mysql": ("-e --execute", _SQL),
+    "node": ("-e -p --eval --print", "pass it as an argument and read process.argv."),
+    "osascript": ("-e", "pass it as an argument and read argv."),
+    "perl": ("-e -E", "pass it as an argument and read @ARGV."),
+    "php": ("-r", "pass it as an argument and read $argv."),
+    "psql": ("-c --command", "pass it with -v name=VALUE and write :'name' in the input."),
+    "python": ("-c", "pass it as an argument and read sys.argv."),
+    "ruby": ("-e", "pass it as an argument and read ARGV."),
+    "sqlite": ("-cmd", _SQL),
+}
+_AWK = ("Fvfe", 'set it in the environment and read ENVIRON["name"].')
+# Programs whose first operand is code: their options with a value, and the safe way.
+_FILTERS = {
+    "awk": _AWK,
+    "gawk": _AWK,
+    "jq": ("fL", "pass it with --arg name VALUE and write $name."),
+    "sed": ("ef", "use bash's own ${text//old/new}, or limit the input with `type: select`."),
+}
+_BUILTINS = DECLARATIONS | {":", "[", "cd", "echo", "eval", "printf", "read", "set", "test", "trap"}
+
+
+def review(parts: Parts, place: Place) -> list[Problem]:
+    """What may go wrong in the script that starts at `place`. No slot's text is looked at."""
+    raw = [part for part in parts if isinstance(part, Slot) and part.binding == "raw"]
+    problems = [
+        _warning(
+            f"{written(slot)} runs its value as code",
+            slot.place or place,
+            "drop |raw unless everyone who can set this value may run any command.",
+        )
+        for slot in raw
+    ]
+    text, slots = marked([p._replace(text="raw") if isinstance(p, Slot) else p for p in parts])
+    slots = [slot._replace(place=slot.place or place) for slot in slots]
+    try:
+        analysis = analyse(text, slots)
+    except TaskpError as error:
+        return [*problems, *error.problems] if slots else problems
+    problems += _read_again(analysis, slots)
+    for command in analysis.found.commands:
+        _, words = unwrap(command.words)
+        if words:
+            name = program(words[0])
+            problems += _foreign_code(command, name, words[1:], slots)
+            problems += _exposed_secrets(command, analysis, slots)
+            problems += _closed_pipe(command, name, words[1:], place, text)
+    problems += _unexpanded(analysis, place)
+    if not raw:
+        problems += _syntax_errors(analysis, place)
+    return sorted(dict.fromkeys(problems), key=lambda problem: problem.place or place)
+
+
+def _warning(message: str, place: Place | None, hint: str) -> Problem:
+    return Problem(message, place, hint, "warning")
+
+
+def _read_again(analysis: Analysis, slots: Sequence[Slot]) -> Iterator[Problem]:
+    evaluation = analysis.evaluation
+    stored: set[int] = set()
+    for name, word in evaluation.stores:
+        stored |= (numbers := reaching(word))
+        for slot in (slots[number] for number in sorted(numbers - evaluation.needs.keys())):
+            need = evaluation.variables.get(name)
+            if need and (slot.binding != "quote" or need.kind == "integer"):
+                yield _warning(
+                    f"{written(slot)} reaches {need.where} through ${name}, and can run as code",
+                    slot.place,
+                    f"write {written(slot)} there in place of ${name}, so that it is checked.",
+                )
+    for number, slot in enumerate(slots):
+        needs = evaluation.needs.get(number, [])
+        left = [n for n in needs if (n.kind, slot.binding) != ("quotable", "quote")]
+        if left := [need for need in left if need.kind != "operand"]:
+            yield _warning(f"{rule(slot, left[-1])}", slot.place, fix(slot, left[-1]))
+        elif slot.binding == "quote" and not needs and number not in stored:
+            yield _warning(
+                f"no second shell reads {written(slot)} here, so its quotes become part of the value",
+                slot.place,
+                f"write {written(slot, 'word')}, which needs no quoting, unless you write a script.",
+            )
+
+
+def _foreign_code(
+    command: Command, name: str, words: Sequence[Word], slots: Sequence[Slot]
+) -> Iterator[Problem]:
+    name = name.rstrip("0123456789.")
+    if name in _INTERPRETERS:
+        options, hint = _INTERPRETERS[name]
+        code = _option_values(words, options.split())
+        operands = [word for word in words if not word.text.startswith("-")]
+        if name in ("sqlite", "duckdb"):
+            code += operands[1:]
+        is_client = hint == _SQL or name == "psql"
+        if not code and (is_client or not operands or words[0].text == "-"):
+            code = command.stdin + printed(command.feeders)
+    elif name in _FILTERS:
+        valued, hint = _FILTERS[name]
+        given = arguments(_without_jq_variables(words), valued)
+        code = given.values("e") or ([] if given.has("f") else list(given.operands[:1]))
+    elif name == "printf":
+        code, hint = (
+            list(arguments(words, "v").operands[:1]),
+            "write printf '%s' and then the value.",
+        )
+    else:
+        return
+    for slot in (slots[number] for number in sorted(reaching(joined(code)))):
+        yield _warning(
+            f"{written(slot)} becomes part of the code that {name} runs", slot.place, hint
+        )
+
+
+def _option_values(words: Sequence[Word], options: Sequence[str]) -> list[Word]:
+    values = []
+    for word, following in zip(words, [*words[1:], Word()], strict=False):
+        cluster = re.fullmatch(r"-[A-Za-z]{2,4}", word.text)
+        if word.text in options or (cluster and f"-{word.text[-1]}" in options):
+            values.append(following)
+        elif word.text.startswith(tuple(options)):
+            values.append(word)
+    return values
+
+
+def _without_jq_variables(words: Sequence[Word]) -> list[Word]:
+    options = ("--arg", "--argjson", "--rawfile", "--slurpfile")
+    taken = {at + n for at, word in enumerate(words) if word.text in options for n in range(3)}
+    return [word for at, word in enumerate(words) if at not in taken]
+
+
+def _exposed_secrets(
+    command: Command, analysis: Analysis, slots: Sequence[Slot]
+) -> Iterator[Problem]:
+    name = program(command.words[0])
+    if name in _BUILTINS or name in analysis.found.functions:
+        return
+    for slot in (slots[number] for number in sorted(reaching(joined(command.words)))):
+        if slot.secret:
+            yield _warning(
+                f"the secret {written(slot)} is in a command's arguments, which other users can see",
+                slot.place,
+                f"pipe it in with printf %s {written(slot)}, or put NAME={written(slot)} before "
+                "the command.",
+            )
+
+
+def _closed_pipe(
+    command: Command, name: str, words: Sequence[Word], place: Place, text: str
+) -> Iterator[Problem]:
+    if not command.feeders or name not in ("head", "grep"):
+        return
+    quiet = any(re.fullmatch(r"-[A-Za-z]*q[A-Za-z]*|--quiet|--silent", w.text) for w in words)
+    if (name == "head" or quiet) and "+o pipefail" not in text:
+        reader, instead = ("grep -q", "grep ... >/dev/null") if quiet else ("head", "sed -n 1,10p")
+        yield _warning(
+            f"`| {reader}` stops reading early, which can fail the step with status 141",
+            place.down(command.line),
+            f"use `| {instead}`, which reads to the end, or `set +o pipefail`.",
+        )
+
+
+def _unexpanded(analysis: Analysis, place: Place) -> Iterator[Problem]:
+    # A second shell, such as that of trap or sh -c, expands the variable itself.
+    for_a_shell = [
+        word.text
+        for command in analysis.found.commands
+        if any(program(word) in (*SHELLS, "eval", "trap", "envsubst") for word in command.words)
+        for word in command.words
+    ]
+    expanded = set(re.findall(r"\$\{?(TASKP_\w+)", " ".join(for_a_shell)))
+    for line, text in analysis.found.single_quoted:
+        for offset, row in enumerate(text.split("\n")):
+            for name in re.findall(r"\$\{?(TASKP_\w+)", row):
+                if name not in expanded:
+                    yield _warning(
+                        f"${name} is in single quotes, where bash does not expand it",
+                        place.down(line + offset),
+                        f'write it in double quotes: "${name}".',
+                    )
+
+
+def _syntax_errors(analysis: Analysis, place: Place) -> Iterator[Problem]:
+    def fill(match: re.Match[str]) -> str:
+        quoting = analysis.found.sites[int(match[1])].quoting
+        return "1" if quoting == "inline" else reference("value", quoting)
+
+    # Nothing runs under -n, so a `shopt -s extglob` in the script has to be granted up front.
+    options = ["-O", "extglob"] if "extglob" in analysis.text else []
+    judged = subprocess.run(
+        [bash(), "--norc", *options, "-n"],
+        input=os.fsencode(SLOT.sub(fill, analysis.text)),
+        capture_output=True,
+        env={"LC_ALL": "C"},
+        check=False,
+    )
+    if complaint := re.search(r"line (\d+): (?:warning: )?(.*)", os.fsdecode(judged.stderr)):
+        line = min(int(complaint[1]) - 1, analysis.text.rstrip("\n").count("\n"))
+        yield _warning(f"bash: {complaint[2]}", place.down(line), "mend the script's syntax.")

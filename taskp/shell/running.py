@@ -1,0 +1,112 @@
+"""Starts bash on a bound script."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from taskp.process import run_process
+from taskp.shell.binding import PREFIX, Script
+from taskp.shell.escapes import quote_ansi
+from taskp.shell.exports import REPORT, changes, reporter
+from taskp.shell.pipes import receiving, sending
+
+if TYPE_CHECKING:
+    from taskp.process import Cancel, Exit, Streams
+
+# Linux takes 128 KiB in one argument, and a character takes up to four bytes.
+_LONGEST_ARGUMENT = 30_000
+# `read` takes a system call for each byte, and `$(<file)` a fork before bash 5.2.
+_LONGEST_READ = 1024
+_CODE = f"{PREFIX}code"
+_QUIETLY_REPORT = f"{{ {REPORT} && :; }} 2>/dev/null"
+_MAY_TRAP = r"\b(?:trap|source|eval)\b|(?<![^\s;&|({])\.\s"
+_MAY_EXPORT = (
+    r"[=$\\]|\(\(|-v|\{\w+\}[<>]"
+    r"|\b(?:coproc|declare|export|for|getopts|let|mapfile|read|readarray|select|typeset|unset)\b"
+)
+
+
+class ScriptResult(NamedTuple):
+    """How a script ended, and the variables that it exported, changed or unset (None)."""
+
+    exit: Exit
+    exports: dict[str, str | None]
+
+
+def run_script(
+    script: Script,
+    *,
+    cwd: str,
+    env: Mapping[str, str],
+    streams: Streams,
+    cancel: Cancel,
+    timeout_ms: int | None = None,
+    args: Sequence[str] = (),
+    strict: bool = True,
+    keep_exports: bool = False,
+    on_start: Callable[[int], None] | None = None,
+) -> ScriptResult:
+    """Run `script` with `args` as `$1`..., under `-e -o pipefail` if `strict`.
+
+    Its values reach bash through a pipe, never through arguments, the environment or a file.
+    Exports are gathered only with `keep_exports`, and not from a script that ends in `exec`.
+    """
+    may_trap = keep_exports and bool(re.search(_MAY_TRAP, script.text))
+    reports = may_trap or (keep_exports and bool(re.search(_MAY_EXPORT, script.text)))
+    variables, body = list(script.variables), script.text
+    if may_trap or script.secret or len(body) > _LONGEST_ARGUMENT:
+        variables.append((_CODE, body))
+        body = f'eval "${_CODE}"' + f"; {_QUIETLY_REPORT}" * may_trap
+    listings = bytearray()
+    with ExitStack() as pipes:
+        fds: list[int] = []
+        setup: list[str] = []
+        if variables:
+            data = " ".join(f"{name}={_literal(value)}" for name, value in variables).encode()
+            fds.append(pipes.enter_context(sending(data)))
+            setup.append(_loader(fds[-1], len(data)))
+        if reports:
+            fds.append(pipes.enter_context(receiving(listings)))
+            setup += reporter(fds[-1]), REPORT, f"trap '{_QUIETLY_REPORT}' EXIT"
+        if may_trap:
+            # The script's own EXIT trap would replace ours, so both ways out report as well.
+            leave = f'exit() {{ {_QUIETLY_REPORT}; builtin exit "$@"; }}'
+            setup.append(f"[[ -o posix ]] || {leave}")
+        # Sharing the script's first line keeps the line numbers in bash's messages true.
+        code = f"{{ {'; '.join(setup)}; }} 2>/dev/null; {body}" if setup else body
+        options = ["-e", "-o", "pipefail"] if strict else []
+        ended = run_process(
+            [bash(), "--norc", *options, "-c", "--", code, "bash", *args],
+            cwd=cwd,
+            env=env,
+            streams=streams,
+            cancel=cancel,
+            timeout_ms=timeout_ms,
+            pass_fds=tuple(fds),
+            on_start=on_start,
+        )
+    return ScriptResult(ended, changes(bytes(listings)))
+
+
+@cache
+def bash() -> str:
+    """The bash on taskp's own PATH, which a step that exports another PATH does not change."""
+    paths = (os.path.join(folder, "bash") for folder in os.get_exec_path() if os.path.isabs(folder))
+    return next((p for p in paths if os.path.isfile(p) and os.access(p, os.X_OK)), "/bin/bash")
+
+
+def _literal(value: str | tuple[str, ...]) -> str:
+    return quote_ansi(value) if isinstance(value, str) else f"({' '.join(map(quote_ansi, value))})"
+
+
+def _loader(fd: int, size: int) -> str:
+    """Code that makes the assignments waiting on `fd`, and closes it."""
+    if size > _LONGEST_READ:
+        return f'eval "$(</dev/fd/{fd})"; exec {fd}<&-'
+    data = f"{PREFIX}data"
+    return f'read -ru{fd} {data} || :; eval "${data}"; exec {fd}<&-'
