@@ -6,33 +6,48 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from signal import SIGTERM
+from typing import NamedTuple
+
+
+class _Requests(NamedTuple):
+    """The calls to one Cancel's `set`, of which the first `ignored` do not count."""
+
+    signals: list[int]
+    listeners: dict[object, Callable[[], object]]
+    ignored: int
 
 
 class Cancel:
     """A request to stop. Any thread, and a signal handler, may set it.
 
     `Cancel(parent)` is cancelled with its parent, and setting it leaves the parent alone.
+    A `fresh` one hears only of later requests: cleanup runs after Ctrl-C, until another.
     """
 
     # A signal handler can interrupt the holder of a lock, so there is none: every change is one
     # atomic operation on a list or a dict. A child looks up at its parents, which know it only
     # while somebody is listening.
 
-    def __init__(self, parent: Cancel | None = None) -> None:
-        self._parent = parent
-        self._signals: list[int] = []
-        self._listeners: dict[object, Callable[[], object]] = {}
+    def __init__(self, parent: Cancel | None = None, *, fresh: bool = False) -> None:
+        self._own = _Requests([], {}, 0)
+        inherited = parent._lineage if parent else []
+        if fresh:
+            inherited = [each._replace(ignored=len(each.signals)) for each in inherited]
+        self._lineage: list[_Requests] = [self._own, *inherited]
 
     def set(self, signal: int = SIGTERM) -> None:
         """Ask running processes to stop with `signal`. A second call kills them."""
-        self._signals.append(signal)
-        for listener in self._listeners.copy().values():
+        self._own.signals.append(signal)
+        for listener in self._own.listeners.copy().values():
             listener()
 
     @property
     def signal(self) -> int | None:
         """The signal of the first request, if there was one."""
-        return next((each._signals[0] for each in self._lineage() if each._signals), None)
+        for each in self._lineage:
+            if len(each.signals) > each.ignored:
+                return each.signals[each.ignored]
+        return None
 
     @property
     def is_set(self) -> bool:
@@ -42,7 +57,7 @@ class Cancel:
     @property
     def is_forced(self) -> bool:
         """Whether this, or a parent, has been set twice: nobody wants to wait for cleanup."""
-        return any(len(each._signals) > 1 for each in self._lineage())
+        return any(len(each.signals) > each.ignored + 1 for each in self._lineage)
 
     def wait(self, seconds: float | None = None) -> bool:
         """Sleep for `seconds` (None: for ever), or until set. Says whether it is set."""
@@ -67,18 +82,12 @@ class Cancel:
 
         key = object()
         try:
-            for each in self._lineage():
-                each._listeners[key] = call_once
+            for each in self._lineage:
+                each.listeners[key] = call_once
             if self.is_set:
                 call_once()
             yield
         finally:
             unused.clear()
-            for each in self._lineage():
-                each._listeners.pop(key, None)
-
-    def _lineage(self) -> Iterator[Cancel]:
-        each: Cancel | None = self
-        while each is not None:
-            yield each
-            each = each._parent
+            for each in self._lineage:
+                each.listeners.pop(key, None)

@@ -58,7 +58,7 @@ def offshoots(groups: set[int]) -> set[int]:
 
 
 def _live_processes() -> Iterator[Process]:
-    return _from_proc() if sys.platform == "linux" else _from_ps()
+    return _from_proc() if sys.platform == "linux" else list_with_ps()
 
 
 def _from_proc() -> Iterator[Process]:
@@ -75,7 +75,8 @@ def _from_proc() -> Iterator[Process]:
             yield Process(int(name), int(fields[1]), int(fields[2]), bool(ignored))
 
 
-def _from_ps() -> Iterator[Process]:
+def list_with_ps() -> Iterator[Process]:
+    """The live processes, on a system without /proc."""
     table = subprocess.run(
         ["/bin/ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "stat="],
         stdin=subprocess.DEVNULL,

@@ -71,7 +71,8 @@ class Loan:
 
     @contextmanager
     def unwatched(self) -> Iterator[None]:
-        """Let us signal the group without taking that for Ctrl-C."""
+        """Let us ask the group to stop without taking our own signal for Ctrl-C."""
+        self._waiting = False  # The signal comes with SIGCONT.
         watching = self.sentinel.pid is not None
         self._dismiss_sentinel()
         yield

@@ -291,5 +291,7 @@ class _Job:
         try:
             self._streams.stdout(data)
         except BrokenPipeError:
-            signal_group(self._group, signal.SIGPIPE)  # A pty would not send it.
+            if self._screen and self._code is None:
+                signal_group(self._group, signal.SIGPIPE)  # A pty would not send it.
+                self._screen.hang_up()
             raise

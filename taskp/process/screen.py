@@ -54,6 +54,11 @@ class Screen:
         modes[_OUTPUT_FLAGS] |= self._post_processing
         return modes
 
+    def hang_up(self) -> None:
+        """Let writes fail once `reader` is closed. Unlike `close`, safe from another thread."""
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), self._control, inheritable=False)
+
     def close(self) -> None:
         """Stop following the terminal."""
         os.close(self._control)
