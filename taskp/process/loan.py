@@ -40,6 +40,7 @@ class Loan:
         self._waiting = False  # The group has stopped for want of the terminal.
         self._borrowed = False  # From on_lend to on_return; Ctrl-Z does not end it.
         self._handed_over = False
+        self._ending = False
         self._our_modes: Modes | None = None
         self._their_modes: Modes | None = None
         self._modes_lock = threading.Lock()
@@ -70,9 +71,9 @@ class Loan:
                 self._set_modes(self._screen.changed_modes())
 
     @contextmanager
-    def unwatched(self) -> Iterator[None]:
+    def ending(self) -> Iterator[None]:
         """Let us ask the group to stop without taking our own signal for Ctrl-C."""
-        self._waiting = False  # The signal comes with SIGCONT.
+        self._ending = True
         watching = self.sentinel.pid is not None
         self._dismiss_sentinel()
         yield
@@ -135,6 +136,8 @@ class Loan:
 
     def _wait_for_foreground(self) -> None:
         """Stop as any background job does that needs the terminal, until `fg` or an outer taskp."""
+        if self._ending:  # `kill %1` must not leave the job stopped again.
+            return
         try:
             with self._terminal.paused():
                 termios.tcdrain(self._tty)
@@ -149,11 +152,14 @@ class Loan:
         self._their_modes = read_modes(self._tty)
         self.take_back()
         self._set_modes(self._our_modes)
-        # The signal to the group may be taken by another thread while this one runs on. The one
-        # held for this thread makes it stop here; SIGCONT discards whichever is left.
+        # Not killpg: another thread could take that signal while this one ran on. Ours is sent
+        # first and held, so that a SIGCONT which comes before we have stopped discards it.
         with self._terminal.paused(), _blocked(signal.SIGTSTP):
             signal.pthread_kill(threading.get_ident(), signal.SIGTSTP)
-            os.killpg(0, signal.SIGTSTP)
+            for each in members({os.getpgrp()}):
+                if each.pid != os.getpid():
+                    with suppress(ProcessLookupError, PermissionError):
+                        os.kill(each.pid, signal.SIGTSTP)
         self._terminal.background.add(self._group)
         self._hand_over()
         if not self._handed_over:

@@ -30,6 +30,9 @@ _TEND_SECONDS = 0.1
 _SWEEP_SECONDS = 0.02
 # How long a sink has, after a timeout or cancellation, to take the last output.
 _SINK_SECONDS = 1.0
+# When a stopped job is killed, any thread may take the signal, and only the caller can act on it.
+# Blocking SIGTTOU lets us write for a group that holds the terminal under `stty tostop`.
+_JOB_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP, signal.SIGTTOU)
 
 
 class Exit(NamedTuple):
@@ -97,6 +100,9 @@ class _Job:
         self, argv: Sequence[str], cwd: str, env: Mapping[str, str], pass_fds: Sequence[int]
     ) -> None:
         if self._streams.terminal and (tty := open_tty()) is not None:
+            # Imported first, because Ctrl-Z cannot reach the process until it has its Loan.
+            from taskp.process.loan import Loan
+
             self._tty = tty
             self._resources.callback(os.close, tty)
         with ExitStack() as theirs, ExitStack() as on_failure:
@@ -119,6 +125,10 @@ class _Job:
             )
             on_failure.pop_all()
         self._group = self._process.pid
+        if self._streams.terminal and self._tty is not None:
+            self._loan = Loan(
+                self._streams.terminal, self._tty, self._group, self._screen, self._on_interrupt
+            )
         threading.Thread(target=self._copy_output, args=[ended], daemon=True).start()
         threading.Thread(target=self._await_exit, daemon=True).start()
 
@@ -165,7 +175,8 @@ class _Job:
         """Return when the process has ended; if it was told to, when its whole group has."""
         try:
             try:
-                self._offer_terminal()
+                if self._loan:
+                    self._loan.tend()
                 if on_start:
                     on_start(self._group)
                 self._wait_for_end()
@@ -182,15 +193,6 @@ class _Job:
             os.close(self._announce_end)
             if self._loan:
                 self._loan.close(restore_modes=self._code != 0 or self._shutdown is not None)
-
-    def _offer_terminal(self) -> None:
-        if self._streams.terminal and self._tty is not None:
-            from taskp.process.loan import Loan
-
-            self._loan = Loan(
-                self._streams.terminal, self._tty, self._group, self._screen, self._on_interrupt
-            )
-            self._loan.tend()
 
     def _wait_for_end(self) -> None:
         while self._code is None and not (self._shutdown and self._shutdown.is_hopeless):
@@ -211,8 +213,7 @@ class _Job:
         if self._loan:
             if stopped_by:
                 self._loan.stopped(stopped_by)
-            # A job that is being ended must not stop again to ask for the terminal.
-            self._stop_if_asked()
+            self._stop_if_asked()  # First, since tending may stop our whole job.
             self._loan.tend()
         self._stop_if_asked()
         if self._shutdown:
@@ -230,7 +231,7 @@ class _Job:
             return
         with ExitStack() as stack:
             if self._loan:
-                stack.enter_context(self._loan.unwatched())
+                stack.enter_context(self._loan.ending())
             if not self._shutdown:  # Or Ctrl-C got there first.
                 self._shutdown = Shutdown(self._group, number, self._clock)
                 ask_to_stop(self._group, number)
@@ -259,7 +260,12 @@ class _Job:
 
     # The rest runs in the two threads.
 
+    def _leave_signals_to_the_caller(self) -> None:
+        if self._tty is not None:
+            signal.pthread_sigmask(signal.SIG_BLOCK, _JOB_SIGNALS)
+
     def _await_exit(self) -> None:
+        self._leave_signals_to_the_caller()
         try:
             while os.WIFSTOPPED(status := os.waitpid(self._group, os.WUNTRACED)[1]):
                 self._news.put(os.WSTOPSIG(status))
@@ -275,9 +281,7 @@ class _Job:
         self._wake()
 
     def _copy_output(self, ended: int) -> None:
-        if self._tty is not None:
-            # We write for a group that holds the terminal, even under `stty tostop`.
-            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTOU})
+        self._leave_signals_to_the_caller()
         try:
             self._pump.run(ended)
         except BaseException as error:
