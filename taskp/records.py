@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TypeVar, dataclass_transform
+from typing import Any, TypeAlias, TypeVar, dataclass_transform
+
+JSON: TypeAlias = Any
+"""Text, a number, a boolean, None, or lists and dictionaries of these."""
 
 T = TypeVar("T")
 

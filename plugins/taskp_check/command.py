@@ -1,0 +1,71 @@
+"""The `check` command."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import click
+
+from taskp import (
+    JSON,
+    ExitCode,
+    Place,
+    Problem,
+    TaskpError,
+    Workspace,
+    all_listings,
+    find_skill,
+    skill_problems,
+)
+from taskp.cli import complete_skill, paint, print_json, say, show
+
+
+@click.command("check")
+@click.argument("skills", nargs=-1, metavar="[SKILL]...", shell_complete=complete_skill)
+@click.option("--json", is_flag=True, help="Print a JSON array of problems.")
+@click.pass_obj
+def check(workspace: Workspace, skills: Sequence[str], json: bool) -> int:
+    """Report every problem in the named skills, or in all of them, and run nothing.
+
+    Exits 3 if there is an error, and 0 for warnings alone.
+    """
+    checked = list(_problems(workspace, skills))
+    # Skills that share a file share its problems.
+    found = {problem: name for name, problems in reversed(checked) for problem in problems}
+    ordered = sorted(found, key=lambda problem: problem.place or Place(""))
+    errors = sum(problem.severity == "error" for problem in ordered)
+    if json:
+        print_json([_as_json(found[problem], problem) for problem in ordered])
+    else:
+        for problem in ordered:
+            label, _, rest = problem.format(str(workspace.cwd)).partition(":")
+            colour = "red" if problem.severity == "error" else "yellow"
+            show(f"{paint(label, colour, 1)}:{paint(rest, None)}\n")
+        counts = {"skill": len(checked), "error": errors, "warning": len(ordered) - errors}
+        say(", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items()))
+    return ExitCode.INVALID if errors else 0
+
+
+def _problems(workspace: Workspace, names: Sequence[str]) -> Iterator[tuple[str, list[Problem]]]:
+    for name in names:
+        yield name, skill_problems(workspace, find_skill(workspace, name), thorough=True)
+    for listing in () if names else all_listings(workspace):
+        try:
+            problems = skill_problems(workspace, listing.load(False), thorough=True)
+        except TaskpError as error:
+            problems = list(error.problems)
+        if listing.error and not any(problem.severity == "error" for problem in problems):
+            message = listing.error.removeprefix(f"{listing.path}: ")
+            problems.append(Problem(message, Place(str(listing.path))))
+        yield listing.name, problems
+
+
+def _as_json(skill: str, problem: Problem) -> JSON:
+    return {
+        "skill": skill,
+        "severity": problem.severity,
+        "message": problem.message,
+        "path": problem.place and problem.place.path,
+        "line": (problem.place and problem.place.line) or None,
+        "hint": problem.hint,
+    }

@@ -1,0 +1,148 @@
+"""Running one run's hooks around its steps, and the output file that they read."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from typing import BinaryIO
+
+from taskp import Lineage, Result, Run, TaskpError
+from taskp.events import Event, Output
+from taskp.process import Cancel, Streams
+from taskp.shell import bind, preview, run_script
+from taskp_hooks import GLOBAL_PHASES
+from taskp_hooks.commands import Hook, global_hooks, skill_hooks
+
+IN_GLOBAL_HOOK = "TASKP_IN_GLOBAL_HOOK"
+ERROR_LIMIT = 1024
+_OUTCOME_VARIABLES = ("TASKP_STATUS", "TASKP_DURATION_MS", "TASKP_ERROR")
+
+
+class Phases:
+    """The hooks of one run."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._hooks = list(skill_hooks(run.workspace, run.skill))
+        if not run.workspace.env.get(IN_GLOBAL_HOOK):
+            self._hooks += [
+                h for phase in GLOBAL_PHASES for h in global_hooks(run.workspace, phase)
+            ]
+        self._file: BinaryIO | None = None
+        self._unended_step: int | None = None
+
+    def verify(self) -> Iterator[tuple[str, str]]:
+        """Refuse now a value that a hook could not take, and describe the hooks for a plan."""
+        for hook in self._hooks:
+            if self._missing(hook):
+                yield _label(hook), f"(awaits {', '.join(self._missing(hook))})"
+            elif (parts := self._run.render(hook.template)) is not None:
+                bind(parts)
+                yield _label(hook), preview(parts)
+
+    def surround(self) -> Generator[None, Result, Result]:
+        """Run `before`, yield for the steps, then run the rest."""
+        run = self._run
+        with tempfile.TemporaryDirectory(
+            prefix="taskp-", dir=_temporary_root(run.workspace.env), ignore_cleanup_errors=True
+        ) as directory:
+            path = os.path.join(directory, "output.txt")
+            with open(path, "xb", buffering=0, opener=lambda p, f: os.open(p, f, 0o600)) as file:
+                self._file = file
+                variables = {"TASKP_OUTPUT_FILE": path}
+                for hook in self._select("before"):
+                    if error := self._execute(hook, variables, run.cancel):
+                        run.stop(error)
+                        break
+                try:
+                    result = yield
+                except Exception as crash:
+                    self._finish(variables, str(crash) or "failed", 0)
+                    raise
+                finally:
+                    self._file = None
+            self._finish(
+                variables, result.error.message if result.error else None, result.duration_ms
+            )
+        return result
+
+    def observe(self, event: Event) -> None:
+        """Copy the steps' stdout to the output file, each step starting on a new line."""
+        if self._file and isinstance(event, Output) and event.stream == "stdout" and event.data:
+            joint = b"" if self._unended_step in (None, event.step) else b"\n"
+            self._unended_step = None if event.data.endswith(b"\n") else event.step
+            rest = memoryview(joint + event.data)
+            while rest:
+                rest = rest[self._file.write(rest) :]
+
+    def _finish(self, variables: Mapping[str, str], error: str | None, duration_ms: int) -> None:
+        run = self._run
+        outcome = {
+            **variables,
+            "TASKP_STATUS": "failed" if error else "success",
+            "TASKP_DURATION_MS": str(duration_ms),
+            "TASKP_ERROR": run.secrets.mask(error or "").replace("\0", "")[:ERROR_LIMIT],
+        }
+        # The signal that ended the steps must not end their clean-up; another one does.
+        cancel = Cancel(run.cancel, fresh=True)
+        for hook in [
+            *self._select("after"),
+            *self._select("on_failure" if error else "on_success"),
+        ]:
+            if not cancel.is_set and (failure := self._execute(hook, outcome, cancel)):
+                run.notify(str(failure.problems[0]), "warning")
+
+    def _select(self, phase: str) -> Sequence[Hook]:
+        return [hook for hook in self._hooks if hook.phase == phase]
+
+    def _missing(self, hook: Hook) -> Sequence[str]:
+        return [name for name in hook.template.names if name not in self._run.values]
+
+    def _execute(
+        self, hook: Hook, variables: Mapping[str, str], cancel: Cancel
+    ) -> TaskpError | None:
+        run, frontend = self._run, self._run.frontend
+        if missing := self._missing(hook):
+            message = f"the {_label(hook)} did not run, since {missing[0]} was never captured"
+            return TaskpError(message, place=hook.place)
+        env = {k: v for k, v in run.environment().items() if k not in _OUTCOME_VARIABLES}
+        env |= {**variables, "TASKP_HOOK_PHASE": hook.phase}
+        if hook.place is None:
+            # The skill is over by now, so a hook that runs it again is no cycle.
+            lineage: Lineage = run.descent()._replace(skills=[(run.skill.ref, "")])
+            env |= {IN_GLOBAL_HOOK: "1", **lineage.to_environment()}
+        sink = run.side_output()
+        timeout_ms = run.workspace.config["cli.command_timeout_ms"]
+        direct = frontend.share_stderr and not run.secrets
+        try:
+            ended = run_script(
+                bind(run.render(hook.template) or []),
+                cwd=str(run.cwd),
+                env=env,
+                # Piped input belongs to the steps.
+                streams=Streams(
+                    sink,
+                    None if direct else sink,
+                    frontend.stdin and os.isatty(0),
+                    frontend.terminal,
+                ),
+                cancel=cancel,
+                timeout_ms=timeout_ms,
+            ).exit
+        except TaskpError as error:
+            return error
+        finally:
+            sink.flush()
+        if not (ended.code or ended.timed_out):
+            return None
+        why = f"timed out after {timeout_ms} ms" if ended.timed_out else f"exit status {ended.code}"
+        return TaskpError(f"the {_label(hook)} failed: {why}", place=hook.place)
+
+
+def _label(hook: Hook) -> str:
+    return f"{hook.phase} hook" if hook.place else f"global {hook.phase} hook"
+
+
+def _temporary_root(env: Mapping[str, str]) -> str | None:
+    return root if os.path.isdir(root := env.get("TMPDIR", "")) else None

@@ -1,0 +1,26 @@
+"""Skills written as `.taskp/skills/<name>/SKILL.md`, and their `{{name}}` syntax."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from taskp import SkillSource, Syntax, hookimpl, lazy
+
+
+@hookimpl
+def taskp_skill_sources() -> Iterator[SkillSource]:
+    yield SkillSource(
+        name="markdown",
+        find=lazy("taskp_markdown.reader:find_skills"),
+        read=lazy("taskp_markdown.reader:read_skill"),
+        order=10,
+    )
+
+
+@hookimpl
+def taskp_syntaxes() -> Iterator[Syntax]:
+    yield Syntax(
+        name="braces",
+        compile=lazy("taskp_markdown.tokenizer:compile_braces"),
+        render=lazy("taskp_markdown.braces:render"),
+    )

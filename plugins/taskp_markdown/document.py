@@ -1,0 +1,131 @@
+"""Parsing a SKILL.md into the plain JSON that the cache holds."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from taskp import JSON, Place, Problem, Workspace, did_you_mean, input_variable
+from taskp.validation import match_name
+from taskp.yamlfile import split_frontmatter
+from taskp_markdown.frontmatter import PORTABLE_KEYS, Frontmatter
+
+DEFAULT_SYNTAX = "braces"
+_ACTION_HEADING = re.compile(r"action[ \t]*:[ \t]*(.*)", re.IGNORECASE)
+_OWN_FIELDS = ("name", "description", "mode", "syntax", "inputs")
+
+
+class _Section(NamedTuple):
+    text: str
+    line: int
+
+
+def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
+    """The fields of the skill and of each action, and their problems. Raises TaskpError."""
+    document, body, body_line = split_frontmatter(text, str(path))
+
+    def has(*names: str) -> bool:
+        return any(match_name(k, names) and v is not None for k, v in document.data.items())
+
+    looks_portable = any(match_name(key, PORTABLE_KEYS) for key in document.data)
+    if looks_portable and not has("mode", "inputs", "actions"):
+        return {"portable": True}
+    front = Frontmatter(workspace, document)
+    problems = front.problems
+    # A mode that could not be read must not turn into another one.
+    default_mode = "" if has("mode") else "agent" if looks_portable else "template"
+    shared = {"mode": default_mode, "syntax": DEFAULT_SYNTAX} | front.skill
+    if shared.get("name", path.parent.name) != path.parent.name:
+        message = f'it runs as "{path.parent.name}", the name of its folder'
+        problems.append(Problem(message, document.place("name"), "make the two agree.", "warning"))
+    if not front.skill.get("description") and not has("description"):
+        problems.append(Problem("it has no description", Place(str(path), 1), severity="warning"))
+
+    preamble, sections = _split_actions(body, Place(str(path), body_line), front, problems)
+    everywhere = _mentions(text)
+    actions = {}
+    for name, own in front.actions.items():
+        lines = front.lines[name]
+        if (section := sections.get(name)) is None:
+            message = f'the action "{name}" has no section'
+            problems.append(
+                Problem(message, Place(str(path), lines[""]), f"add `## action:{name}`.")
+            )
+        keys = shared | {"description": ""} | own
+        inherited = {k: n for k, n in front.lines[None].items() if k.split(".")[0] not in own}
+        mentions = everywhere
+        if "inputs" in own and section:
+            mentions = _mentions(preamble + section.text + json.dumps(keys, ensure_ascii=False))
+        actions[name] = _fields(keys, inherited | lines, section, mentions)
+    return {
+        "portable": False,
+        "skill": _fields(shared, front.lines[None], _Section(body, body_line), everywhere),
+        "actions": actions,
+        "preamble": {"preamble": preamble, "preamble_line": body_line},
+        "problems": problems,
+    }
+
+
+def _fields(
+    keys: Mapping[str, JSON], lines: Mapping[str, int], body: _Section | None, mentions: set[str]
+) -> JSON:
+    inputs = []
+    for number, entry in enumerate(keys.get("inputs", ())):
+        if entry and "name" in entry:
+            name, kind = entry["name"], entry.get("type", "text").strip().lower()
+            gate = kind == "confirm" and not {name, input_variable(name)} & mentions
+            line = lines.get(f"inputs.{number}", 0)
+            choices = [choice for choice in entry.get("choices", ()) if choice is not None]
+            inputs.append(entry | {"type": kind, "gate": gate, "line": line, "choices": choices})
+    return {
+        "description": keys.get("description", "").strip(),
+        "mode": keys["mode"].strip().lower() if body else "",
+        "syntax": keys["syntax"].strip().lower(),
+        "inputs": inputs,
+        "settings": {key: value for key, value in keys.items() if key not in _OWN_FIELDS},
+        "lines": lines,
+        "body": body.text if body else "",
+        "body_line": body.line if body else 1,
+    }
+
+
+def _mentions(text: str) -> set[str]:
+    """Every word inside a tag of either syntax, and every input variable."""
+    tags = " ".join(re.findall(r"\{[{%][^{}]*", text))
+    return {*re.findall(r"[\w-]+", tags), *re.findall(r"TASKP_INPUT_\w+", text)}
+
+
+def _split_actions(
+    body: str, start: Place, front: Frontmatter, problems: list[Problem]
+) -> tuple[str, dict[str, _Section]]:
+    """The text above the first action, and each action's section."""
+    if not _ACTION_HEADING.search(body):
+        return "", {}
+    lines = body.split("\n")
+    headings = list(_second_level_headings(body))
+    sections: dict[str, _Section] = {}
+    first = None
+    ends = [*(at for at, _ in headings[1:]), len(lines)]
+    for (at, title), end in zip(headings, ends, strict=False):
+        if not (found := _ACTION_HEADING.fullmatch(title)):
+            continue
+        first = at if first is None else first
+        if (name := match_name(found[1], front.actions)) is None:
+            hint = did_you_mean(found[1], front.actions) or "declare it under `actions`."
+            problems.append(Problem(f'there is no action "{found[1]}"', start.down(at), hint))
+        elif name in sections:
+            problems.append(Problem(f'the action "{name}" has two sections', start.down(at)))
+        else:
+            sections[name] = _Section("\n".join([*lines[at + 1 : end], ""]), start.line + at + 1)
+    return "\n".join([*lines[: first or 0], ""]), sections
+
+
+def _second_level_headings(body: str) -> Iterator[tuple[int, str]]:
+    from taskp_markdown.blocks import blocks
+
+    for block in blocks(body):
+        if block.kind == "heading" and block.marker == "##" and not (block.nested or block.quoted):
+            yield block.start, block.text

@@ -1,0 +1,62 @@
+"""From a SKILL.md to a Skill, through the cache."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from taskp import (
+    JSON,
+    Input,
+    Listing,
+    Place,
+    Problem,
+    Scope,
+    Skill,
+    SkillSource,
+    TaskpError,
+    Workspace,
+)
+from taskp.files import read_text
+from taskp_markdown.folders import list_folder
+
+
+def find_skills(workspace: Workspace, name: str | None) -> Iterator[Listing]:
+    """The skills in each scope's `.taskp/skills`."""
+    for scope in workspace.scopes:
+        yield from list_folder(workspace, scope, scope.root / ".taskp/skills", name, read_skill)
+
+
+def read_skill(workspace: Workspace, path: Path, scope: Scope) -> Skill:
+    """The skill in a file. What is wrong with it is among its `problems`."""
+    name = path.parent.name
+    try:
+        text = read_text(path)
+
+        def parse() -> JSON:
+            from taskp_markdown.document import parse_skill
+
+            return parse_skill(workspace, text, path)
+
+        parsed = workspace.cache.get(f"skill at {path}", text, parse)
+        if parsed["portable"]:
+            source = workspace.plugins.one(SkillSource, "agent_skills", place=Place(str(path)))
+            assert source.read
+            return source.read(workspace, path, scope)
+    except TaskpError as error:
+        return Skill(ref=name, scope=scope, path=path, mode="", problems=error.problems)
+    problems = [
+        Problem(message, Place(*place), hint, severity)
+        for message, place, hint, severity in parsed["problems"]
+    ]
+
+    def build(ref: str, fields: JSON, problems: Sequence[Problem], **more: JSON) -> Skill:
+        inputs = [Input(**spec) for spec in fields["inputs"]]
+        fields = fields | more | {"inputs": inputs}
+        return Skill(ref=ref, scope=scope, path=path, problems=problems, **fields)
+
+    actions = {
+        action: build(f"{name}:{action}", fields, problems, **parsed["preamble"])
+        for action, fields in parsed["actions"].items()
+    }
+    return build(name, parsed["skill"], problems, actions=actions)

@@ -1,0 +1,160 @@
+"""Compiling the default syntax: `{{name|filter}}`, `{{#if name}}`, `{{else}}` and `{{/if}}`.
+
+Every other use of braces, such as Go's `{{.ID}}` or GitHub's `${{ github.sha }}`, is text.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from taskp import (
+    BINDINGS,
+    ENCODINGS,
+    JSON,
+    Compiled,
+    Place,
+    Problem,
+    Segment,
+    TaskpError,
+    did_you_mean,
+)
+
+NAME = r"[^\W\d][\w-]*"
+NESTING_LIMIT = 50
+ESCAPE_HINT = "Write \\{{ to keep the braces."
+
+_TAG = re.compile(
+    rf"""
+      (?P<escape> \\\{{\{{ )
+    | (?P<foreign> \$\{{\{{[ ] )
+    | \{{\{{ [ \t]*+ (?:
+          \#if [ \t]++ (?P<condition> {NAME} )
+        | (?P<otherwise> else )
+        | (?P<close> /if )
+        | (?P<name> {NAME} ) (?P<filters> (?: [ \t]*+ \| [ \t]*+ \w++ )*+ )
+        | (?P<block> (?: [\#/][A-Za-z] | else[ ] ) [^{{}}\n]*+ )
+      ) [ \t]*+ \}}\}}
+    """,
+    re.VERBOSE,
+)
+_LINE_END = re.compile(r"[ \t]*\n")
+
+
+@dataclass
+class _Condition:
+    name: str
+    line: int
+    segment: int | None
+    """The kept segment that it was opened in; None when it encloses whole ones."""
+    wanted: bool = True
+
+
+def compile_braces(segments: Sequence[Segment], path: str) -> list[Compiled]:
+    """One result for each kept segment. Raises TaskpError with every fault."""
+    compiler = _Compiler(path)
+    compiled = [compiler.segment(number, segment) for number, segment in enumerate(segments)]
+    compiler.close_above(0)
+    if compiler.problems:
+        raise TaskpError.of(compiler.problems)
+    kept = [result for result, segment in zip(compiled, segments, strict=True) if segment.keep]
+    mentions: dict[str, int] = {}
+    for result, segment in zip(compiled, segments, strict=True):
+        for name, line in () if segment.keep else result.names.items():
+            mentions.setdefault(name, line)
+    return [kept[0]._replace(mentions=mentions), *kept[1:]] if kept else []
+
+
+class _Compiler:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.open: list[_Condition] = []
+        self.problems: list[Problem] = []
+
+    def fault(self, message: str, line: int, hint: str | None = None) -> None:
+        self.problems.append(Problem(message, Place(self.path, line), hint))
+
+    def close_above(self, depth: int) -> None:
+        while len(self.open) > depth:
+            condition = self.open.pop()
+            hint = "a condition wraps whole fences, or stays inside one."
+            self.fault(f"{{{{#if {condition.name}}}}} has no {{{{/if}}}}", condition.line, hint)
+
+    def segment(self, number: int, segment: Segment) -> Compiled:
+        text, line, depth = segment.text, segment.line, len(self.open)
+        here = number if segment.keep else None
+        guards = [[condition.name, condition.wanted] for condition in self.open]
+        names = {condition.name: condition.line for condition in self.open}
+        nodes: list[JSON] = []
+        done = counted = 0
+        for tag in _TAG.finditer(text):
+            line += text.count("\n", counted, tag.start())
+            counted = tag.start()
+            if not (node := self.node(tag, line, here)):
+                continue
+            before, end = text[done : tag.start()], tag.end()
+            if isinstance(node, list) and node[0] != "value":
+                before, end = _without_own_line(text, done, tag)
+            if isinstance(node, list) and len(node) > 1:
+                names.setdefault(node[1], line)
+            nodes += [before, node] if before else [node]
+            done = end
+        nodes += [text[done:]] if text[done:] else []
+        if segment.keep:
+            self.close_above(depth)
+        return Compiled([guards, nodes], names)
+
+    def node(self, tag: re.Match[str], line: int, here: int | None) -> JSON:
+        """What a tag compiles to; None if it stays text."""
+        ours = bool(self.open) and self.open[-1].segment == here
+        if tag["escape"]:
+            return "{{"
+        if tag["name"]:
+            return ["value", tag["name"], self.filters(tag["filters"], line), line]
+        if tag["condition"]:
+            if len(self.open) == NESTING_LIMIT:
+                self.fault(f"conditions are nested deeper than {NESTING_LIMIT}", line)
+                raise TaskpError.of(self.problems)
+            self.open.append(_Condition(tag["condition"], line, here))
+            return ["if", tag["condition"]]
+        if tag["otherwise"] and ours and self.open[-1].wanted:
+            self.open[-1].wanted = False
+            return ["else"]
+        if tag["close"] and ours:
+            self.open.pop()
+            return ["end"]
+        if tag["otherwise"] or tag["close"]:
+            self.fault(f"{tag[0]} has no {{{{#if}}}} of its own", line, ESCAPE_HINT)
+        elif (block := tag["block"]) and (
+            here is None or block.startswith("#if") or (ours and block.startswith("else"))
+        ):
+            # Left as text around a fence, it would let a step run that was meant to be guarded.
+            hint = "the only condition is {{#if name}} ... {{else}} ... {{/if}}; for more, use"
+            self.fault(f"cannot read {tag[0]}", line, f"{hint} `syntax: jinja`. {ESCAPE_HINT}")
+        return None
+
+    def filters(self, text: str, line: int) -> list[str]:
+        names = [name.strip() for name in text.split("|")[1:]]
+        known = [*BINDINGS, *ENCODINGS]
+        for name in names:
+            if name not in known:
+                near = did_you_mean(name, known) or f"the filters are: {', '.join(known)}."
+                self.fault(f'unknown filter "{name}"', line, f"{near} {ESCAPE_HINT}")
+        for name in names[:-1]:
+            if name in BINDINGS:
+                self.fault(f'the filter "{name}" must come last', line)
+        return names
+
+
+def _without_own_line(text: str, done: int, tag: re.Match[str]) -> tuple[str, int]:
+    """The text before a tag, and where text resumes. A tag alone on a line takes the line along.
+
+    An empty line in its place would end a command that is continued with backslashes.
+    """
+    before = text[done : tag.start()]
+    trimmed = before.rstrip(" \t")
+    start = done + len(trimmed)
+    if (start == 0 or text[start - 1] == "\n") and (rest := _LINE_END.match(text, tag.end())):
+        return trimmed, rest.end()
+    return before, tag.end()

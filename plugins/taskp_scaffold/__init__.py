@@ -1,0 +1,17 @@
+"""`taskp setup` and `taskp init`: the first files of a project, a skill or a plugin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from taskp import Command, hookimpl, lazy
+
+
+@hookimpl
+def taskp_commands() -> Iterator[Command]:
+    yield Command(name="init", help="Start a new skill.", command=lazy("taskp_scaffold.init:init"))
+    yield Command(
+        name="setup",
+        help="Create .taskp with a config.",
+        command=lazy("taskp_scaffold.setup:setup"),
+    )

@@ -1,0 +1,46 @@
+"""Template mode: a skill's fences are its steps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from taskp import Executor, Problem, Skill, SkillKey, StepKind, hookimpl, lazy
+
+if TYPE_CHECKING:
+    from taskp import Run
+
+
+@hookimpl
+def taskp_executors() -> Iterator[Executor | StepKind]:
+    yield Executor(name="template", plan=lazy("taskp_template.steps:plan"))
+    yield StepKind(
+        name="bash",
+        run=lazy("taskp_template.steps:run_bash"),
+        verify=lazy("taskp_template.steps:verify_bash"),
+        describe=lazy("taskp_template.steps:describe_bash"),
+        review=lazy("taskp_template.steps:review_bash"),
+    )
+
+
+@hookimpl
+def taskp_settings() -> Iterator[SkillKey]:
+    yield SkillKey(name="requires", type=list[str] | str)
+
+
+@hookimpl
+def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
+    if "requires" not in run.skill.settings:
+        return ()
+    from taskp_template.requirements import require_programs
+
+    return require_programs(run)
+
+
+@hookimpl
+def taskp_check_skill(skill: Skill, thorough: bool) -> Iterable[Problem]:
+    if not (thorough and skill.mode == "template"):
+        return ()
+    from taskp_template.fences import idle_fences
+
+    return idle_fences(skill)

@@ -1,0 +1,139 @@
+"""Which fences of a body are steps, and what their attributes say."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from taskp import (
+    JSON,
+    Place,
+    Problem,
+    Segment,
+    Skill,
+    TaskpError,
+    Workspace,
+    compile_segments,
+    did_you_mean,
+)
+from taskp.files import read_text
+from taskp_markdown.blocks import Block, blocks
+
+KINDS = {"bash": "bash", "sh": "bash", "shell": "bash", "agent": "agent"}
+SWITCHES = ("skip", "secret", "confirm")
+VALUED = {
+    # attribute: the step's field, the shape of its value, and that shape in words
+    "id": ("id", r"[^\W\d][\w.-]*", "a name"),
+    "capture": ("capture", r"[^\W\d][\w-]*", "a variable's name"),
+    "cwd": ("cwd", r"(?!.*\{\{).+", "a directory, without variables"),
+    "timeout": ("timeout_ms", r"[1-9][0-9]{0,11}", "a number of milliseconds"),
+    "retry": ("retry", r"[0-9]{1,3}", "a number below 1000"),
+}
+_FENCE_LINE = re.compile(
+    rf"^[ \t]*(```|~~~)+[ \t]*({'|'.join(KINDS)})\b(?!.*\bskip\b)", re.I | re.M
+)
+
+
+def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
+    """For each step: its template, its line and its other fields. Raises TaskpError."""
+    start = Place(str(skill.path), skill.body_line)
+    lines = skill.body.split("\n")
+    problems: list[Problem] = []
+    segments: list[Segment] = []
+    steps: list[tuple[int, dict[str, JSON]]] = []
+    heading, done = "", 0
+    for block in blocks(skill.body):
+        if block.kind == "heading":
+            heading = heading if block.quoted else block.text
+            continue
+        place = start.down(block.start)
+        problems += _structure_problems(block, place)
+        if block.kind == "literal":
+            continue
+        # Examples and comments are left out whole: braces in them are not ours.
+        segments.append(Segment("\n".join(lines[done : block.start]), start.line + done, False))
+        done = block.end
+        if _is_step(block):
+            title = heading or block.text.strip().partition("\n")[0][:60]
+            steps.append((place.line, {"title": title} | _attributes(block, place, problems)))
+            segments.append(Segment(block.text, place.line + 1))
+    segments.append(Segment("\n".join(lines[done:]), start.line + done, False))
+    if not steps and not problems:
+        hint = "add a fence tagged bash, or set `mode: agent` to hand the text to a model."
+        problems.append(
+            Problem(f"{skill.ref} has no step", start.down(-1 if skill.action else 0), hint)
+        )
+    try:
+        templates = compile_segments(workspace, skill, segments)
+    except TaskpError as error:
+        problems += error.problems
+    if problems:
+        raise TaskpError.of(problems)
+    return [[template, *step] for template, step in zip(templates, steps, strict=True)]
+
+
+def idle_fences(skill: Skill) -> Iterator[Problem]:
+    """Warnings for what looks like a step and never runs."""
+    path = str(skill.path)
+    for block in blocks(skill.body):
+        if block.kind == "literal" and not block.quoted and _FENCE_LINE.search(block.text):
+            place = Place(path, skill.body_line + block.start)
+            yield Problem("this fence is indented too far to run", place, "unindent it.", "warning")
+    if not skill.action:
+        return
+    in_action = False
+    for block in blocks(read_text(skill.path)):
+        if block.kind == "heading" and block.marker == "##" and not (block.nested or block.quoted):
+            in_action = block.text.lower().replace(" ", "").startswith("action:")
+        elif not in_action and _is_step(block):
+            hint = "an action ends at the next ##: use ### inside it, or mark the fence `skip`."
+            place = Place(path, block.start + 1)
+            yield Problem("this fence is in no action, so it never runs", place, hint, "warning")
+
+
+def _is_step(block: Block) -> bool:
+    words = block.marker.lower().split() if block.kind == "fence" and not block.quoted else []
+    return bool(words) and words[0] in KINDS and "skip" not in words
+
+
+def _structure_problems(block: Block, place: Place) -> Iterator[Problem]:
+    if not block.closed and not block.quoted:
+        hint = "in a list, every line of a fence needs the item's indent." if block.nested else None
+        yield Problem(f"this {block.kind} is never closed", place, hint)
+    elif block.kind == "literal" and block.text.lstrip().startswith("<") and not block.quoted:
+        found = _FENCE_LINE.search(block.text.partition("<!--")[0])
+        if found:
+            place = place.down(block.text.count("\n", 0, found.start()))
+            hint = "put an empty line above it, or mark it `skip`."
+            yield Problem("Markdown takes this fence for part of the HTML above it", place, hint)
+
+
+def _attributes(block: Block, place: Place, problems: list[Problem]) -> dict[str, JSON]:
+    language, *rest = block.marker.split(None, 1)
+    fields: dict[str, JSON] = {"kind": KINDS[language.lower()]}
+    try:
+        words = shlex.split("".join(rest))
+    except ValueError:
+        problems.append(Problem("a quote among the fence's attributes is never closed", place))
+        return fields
+    for word in words:
+        name, equals, value = word.partition("=")
+        name = name.lower()
+        if name in SWITCHES and not equals:
+            fields[name] = True
+        elif name in SWITCHES:
+            problems.append(Problem(f"the attribute {name} takes no value", place))
+        elif name in VALUED:
+            field, shape, described = VALUED[name]
+            if not re.fullmatch(shape, value):
+                problems.append(Problem(f"{name}= must be {described}", place))
+            elif field in fields:
+                problems.append(Problem(f"the attribute {name} is given twice", place))
+            else:
+                fields[field] = int(value) if name in ("timeout", "retry") else value
+        else:
+            known = [*VALUED, *SWITCHES]
+            hint = did_you_mean(name, known) or f"the attributes are: {', '.join(known)}."
+            problems.append(Problem(f'unknown attribute "{name}"', place, hint))
+    return fields

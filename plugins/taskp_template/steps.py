@@ -1,0 +1,54 @@
+"""A template skill's plan, and the `bash` kind of step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from taskp import JSON, Parts, Place, Problem, Skill, Step, Template, Workspace
+
+if TYPE_CHECKING:
+    from taskp import Run, StepCall
+
+
+def plan(skill: Skill, workspace: Workspace) -> list[Step]:
+    """One step for each fence that runs."""
+
+    def parse() -> JSON:
+        from taskp_template.fences import parse_steps
+
+        return parse_steps(workspace, skill)
+
+    key = f"{skill.syntax} {skill.body_line} {skill.body}"
+    parsed = workspace.cache.get(f"steps of {skill.ref} at {skill.path}", key, parse)
+    path, defaults = str(skill.path), {"timeout_ms": skill.settings.get("timeout")}
+    return [
+        Step(template=Template(*template), place=Place(path, line), **(defaults | fields))
+        for template, line, fields in parsed
+    ]
+
+
+def run_bash(call: StepCall) -> int:
+    """Run the step's text. `data["args"]` become `$1` and so on."""
+    return call.shell(call.parts, call.step.data.get("args", ()))
+
+
+def verify_bash(run: Run, step: Step, parts: Parts) -> None:
+    """Refuse a value that the shell would run as code."""
+    from taskp.shell import bind
+
+    bind(parts)
+
+
+def describe_bash(run: Run, step: Step, parts: Parts) -> str:
+    """The script with its values quoted in place."""
+    from taskp.shell import preview
+
+    return preview(parts)
+
+
+def review_bash(step: Step, parts: Parts) -> Iterable[Problem]:
+    """What may surprise the script's author."""
+    from taskp.shell import review
+
+    return review(parts, (step.place or Place("")).down(1))

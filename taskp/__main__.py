@@ -1,0 +1,5 @@
+"""`python -m taskp`."""
+
+from taskp.cli.main import main
+
+main()

@@ -1,0 +1,39 @@
+"""The command line, and what a plugin's commands need of it.
+
+A command gets its Workspace with `click.pass_obj`, and may raise TaskpError.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from taskp.cli.console import harmless, paint, print_json, say, show, table, write_out
+from taskp.references import lazy
+
+if TYPE_CHECKING:
+    from taskp.cli.completion import complete_skill
+    from taskp.cli.launch import console_run, run_in_console
+    from taskp.cli.skill_text import describe_skill, listing_json, skill_json
+else:
+    complete_skill = lazy("taskp.cli.completion:complete_skill")
+    console_run = lazy("taskp.cli.launch:console_run")
+    run_in_console = lazy("taskp.cli.launch:run_in_console")
+    describe_skill = lazy("taskp.cli.skill_text:describe_skill")
+    listing_json = lazy("taskp.cli.skill_text:listing_json")
+    skill_json = lazy("taskp.cli.skill_text:skill_json")
+
+__all__ = [
+    "complete_skill",
+    "console_run",
+    "describe_skill",
+    "harmless",
+    "listing_json",
+    "paint",
+    "print_json",
+    "run_in_console",
+    "say",
+    "show",
+    "skill_json",
+    "table",
+    "write_out",
+]

@@ -1,0 +1,85 @@
+"""`taskp`, `taskp list` and `taskp show`. None of them runs any of a project's code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import click
+
+from taskp.catalog import all_listings, find_action, find_skill, list_skills
+from taskp.cli import complete_skill
+from taskp.cli.console import harmless, print_json, say, show, table
+from taskp.errors import TaskpError
+from taskp.offers import SkillSource
+from taskp.skill import Listing
+from taskp.workspace import Workspace
+
+NO_SKILLS = "No skills here. `taskp init NAME` makes one."
+
+
+@click.command("list")
+@click.option("-g", "--global", "only_global", is_flag=True, help="Only your own, from home.")
+@click.option("-l", "--local", "only_local", is_flag=True, help="Only the project's.")
+@click.option("--json", is_flag=True, help="Print a JSON array.")
+@click.pass_obj
+def list_(workspace: Workspace, only_global: bool, only_local: bool, json: bool) -> None:
+    """List the skills, nearest first. A broken one is shown with its error."""
+    winners: dict[str, Listing] = {}
+    for listing in all_listings(workspace):
+        if only_global == only_local or (listing.scope.kind == "global") == only_global:
+            winners.setdefault(listing.name, listing)
+    if json:
+        from taskp.cli.skill_text import listing_json
+
+        print_json([listing_json(listing) for listing in winners.values()])
+    elif winners:
+        show(table([[s.name, s.scope.kind, _summary(workspace, s)] for s in winners.values()]))
+    else:
+        say(NO_SKILLS)
+
+
+@click.command("show")
+@click.argument("skill", shell_complete=complete_skill)
+@click.argument("actions", nargs=-1, metavar="[ACTION]...")
+@click.option("--json", is_flag=True, help="Print a JSON object.")
+@click.pass_obj
+def show_(workspace: Workspace, skill: str, actions: Sequence[str], json: bool) -> None:
+    """Describe a skill or action: its inputs, its steps and where it comes from."""
+    from taskp.cli.skill_text import describe_skill, skill_json
+    from taskp.planning import inspect_skill
+
+    found = find_action(find_skill(workspace, skill), actions)
+    steps, problems = ((), found.problems) if found.actions else inspect_skill(workspace, found)
+    errors = [problem for problem in problems if problem.severity == "error"]
+    if json:
+        described = skill_json(workspace, found)
+        described["steps"] = [{"id": s.id, "title": s.title, "kind": s.kind} for s in steps]
+        print_json(described | ({"error": str(errors[0])} if errors else {}))
+    else:
+        show(describe_skill(workspace, found))
+        if len(steps) > 1:
+            rows = [[f"{n}.", step.title, step.id or ""] for n, step in enumerate(steps, 1)]
+            show(f"\nSteps:\n{table(rows, '  ')}")
+        mode = f"{found.mode} mode, " if found.mode and not found.actions else ""
+        show(harmless(f"\n{found.path} ({mode}{found.scope.kind})"))
+    if errors:
+        raise TaskpError.of(errors)
+
+
+def print_overview(workspace: Workspace) -> None:
+    """The header, and one line for each skill: the first level of an agent's search."""
+    for source in workspace.plugins.all(SkillSource):
+        if source.header and (header := source.header(workspace)):
+            show(f"{harmless(header)}\n")
+    rows = [[s.name, _summary(workspace, s, actions=False)] for s in list_skills(workspace)]
+    show(table(rows) if rows else NO_SKILLS)
+    show("\n`taskp NAME --help` describes a skill; `taskp --help` lists the commands.")
+
+
+def _summary(workspace: Workspace, listing: Listing, *, actions: bool = True) -> str:
+    if listing.error:
+        return f"broken: {listing.error.removeprefix(f'{workspace.cwd}/')}"
+    if not (actions and listing.actions):
+        return listing.description
+    names = [*list(listing.actions)[:8], *(["..."] if len(listing.actions) > 8 else [])]
+    return f"{listing.description} [{', '.join(names)}]"

@@ -1,0 +1,167 @@
+"""Shell completion of commands, skills, actions, inputs and choices."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+import click
+from click.shell_completion import CompletionItem, get_completion_class, split_arg_string
+
+from taskp.answers import input_choices, input_type, match_input
+from taskp.catalog import find_skill, list_skills
+from taskp.cli.console import harmless, show
+from taskp.cli.run_line import RunLine, input_flag, is_toggle, own_options, parse_line
+from taskp.errors import TaskpError
+from taskp.offers import Command
+from taskp.skill import Skill
+from taskp.workspace import Workspace
+
+VARIABLE = "_TASKP_COMPLETE"
+
+# click's own script for bash reads words that readline has already split at every : and =, which
+# breaks `task:add` and `--set env=prod`. This one hands over the line instead.
+BASH_SCRIPT = r"""
+_taskp_complete() {
+    local line=${COMP_LINE:0:COMP_POINT} reply
+    local word=${line##*[[:space:]]}
+    local kept=${word%"$2"}
+    COMPREPLY=()
+    while IFS= read -r reply; do
+        case $reply in
+            plain,*) printf -v reply %q "${reply#plain,}"; COMPREPLY+=("${reply#"$kept"}") ;;
+            *) compopt -o default 2>/dev/null ;;
+        esac
+    done < <(COMP_LINE=$line _TASKP_COMPLETE=bash_complete "$1")
+    if [[ ${#COMPREPLY[@]} == 1 && ${COMPREPLY[0]} == *= ]]; then compopt -o nospace 2>/dev/null; fi
+}
+complete -F _taskp_complete taskp
+"""
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print the completion script. Load it with `eval "$(taskp completion bash)"`."""
+    show(_script(ctx.find_root().command, shell))
+
+
+def answer_shell(root: click.Command, workspace: Workspace) -> int:
+    """Answer the request that a completion script has put in the environment."""
+    shell, _, request = os.environ[VARIABLE].partition("_")
+    if (protocol := get_completion_class(shell)) is None:
+        return 1
+    if request == "source":
+        show(_script(root, shell))
+        return 0
+    completer = protocol(root, {"obj": workspace}, "taskp", VARIABLE)
+    if shell == "bash" and (line := os.environ.get("COMP_LINE")):
+        words = split_arg_string(line)[1:]
+        incomplete = words.pop() if words and not line[-1].isspace() else ""
+    else:
+        words, incomplete = completer.get_completion_args()
+    items: list[CompletionItem] = []
+    with suppress(TaskpError, click.UsageError):
+        if incomplete.startswith("--") and "=" in incomplete:
+            flag, _, start = incomplete.partition("=")
+            found = completer.get_completions([*words, flag], start)
+            items = [CompletionItem(f"{flag}={item.value}", item.type) for item in found]
+        else:
+            items = completer.get_completions(words, incomplete)
+    show("\n".join(completer.format_completion(item) for item in items))
+    return 0
+
+
+def complete_commands(
+    ctx: click.Context, commands: Mapping[str, Command], incomplete: str
+) -> list[CompletionItem]:
+    """The first word: a command or a skill."""
+    offered = {name: command.help for name, command in commands.items()}
+    return _items(offered, incomplete) + complete_skill(ctx, None, incomplete)
+
+
+def complete_skill(
+    ctx: click.Context, param: click.Parameter | None, incomplete: str
+) -> list[CompletionItem]:
+    """For `shell_complete=` of an argument that names a skill or action."""
+    workspace: Workspace = ctx.obj
+    above, colon, _ = incomplete.rpartition(":")
+    offered: dict[str, str] = {}
+    with suppress(TaskpError):
+        if colon:
+            actions = find_skill(workspace, above).actions
+            offered = {f"{above}:{name}": action.description for name, action in actions.items()}
+        else:
+            for listing in list_skills(workspace):
+                offered[listing.name] = listing.description
+                if incomplete == listing.name:
+                    offered |= {f"{listing.name}:{n}": text for n, text in listing.actions.items()}
+    return _items(offered, incomplete)
+
+
+def complete_run(ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+    """Any word of `taskp run`."""
+    workspace: Workspace = ctx.obj
+    previous = ctx.args[-1] if ctx.args else ""
+    line = RunLine()
+    try:
+        parse_line(ctx, line, running=False)
+    except click.UsageError:  # The last flag waits for its value.
+        return _values(workspace, line.skill, previous, incomplete)
+    if incomplete.startswith("-"):
+        return _items(dict(_flags(workspace, line.skill)), incomplete)
+    if line.name is None:
+        return complete_skill(ctx, None, incomplete)
+    if line.skill and (skill := find_skill(workspace, line.name)).actions:
+        actions = line.skill.actions or (skill.actions if previous == line.name else {})
+        return _items({name: action.description for name, action in actions.items()}, incomplete)
+    return [CompletionItem(incomplete, "file")]
+
+
+def _script(root: click.Command, shell: str) -> str:
+    protocol = get_completion_class(shell)
+    assert protocol
+    return (
+        BASH_SCRIPT.strip() if shell == "bash" else protocol(root, {}, "taskp", VARIABLE).source()
+    )
+
+
+def _flags(workspace: Workspace, skill: Skill | None) -> Iterator[tuple[str, str]]:
+    for spec in skill.inputs if skill else ():
+        yield input_flag(spec), spec.message
+        if is_toggle(workspace, spec):
+            yield f"--no-{input_flag(spec)[2:]}", spec.message
+    for option in own_options(workspace):
+        yield from ((name, option.help or "") for name in option.opts if name.startswith("--"))
+
+
+def _values(
+    workspace: Workspace, skill: Skill | None, flag: str, incomplete: str
+) -> list[CompletionItem]:
+    specs = {spec.name: spec for spec in skill.inputs} if skill else {}
+    typed, prefix = flag[2:], ""
+    if flag in ("-s", "--set", "--set-file"):
+        typed, equals, _ = incomplete.partition("=")
+        if not equals:
+            return _items({f"{name}=": spec.message for name, spec in specs.items()}, incomplete)
+        prefix = f"{typed}="
+    elif flag in ("--from", "--only") and skill:
+        from taskp.planning import plan_skill
+
+        return _items({s.id: s.title for s in plan_skill(workspace, skill) if s.id}, incomplete)
+    spec = specs.get(match_input(typed, specs) or "")
+    if not spec or flag == "--set-file" or input_type(workspace, spec).widget == "path":
+        return [CompletionItem(incomplete, "file")]
+    choices: Sequence[str] = input_choices(workspace, spec)
+    choices = ("true", "false") if is_toggle(workspace, spec) else choices
+    return _items({prefix + choice: "" for choice in choices}, incomplete)
+
+
+def _items(offered: Mapping[str, str], incomplete: str) -> list[CompletionItem]:
+    return [
+        CompletionItem(word, help=harmless(" ".join(text.split()))[:80] or None)
+        for word, text in offered.items()
+        if word.startswith(incomplete) and word.isprintable()
+    ]

@@ -1,0 +1,245 @@
+"""Reading the words of `taskp run`: taskp's flags, the skill, its actions and its inputs."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from taskp.answers import VALUE_LIMIT, FileText, match_input, unknown_input
+from taskp.catalog import find_action, find_skill, raise_errors, sole_action
+from taskp.errors import ExitCode, TaskpError, did_you_mean
+from taskp.offers import InputType, RunOption
+from taskp.plan import Request
+from taskp.skill import Input, Skill
+from taskp.workspace import Workspace
+
+BOOLEAN_WORDS = ("true", "false", "yes", "no")
+
+
+def own_options(workspace: Workspace) -> Iterator[click.Option]:
+    """taskp's own flags, then those of plugins."""
+
+    def switch(*names: str, help: str) -> click.Option:
+        return click.Option(names, is_flag=True, help=help)
+
+    def valued(*names: str, metavar: str, help: str, **more: Any) -> click.Option:
+        return click.Option(names, metavar=metavar, help=help, **more)
+
+    yield valued("-s", "--set", metavar="NAME=VALUE", multiple=True, help="Give an input.")
+    yield valued(
+        "--set-file",
+        metavar="NAME=PATH",
+        multiple=True,
+        help="Read an input from a file; - is stdin.",
+    )
+    yield switch("--no-input", "--skip-prompt", help="Ask nothing; take the defaults.")
+    yield switch("-y", "--yes", help="Approve in advance whatever would be asked.")
+    yield switch("--dry-run", help="Print the plan and run nothing.")
+    yield switch("-f", "--force", help="Go on after a failed step. The run still fails.")
+    yield switch("--step", help="Ask before every step.")
+    yield valued("--from", metavar="STEP", help="Start at the step with this id or number.")
+    yield valued(
+        "--only", metavar="STEP", multiple=True, help="Run only this step; may be repeated."
+    )
+    yield switch("--json", help="Print one JSON object in place of the output.")
+    yield switch("-v", "--verbose", help="Show each step's text and time.")
+    yield switch("-q", "--quiet", help="Show no progress.")
+    for option in workspace.plugins.all(RunOption):
+        names = [*filter(None, [option.short]), f"--{option.name.replace('_', '-')}"]
+        if option.metavar:
+            yield valued(*names, metavar=option.metavar, help=option.help, type=option.type)
+        else:
+            yield switch(*names, help=option.help)
+    yield switch("-h", "--help", help="Describe the skill, or this command, and run nothing.")
+
+
+def input_flag(spec: Input) -> str:
+    """The flag that gives an input."""
+    return f"--{spec.name.replace('_', '-')}"
+
+
+def is_toggle(workspace: Workspace, spec: Input) -> bool:
+    """Whether an input's flag stands without a value."""
+    kind = workspace.plugins.find(InputType, spec.type)
+    return kind is not None and kind.widget == "toggle"
+
+
+class RunLine:
+    """What the words say so far. It is filled in place, so that an error can honour `--json`."""
+
+    def __init__(self) -> None:
+        self.flags: dict[str, Any] = {}
+        self.name: str | None = None
+        self.skill: Skill | None = None
+        self.inputs: dict[str, str] = {}
+        self.arguments: list[str] = []
+
+    def request(self, workspace: Workspace) -> Request:
+        """The request that the words make."""
+        assert self.skill
+        flags, inputs = self.flags, dict(self.inputs)
+        names = [spec.name for spec in self.skill.inputs]
+        for flag in ("set", "set_file"):
+            for pair in flags.get(flag, ()):
+                name, equals, value = pair.partition("=")
+                if not equals:
+                    raise click.UsageError(
+                        f"--{flag.replace('_', '-')} needs NAME=VALUE, with the ="
+                    )
+                name = match_input(name, names) or name
+                inputs[name] = value if flag == "set" else _read_value(name, value, workspace.cwd)
+        plugin_options = [option.name for option in workspace.plugins.all(RunOption)]
+        return Request(
+            skill=self.skill,
+            inputs=inputs,
+            arguments=self.arguments,
+            options={name: flags[name] for name in plugin_options if name in flags},
+            dry_run="dry_run" in flags,
+            force="force" in flags,
+            yes="yes" in flags,
+            confirm_steps="step" in flags,
+            start_at=flags.get("from"),
+            only=[step for steps in flags.get("only", ()) for step in steps.split(",")],
+        )
+
+
+def parse_line(ctx: click.Context, line: RunLine, *, running: bool = True) -> None:
+    """Read `ctx.args` into `line`. With `running`, the skill is loaded for a real run."""
+    workspace: Workspace = ctx.obj
+    own = {name: option for option in own_options(workspace) for name in option.opts}
+    words = list(ctx.args)
+    while words and words[0].startswith("-"):
+        if not _take_own(ctx, own, words, line.flags):
+            near = did_you_mean(words[0], own) or "an input's flag goes after the skill's name."
+            raise TaskpError(f"unknown flag {_flag(words[0])}", code=ExitCode.NOT_FOUND, hint=near)
+    if not words:
+        return
+    line.name = words.pop(0)
+    # Until the skill is known, only what may be one of our flags can be looked at.
+    ahead = words[: words.index("--")] if "--" in words else words
+    looking = {"help", "dry_run"} & set(line.flags) or {"-h", "--help", "--dry-run"} & set(ahead)
+    early = {"json": True} if "--json" in ahead and "json" not in line.flags else {}
+    line.flags |= early
+    line.skill = skill = find_skill(workspace, line.name, running=running and not looking)
+    while words and skill.actions and not words[0].startswith("-"):
+        line.skill = skill = find_action(skill, words.pop(0).split(":"))
+    if not looking or "--dry-run" in ahead or "dry_run" in line.flags:
+        line.skill = skill = sole_action(skill)
+    raise_errors(skill)
+    if skill.arguments == "verbatim":
+        for name in early:
+            del line.flags[name]
+        while words and words[0] in ("--help", "--dry-run"):
+            _take_own(ctx, own, words, line.flags)
+        line.arguments = words[1:] if words[:1] == ["--"] else words
+    else:
+        _take_rest(ctx, own, words, line, skill)
+
+
+def _take_rest(
+    ctx: click.Context,
+    own: Mapping[str, click.Option],
+    words: list[str],
+    line: RunLine,
+    skill: Skill,
+) -> None:
+    free: list[str] = []
+    while words:
+        word = words[0]
+        if word == "--":
+            free += words[1:]
+            break
+        if not word.startswith("-") or word == "-" or word[1] in "0123456789":
+            free.append(words.pop(0))
+        elif not _take_own(ctx, own, words, line.flags):
+            _take_input(ctx.obj, own, words, line, skill)
+        if line.skill and line.skill.actions and free:  # An action may follow a flag.
+            line.skill = skill = find_action(line.skill, free.pop().split(":"))
+    named = {*line.inputs, *(pair.partition("=")[0] for pair in line.flags.get("set", ()))}
+    for spec in skill.inputs:
+        if spec.positional and spec.name not in named and free:
+            line.inputs[spec.name] = free.pop(0)
+    line.arguments = free
+
+
+def _take_own(
+    ctx: click.Context, own: Mapping[str, click.Option], words: list[str], flags: dict[str, Any]
+) -> bool:
+    """Take one of taskp's flags, with its value, off the front of `words`, if one is there."""
+    word = words[0]
+    if word.startswith("--"):
+        name, equals, attached = word.partition("=")
+    else:
+        name, equals, attached = word[:2], word[2:], word[2:]
+    if (option := own.get(name)) is None:
+        return False
+    key = str(option.name)
+    words.pop(0)
+    if option.is_flag:
+        if equals and word.startswith("--"):
+            raise click.UsageError(f"{name} takes no value")
+        words[:0] = [f"-{attached}"] if attached else []
+        flags[key] = True
+    else:
+        value = option.type.convert(attached if equals else _value_of(name, words), option, ctx)
+        flags[key] = [*flags.get(key, ()), value] if option.multiple else value
+    return True
+
+
+def _take_input(
+    workspace: Workspace,
+    own: Mapping[str, click.Option],
+    words: list[str],
+    line: RunLine,
+    skill: Skill,
+) -> None:
+    word = words.pop(0)
+    flag, equals, value = word.partition("=")
+    specs = {spec.name: spec for spec in skill.inputs}
+    name = match_input(flag[2:], specs) if flag.startswith("--") else None
+    negated = match_input(flag[5:], specs) if flag.startswith("--no-") and not equals else None
+    if name and equals:
+        line.inputs[name] = value
+    elif name and is_toggle(workspace, specs[name]):
+        # `--push false` must never mean true.
+        spelt = bool(words) and words[0].casefold() in BOOLEAN_WORDS
+        line.inputs[name] = words.pop(0) if spelt else "true"
+    elif name:
+        line.inputs[name] = _value_of(flag, words, own)
+    elif negated and is_toggle(workspace, specs[negated]):
+        line.inputs[negated] = "false"
+    else:
+        near = did_you_mean(flag, [*map(input_flag, skill.inputs), *own])
+        hint = near or unknown_input("", specs).hint
+        if skill.actions:
+            hint = f"name an action first: {', '.join(list(skill.actions)[:30])}."
+        raise TaskpError(f"unknown flag {_flag(word)}", code=ExitCode.NOT_FOUND, hint=hint)
+
+
+def _flag(word: str) -> str:
+    """A flag without its value, which may be a password."""
+    return word.partition("=")[0] if word.startswith("--") else word[:2]
+
+
+def _value_of(flag: str, words: list[str], own: Sequence[str] | Mapping[str, Any] = ()) -> str:
+    # Taking `--dry-run` for the value that someone forgot would start a real run.
+    if not words or (words[0] in own and words[0].startswith("--")):
+        raise click.UsageError(f"{flag} needs a value")
+    return words.pop(0)
+
+
+def _read_value(name: str, path: str, cwd: Path) -> str:
+    try:
+        if path == "-":
+            data = sys.stdin.buffer.read(VALUE_LIMIT + 1)
+        else:
+            with open(cwd / os.path.expanduser(path), "rb") as file:
+                data = file.read(VALUE_LIMIT + 1)
+    except OSError as error:
+        raise TaskpError(f"{name}: cannot read {path}: {str(error.strerror).lower()}") from None
+    return FileText(os.fsdecode(data))

@@ -1,0 +1,115 @@
+"""A skill described for a reader: as help text, and as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from taskp.cli.console import harmless, table
+from taskp.cli.run_line import input_flag, is_toggle, own_options
+from taskp.offers import InputType
+from taskp.records import JSON
+from taskp.skill import Input, Listing, Skill
+from taskp.slots import MASK
+from taskp.workspace import Workspace
+
+
+def describe_skill(workspace: Workspace, skill: Skill) -> str:
+    """What it does and how to call it: its inputs, or else its actions, one level deep."""
+    lines = [harmless(f"{skill.ref}: {skill.description.strip()}".removesuffix(": ")), ""]
+    if skill.actions:
+        return "\n".join([*lines, *_actions(skill)])
+    taken = {name for option in own_options(workspace) for name in option.opts}
+    usage = [f"taskp run {skill.ref}"]
+    rows = []
+    for spec in skill.inputs:
+        form = _form(workspace, spec, taken)
+        usage.append(form if spec.needs_value else f"[{form}]")
+        rows.append([form, " ".join(filter(None, [spec.message, _facts(workspace, spec)]))])
+    usage += {"none": [], "text": ["[-- TEXT...]"], "verbatim": ["[ARGUMENT...]"]}[skill.arguments]
+    lines.append(harmless(f"Usage: {' '.join(usage)}"))
+    return "\n".join([*lines, *(["", "Inputs:", table(rows, "  ", cut=False)] if rows else [])])
+
+
+def listing_json(listing: Listing) -> dict[str, JSON]:
+    """One entry of `list --json`."""
+    return {
+        "name": listing.name,
+        "description": listing.description,
+        "scope": listing.scope.kind,
+        "path": str(listing.path),
+        **({"actions": dict(listing.actions)} if listing.actions else {}),
+        **({"error": listing.error} if listing.error else {}),
+    }
+
+
+def skill_json(workspace: Workspace, skill: Skill) -> dict[str, JSON]:
+    """The object of `show --json`."""
+    return {
+        "name": skill.ref,
+        "description": skill.description,
+        "mode": skill.mode,
+        "scope": skill.scope.kind,
+        "path": str(skill.path),
+        "inputs": [
+            {
+                "name": spec.name,
+                "type": spec.type,
+                "message": spec.message,
+                "required": spec.needs_value,
+                "default": _default(workspace, spec),
+                "choices": list(spec.choices),
+                "validate": spec.validate,
+                "env": spec.env,
+            }
+            for spec in skill.inputs
+        ],
+        "actions": [
+            {"name": name, "description": action.description, "needs_input": _needs_input(action)}
+            for name, action in skill.actions.items()
+        ],
+    }
+
+
+def _actions(skill: Skill) -> Iterator[str]:
+    groups: dict[str, list[list[str]]] = {
+        "Actions:": [],
+        "Actions that need input:": [],
+        "Groups:": [],
+    }
+    for name, action in skill.actions.items():
+        needy = "Actions that need input:" if _needs_input(action) else "Actions:"
+        summary = action.description.strip().partition("\n")[0].partition(". ")[0]
+        groups["Groups:" if action.actions else needy].append([name, summary])
+    for heading, rows in groups.items():
+        if rows:
+            yield from (heading, table(rows, "  "), "")
+    yield harmless(f"Usage: taskp run {skill.ref}:ACTION [--help]")
+
+
+def _needs_input(skill: Skill) -> bool:
+    return any(spec.needs_value for spec in skill.inputs)
+
+
+def _form(workspace: Workspace, spec: Input, taken: set[str]) -> str:
+    value = "|".join(spec.choices) if 0 < len(spec.choices) <= 8 else spec.type.upper()
+    if spec.positional:
+        return spec.name.upper()
+    if (flag := input_flag(spec)) in taken:
+        return f"--set {spec.name}={value}"
+    return f"{flag}|--no-{flag[2:]}" if is_toggle(workspace, spec) else f"{flag} {value}"
+
+
+def _default(workspace: Workspace, spec: Input) -> str | None:
+    kind = workspace.plugins.find(InputType, spec.type)
+    return MASK if spec.default and kind and kind.secret else spec.default
+
+
+def _facts(workspace: Workspace, spec: Input) -> str:
+    facts = {
+        "one of": ", ".join(spec.choices) if len(spec.choices) > 8 or spec.positional else "",
+        "default": _default(workspace, spec),
+        "env": spec.env,
+        "matches": spec.validate,
+    }
+    told = "; ".join(f"{name}: {fact}" for name, fact in facts.items() if fact)
+    return f"({told})" if told else ""

@@ -1,0 +1,35 @@
+"""`taskp trust`."""
+
+from __future__ import annotations
+
+import click
+
+from taskp.cli.console import harmless, say, show
+from taskp.trust import describe_claims, grant_trust, is_trusted, project_claims, revoke_trust
+from taskp.workspace import Workspace
+
+
+@click.command("trust")
+@click.option(
+    "--show", "only_show", is_flag=True, help="Only show it; exit 4 if any is not trusted."
+)
+@click.option("--revoke", is_flag=True, help="Take the trust back.")
+@click.pass_obj
+def trust(workspace: Workspace, only_show: bool, revoke: bool) -> int:
+    """Trust the hooks, endpoints, servers and prompts that this project brings, as they stand.
+
+    They then apply to your other skills here too. A change to any of them needs trust again.
+    """
+    if revoke:
+        revoke_trust(workspace)
+        say("This project is no longer trusted.")
+        return 0
+    if not (claims := project_claims(workspace)):
+        say("This project brings nothing that needs trust.")
+        return 0
+    show(harmless(describe_claims(claims)))
+    if not only_show:
+        grant_trust(workspace, claims)
+    trusted = all(is_trusted(workspace, claim) for claim in claims)
+    say("Trusted, until any of this changes." if trusted else "Not trusted.")
+    return 0 if trusted else 4

@@ -1,0 +1,142 @@
+"""config.toml: the user's file, then each project directory's, merged."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from taskp.cache import Cache, digest
+from taskp.errors import ExitCode
+from taskp.files import read_text
+from taskp.offers import ConfigKey
+from taskp.records import JSON
+from taskp.references import lazy
+from taskp.skill import Scope
+
+if TYPE_CHECKING:
+    from taskp.workspace import Workspace
+
+CORE_KEYS = (
+    ConfigKey(
+        name="isolate",
+        type=bool,
+        default=False,
+        description="Hide the skills of parent directories and of the home directory.",
+        example="true",
+    ),
+    ConfigKey(
+        name="cli.command_timeout_ms",
+        type=lazy("taskp.validation:Positive"),
+        description="Time limit for each shell step and hook that sets none, in milliseconds.",
+        example="600000",
+    ),
+    ConfigKey(
+        name="plugins.disabled",
+        type=list[str],
+        default=(),
+        description="Plugins that are not loaded.",
+        example='["daemon"]',
+        user_only=True,
+    ),
+    ConfigKey(
+        name="plugins.required",
+        type=list[str],
+        default=(),
+        description="Plugins without which nothing runs.",
+        example='["gateway"]',
+    ),
+    ConfigKey(
+        name="plugins.prefer",
+        type=dict[str, str],
+        description="For a name that two plugins offer, the plugin to take it from.",
+        example='{ fetch = "acme_fetch" }',
+        user_only=True,
+    ),
+)
+
+
+def config_path(scope: Scope) -> Path:
+    """Where a scope's config lies, if it has one."""
+    return scope.root / ".taskp" / "config.toml"
+
+
+def config_keys(workspace: Workspace) -> Mapping[str, ConfigKey]:
+    """Every key that config.toml may hold, by dotted name."""
+    return {key.name: key for key in (*CORE_KEYS, *workspace.plugins.all(ConfigKey))}
+
+
+class Config:
+    """Validated settings by dotted name, as plain JSON."""
+
+    def __init__(
+        self, workspace: Workspace, files: Sequence[tuple[Scope, Mapping[str, JSON]]]
+    ) -> None:
+        self._workspace = workspace
+        self._files = files
+
+    def __getitem__(self, name: str) -> JSON:
+        """The merged value, or the key's default. `taskp.validation.convert` gives it its type."""
+        key = config_keys(self._workspace)[name]
+        values = [value for _, value in self.layers(name)]
+        return merge(key, values) if values else key.default
+
+    def layers(self, name: str) -> Iterator[tuple[Scope, JSON]]:
+        """What each file that sets the key says, nearest first."""
+        return ((scope, values[name]) for scope, values in self._files if name in values)
+
+
+def merge(key: ConfigKey, values: Sequence[JSON]) -> JSON:
+    """Values of one key, nearest first, as one. Tables merge by field."""
+
+    def over(near: JSON, far: JSON) -> JSON:
+        if not (isinstance(near, dict) and isinstance(far, dict)):
+            return near
+        if key.whole_entries:
+            return far | near
+        return far | {name: over(value, far.get(name)) for name, value in near.items()}
+
+    merged = values[-1]
+    for value in reversed(values[:-1]):
+        merged = over(value, merged)
+    return merged
+
+
+def load_config(workspace: Workspace) -> Config:
+    """Read and validate the workspace's config files. Raises TaskpError."""
+    texts = [(scope, text) for scope in workspace.all_scopes if (text := _read(scope))]
+    if not texts:
+        return Config(workspace, [])
+
+    def parse() -> JSON:
+        from taskp.config_files import parse_files
+
+        return parse_files(workspace, texts)
+
+    name = f"config of {[str(scope.root) for scope, _ in texts]} at {workspace.home}"
+    files, warnings = workspace.cache.get(name, digest(*(text for _, text in texts)), parse)
+    for warning in warnings:
+        workspace.warn(warning)
+    return Config(workspace, list(zip((scope for scope, _ in texts), files, strict=True)))
+
+
+def plugin_choices(workspace: Workspace, cache: Cache) -> tuple[set[str], Mapping[str, str]]:
+    """The plugins that the user turned off, and those preferred. Read before any plugin loads."""
+    disabled = set(workspace.env.get("TASKP_DISABLE_PLUGINS", "").replace(",", " ").split())
+    if not (text := _read(workspace.global_scope)):
+        return disabled, {}
+    path = config_path(workspace.global_scope)
+
+    def parse() -> JSON:
+        from taskp.config_files import parse_plugins_table
+
+        return parse_plugins_table(path, text)
+
+    values = cache.get(f"plugins of {path}", text, parse)
+    return disabled.union(values.get("plugins.disabled", ())), values.get("plugins.prefer", {})
+
+
+def _read(scope: Scope) -> str:
+    path = config_path(scope)
+    return read_text(path, code=ExitCode.CONFIG) if os.path.lexists(path) else ""

@@ -1,0 +1,84 @@
+"""Reading the files that people edit, and writing files without ever leaving half of one."""
+
+from __future__ import annotations
+
+import os
+import stat
+from pathlib import Path
+
+from taskp.errors import ExitCode, Place, TaskpError
+
+FILE_LIMIT = 5_000_000
+
+
+def read_bytes(path: Path, *, limit: int = FILE_LIMIT, code: int = ExitCode.INVALID) -> bytes:
+    """The content of a regular file of at most `limit` bytes."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            reason = "it is not a regular file"
+        elif status.st_size > limit:
+            reason = f"it is larger than the limit of {limit / 1e6:g} MB"
+        else:
+            with open(path, "rb", buffering=0) as file:
+                return file.read()
+    except OSError as error:
+        reason = str(error.strerror).lower()
+    raise TaskpError(f"cannot read {path.name}: {reason}", code=code, place=Place(str(path)))
+
+
+def decode_text(content: bytes, path: Path, *, code: int = ExitCode.INVALID) -> str:
+    """UTF-8 as text, without a BOM and with every line ending in a newline alone."""
+    try:
+        text = content.decode("utf-8-sig")
+        if "\0" not in text:
+            return text.replace("\r\n", "\n").replace("\r", "\n")
+        line = 0
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+    wide = b"\0" in content
+    raise TaskpError(
+        f"{path.name} is not UTF-8 text" + ("; it looks like UTF-16" if wide else ""),
+        code=code,
+        place=Place(str(path), 0 if wide else line),
+        hint="save it with the encoding UTF-8.",
+    )
+
+
+def read_text(path: Path, *, limit: int = FILE_LIMIT, code: int = ExitCode.INVALID) -> str:
+    """A UTF-8 file as `decode_text` gives it. Raises TaskpError with `code`."""
+    return decode_text(read_bytes(path, limit=limit, code=code), path, code=code)
+
+
+def make_private_directory(path: Path) -> Path:
+    """Create `path`, and any missing directory above it, for this user alone."""
+    if not path.is_dir():
+        make_private_directory(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def write_atomically(
+    path: Path, content: bytes, *, private: bool = False, durable: bool = True
+) -> None:
+    """Replace a file in one move, keeping its mode and any link that leads to it.
+
+    `durable` waits until the content is on the disk. Raises OSError.
+    """
+    path = Path(os.path.realpath(path))
+    temporary = path.with_name(f".{path.name[:100]}.{os.urandom(6).hex()}.tmp")
+    descriptor = os.open(
+        temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666
+    )
+    try:
+        with open(descriptor, "wb") as file:
+            if not private and path.exists():
+                os.fchmod(descriptor, stat.S_IMODE(path.stat().st_mode))
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(descriptor)
+        os.replace(temporary, path)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise

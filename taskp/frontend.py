@@ -1,0 +1,105 @@
+"""What a front end gives a run: answers, approvals and somewhere to show events."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from taskp.errors import TaskpError
+from taskp.events import Event, Output
+from taskp.records import JSON
+
+if TYPE_CHECKING:
+    from taskp.process import Terminal
+
+OUTPUT_LIMIT = 10_000_000
+
+
+class Question(NamedTuple):
+    """A value to ask a person for."""
+
+    message: str
+    name: str = ""
+    """The input that it is for; empty for any other question."""
+    widget: Literal["line", "lines", "choice", "toggle", "path"] = "line"
+    choices: Sequence[str] = ()
+    default: str | None = None
+    secret: bool = False
+    required: bool = True
+    gate: bool = False
+    """It decides whether the run starts, so only a person may answer, never a model."""
+    fault: Callable[[str], str | None] = lambda text: None
+    """Says what is wrong with an answer, so that it can be mended on the spot."""
+
+
+class Approval(NamedTuple):
+    """Something that is about to happen. `title` and `detail` hold no secret."""
+
+    kind: Literal["step", "tool", "trust", "resume"]
+    title: str
+    detail: str = ""
+    name: str = ""
+    """The kind of step, or the tool."""
+    arguments: Mapping[str, JSON] = {}
+    required: bool = True
+    """False: only approvers see it, unless one of them wants the person asked."""
+
+
+class Verdict(NamedTuple):
+    """An approver's objection: block it, or have the person asked."""
+
+    action: Literal["deny", "ask"]
+    reason: str
+
+
+class RefusedError(TaskpError):
+    """An approval was withheld."""
+
+
+class Frontend:
+    """A front end with nobody to ask and nothing to show. Override what yours can do.
+
+    Its methods may be called from any thread; one run tree asks one question at a time.
+    """
+
+    name = "python"
+    stdin = False
+    """Whether steps read this process's stdin."""
+    terminal: Terminal | None = None
+    """The terminal to lend to one step at a time."""
+    pty = False
+    """Whether a step's stdout should look like a terminal."""
+    share_stderr = False
+    """Whether steps write straight to this process's stderr, where no event carries it."""
+    output_limit = OUTPUT_LIMIT
+    """How many bytes of stdout `Result.output` keeps."""
+
+    def ask(self, question: Question) -> str | None:
+        """The person's answer (`true` or `false` for a toggle), or None if there is nobody."""
+        return None
+
+    def approve(self, approval: Approval) -> bool | None:
+        """The person's decision, or None if there is nobody."""
+        return None
+
+    def show(self, event: Event) -> None:
+        """Take an event. Raising BrokenPipeError for output ends the step as a shell would."""
+
+
+class ChildFrontend(Frontend):
+    """For a run inside a run: questions and progress reach the parent's person, output does not."""
+
+    def __init__(self, parent: Frontend) -> None:
+        self.parent = parent
+        self.name = parent.name
+
+    def ask(self, question: Question) -> str | None:
+        # The caller supplies a child's inputs, as a script would.
+        return self.parent.ask(question) if question.gate or not question.name else None
+
+    def approve(self, approval: Approval) -> bool | None:
+        return self.parent.approve(approval)
+
+    def show(self, event: Event) -> None:
+        if not isinstance(event, Output):
+            self.parent.show(event)

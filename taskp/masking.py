@@ -1,0 +1,86 @@
+"""Keeping a run's secrets out of what taskp prints, stores and sends."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from taskp.records import JSON
+from taskp.slots import MASK
+
+
+class Secrets:
+    """The secret texts of one run and its children."""
+
+    def __init__(self) -> None:
+        self._texts: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self._texts)
+
+    def add(self, secret: str) -> None:
+        """Mask `secret` from now on, also as JSON and as `set -x` write it."""
+        secret = secret.strip()
+        if secret and secret not in self._texts:
+            forms = {secret, json.dumps(secret)[1:-1], secret.replace("'", "'\\''")}
+            # Longest first, so that a secret that holds another is masked whole.
+            self._texts = tuple(sorted(forms.union(self._texts), key=len, reverse=True))
+
+    def mask(self, text: str) -> str:
+        """`text` without any secret."""
+        for secret in self._texts:
+            text = text.replace(secret, MASK)
+        return text
+
+    def mask_json(self, data: JSON) -> JSON:
+        """`data` with every text in it masked."""
+        if isinstance(data, str):
+            return self.mask(data)
+        if isinstance(data, dict):
+            return {self.mask_json(key): self.mask_json(value) for key, value in data.items()}
+        if isinstance(data, list | tuple):
+            return [self.mask_json(item) for item in data]
+        return data
+
+    def stream(self) -> MaskedStream:
+        """A filter for bytes that arrive in pieces."""
+        return MaskedStream(self)
+
+    def _unfinished(self, text: str) -> int:
+        """Where the end of `text` starts to look like a secret that has not all arrived."""
+        start = len(text)
+        for secret in self._texts:
+            first = re.compile(re.escape(secret[0]))
+            for match in first.finditer(text, max(0, len(text) - len(secret) + 1), start):
+                at = match.start()
+                # A short look first, so that a long secret does not cost a copy at every place.
+                if secret.startswith(text[at : at + 32]) and secret.startswith(text[at:]):
+                    start = at
+                    break
+        return start
+
+
+class MaskedStream:
+    """Masks a stream, holding back only bytes that may be the start of a secret."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        import codecs
+
+        self._secrets = secrets
+        self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+        self._held = ""
+
+    def feed(self, data: bytes) -> bytes:
+        """What can be passed on now."""
+        if not self._secrets:
+            return data
+        text = self._secrets.mask(self._held + self._decoder.decode(data))
+        cut = self._secrets._unfinished(text)
+        self._held = text[cut:]
+        return os.fsencode(text[:cut])
+
+    def flush(self) -> bytes:
+        """The rest, once the stream has ended."""
+        rest, self._held = self._held + self._decoder.decode(b"", final=True), ""
+        return os.fsencode(rest)

@@ -1,0 +1,236 @@
+"""Finding and loading plugins, and knowing which of them offers what."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from importlib import import_module
+from typing import Any, TypeVar
+
+import pluggy
+
+from taskp import hookspecs
+from taskp.cache import Cache, digest
+from taskp.errors import ExitCode, Place, TaskpError, did_you_mean
+from taskp.offers import Offer
+
+GROUP = "taskp"
+OfferT = TypeVar("OfferT", bound=Offer)
+
+
+class Plugin:
+    """One installed plugin and what became of it."""
+
+    def __init__(self, name: str, target: str, distribution: str, version: str) -> None:
+        self.name = name
+        self.target = target
+        self.distribution = distribution
+        self.version = version
+        self.module: Any = None
+        self.disabled = False
+        self.error: str | None = None
+
+    @property
+    def state(self) -> str:
+        """`active`, `disabled` or `broken`."""
+        return "disabled" if self.disabled else "broken" if self.error else "active"
+
+
+class _Innermost:
+    @hookspecs.hookimpl(trylast=True)
+    def taskp_wrap_run(self, run: Any) -> Any:
+        from taskp.lifecycle import carry_out
+
+        return carry_out(run)
+
+
+class Registry:
+    """The plugins of one workspace."""
+
+    def __init__(
+        self,
+        cache: Cache,
+        *,
+        disabled: Collection[str] = (),
+        prefer: Mapping[str, str],
+        extra: Mapping[str, object],
+        warn: Callable[[str], None],
+    ) -> None:
+        self.manager = pluggy.PluginManager(GROUP)
+        self.manager.add_hookspecs(hookspecs)
+        self.manager.register(_Innermost(), "taskp")
+        self._prefer = prefer
+        self._warn = warn
+        self._offers: dict[str, list[tuple[str, Offer]]] = {}
+        self._stamp = _installation_stamp()
+        found = cache.get(f"entry points of {sys.prefix}", self._stamp, _scan_entry_points)
+        self.plugins = [Plugin(*entry) for entry in found]
+        for name, module in extra.items():
+            self.plugins.append(Plugin(name, "", "", ""))
+            self.plugins[-1].module = module
+        for plugin in self.plugins:
+            plugin.disabled = plugin.name in disabled
+            if not plugin.disabled:
+                self._register(plugin)
+        for name, specifications in self._collect("taskp_hookspecs"):
+            try:
+                self.manager.add_hookspecs(specifications)
+            except Exception as error:
+                self._break(self._plugin(name), error)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when a plugin is installed, edited, disabled or broken."""
+        stamps = (
+            f"{plugin.name} {plugin.state} {_modified(getattr(plugin.module, '__file__', None))}"
+            for plugin in self.plugins
+        )
+        return digest(self._stamp, repr(self._prefer), *stamps)
+
+    def offers(self, hook: str) -> Sequence[tuple[str, Offer]]:
+        """Each record that a registration hook yields, with its plugin's name."""
+        if hook not in self._offers:
+            self._offers[hook] = self._collect(hook)
+        return self._offers[hook]
+
+    def all(self, kind: type[OfferT]) -> list[OfferT]:
+        """The records of one kind. Of several with one name, only a preferred one."""
+        return [offer for _, offer in self._candidates(kind)]
+
+    def find(self, kind: type[OfferT], name: str) -> OfferT | None:
+        """The record of that kind and name, if a plugin offers it."""
+        found = self._candidates(kind, name)
+        if len(found) > 1:
+            first, second = found[0][0], found[1][0]
+            raise TaskpError(
+                f'the plugins {first} and {second} both offer the {kind.kind} "{name}"',
+                code=ExitCode.CONFIG,
+                hint=f'choose under [plugins.prefer] in ~/.taskp/config.toml: {name} = "{first}"',
+            )
+        return found[0][1] if found else None
+
+    def one(
+        self,
+        kind: type[OfferT],
+        name: str,
+        *,
+        place: Place | None = None,
+        code: int = ExitCode.CONFIG,
+    ) -> OfferT:
+        """The record of that kind and name, or an error that says what is missing."""
+        if offer := self.find(kind, name):
+            return offer
+        known = sorted({offer.name for offer in self.all(kind)})
+        hints = [
+            did_you_mean(name, known) or (f"there are: {', '.join(known)}." if known else None),
+            self.absent(),
+        ]
+        raise TaskpError(
+            f'no active plugin offers the {kind.kind} "{name}"',
+            code=code,
+            place=place,
+            hint=" ".join(filter(None, hints)) or None,
+        )
+
+    def absent(self) -> str | None:
+        """A sentence on the plugins that are off, any of which may be what is missing."""
+        off = [f"{p.name} ({p.state})" for p in self.plugins if p.state != "active"]
+        return f"These plugins are off: {', '.join(off)}." if off else None
+
+    def implementations(
+        self, hook: str, **arguments: Any
+    ) -> Iterator[tuple[str, Callable[[], Any]]]:
+        """Each plugin's implementation of a hook, ready to call, so that each can be guarded."""
+        caller = getattr(self.manager.hook, hook, None)
+        for found in reversed(caller.get_hookimpls() if caller else ()):
+            values = [arguments[name] for name in found.argnames]
+            yield found.plugin_name, lambda f=found.function, v=values: f(*v)  # type: ignore[misc]
+
+    def gather(self, hook: str, **arguments: Any) -> list[Any]:
+        """All that plugins yield from a hook. A plugin's crash is an error that names it."""
+        gathered: list[Any] = []
+        for name, call in self.implementations(hook, **arguments):
+            try:
+                gathered.extend(call() or ())
+            except TaskpError:
+                raise
+            except Exception as error:
+                raise TaskpError(f"plugin {name} failed in {hook}: {describe(error)}") from error
+        return gathered
+
+    def _candidates(self, kind: type[OfferT], name: str | None = None) -> list[tuple[str, OfferT]]:
+        found = [
+            (plugin, offer)
+            for plugin, offer in self.offers(kind.hook)
+            if isinstance(offer, kind) and name in (None, offer.name)
+        ]
+        chosen = {offer.name for plugin, offer in found if self._prefer.get(offer.name) == plugin}
+        return [(p, o) for p, o in found if o.name not in chosen or self._prefer[o.name] == p]
+
+    def _register(self, plugin: Plugin) -> None:
+        try:
+            if plugin.module is None:
+                module, _, attribute = plugin.target.partition(":")
+                imported = import_module(module)
+                plugin.module = getattr(imported, attribute) if attribute else imported
+            self.manager.register(plugin.module, plugin.name)
+        except (Exception, SystemExit) as error:
+            self._break(plugin, error)
+
+    def _collect(self, hook: str) -> list[tuple[str, Any]]:
+        collected: list[tuple[str, Any]] = []
+        for name, call in sorted(self.implementations(hook), key=lambda pair: pair[0]):
+            try:
+                items = list(call() or ())
+                for item in items if hook != "taskp_hookspecs" else ():
+                    if getattr(item, "hook", None) != hook:
+                        raise TypeError(f"{hook} cannot yield a {type(item).__name__}")
+                collected.extend((name, item) for item in items)
+            except Exception as error:
+                self._break(self._plugin(name), error)
+        return collected
+
+    def _plugin(self, name: str) -> Plugin:
+        return next(plugin for plugin in self.plugins if plugin.name == name)
+
+    def _break(self, plugin: Plugin, error: BaseException) -> None:
+        plugin.error = describe(error)
+        if plugin.module is not None and self.manager.is_registered(plugin.module):
+            self.manager.unregister(plugin.module)
+        for hook, offers in self._offers.items():
+            self._offers[hook] = [pair for pair in offers if pair[0] != plugin.name]
+        self._warn(f"plugin {plugin.name} is broken: {plugin.error}")
+
+
+def describe(error: BaseException) -> str:
+    """Any exception as one line."""
+    text = " ".join(str(error).split())
+    return text if isinstance(error, TaskpError) else f"{type(error).__name__}: {text}"
+
+
+def _scan_entry_points() -> list[list[str]]:
+    from importlib.metadata import entry_points
+
+    about: dict[object, list[str]] = {}
+    found = []
+    for entry in entry_points(group=GROUP):
+        # Reading a distribution's metadata is slow, and most entries share ours.
+        if entry.dist not in about:
+            metadata = entry.dist.metadata if entry.dist else None
+            about[entry.dist] = [metadata["Name"], metadata["Version"]] if metadata else ["", ""]
+        found.append([entry.name, entry.value, *about[entry.dist]])
+    return sorted(found)
+
+
+def _installation_stamp() -> str:
+    """Installing or removing a distribution changes the directory that holds it."""
+    return digest(*(f"{entry} {_modified(entry)}" for entry in sys.path))
+
+
+def _modified(path: str | None) -> int:
+    with suppress(OSError):
+        return os.stat(path).st_mtime_ns if path else 0
+    return 0

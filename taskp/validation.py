@@ -1,0 +1,262 @@
+"""Checking data that people typed against an annotation, with every fault and where it is.
+
+Annotations may be dataclasses, lists, dictionaries, literals, unions and scalars, with
+`Annotated[..., Meta(...)]` for limits and descriptions. msgspec converts the scalars and writes the
+JSON Schema; the walk here is what lets a user see all faults at once, each with its key.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Annotated, Any, NamedTuple, TypeVar, cast
+
+import msgspec
+from msgspec import Meta
+from msgspec import inspect as shapes
+
+from taskp.errors import did_you_mean
+from taskp.records import JSON
+from taskp.references import load
+
+__all__ = [
+    "Fault",
+    "Meta",
+    "Positive",
+    "Unquoted",
+    "convert",
+    "json_schema",
+    "match_name",
+    "validate",
+]
+
+T = TypeVar("T")
+Positive = Annotated[int, Meta(gt=0, le=2**40)]
+KeyPath = tuple[str, ...]
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Unquoted(str):
+    """A YAML scalar without quotes. It stays text unless the annotation says otherwise."""
+
+
+class Fault(NamedTuple):
+    """Something wrong at a path of keys, spelt as the user spelt them."""
+
+    path: KeyPath
+    message: str
+    hint: str | None = None
+    missing: bool = False
+
+    @property
+    def key(self) -> str:
+        """The path with dots."""
+        return ".".join(self.path)
+
+
+def validate(annotation: Any, data: JSON, path: KeyPath = ()) -> tuple[JSON, list[Fault]]:
+    """`data` as plain JSON of the annotated shape, and its faults. No default is filled in.
+
+    Keys and literals match in any letter case, and `-` is `_`. A key without a value is left out.
+    """
+    faults: list[Fault] = []
+    return _walk(_shape(load(annotation)), data, path, faults), faults
+
+
+def convert(data: JSON, annotation: type[T]) -> T:
+    """Validated data as an instance of its annotation, with defaults filled in."""
+    return msgspec.convert(data, annotation)
+
+
+def json_schema(annotation: Any) -> dict[str, JSON]:
+    """The JSON Schema of an annotation, standing alone: it holds no reference."""
+    (schema,), definitions = msgspec.json.schema_components(
+        [load(annotation)], ref_template="{name}"
+    )
+
+    def expand(node: JSON) -> JSON:
+        if isinstance(node, list):
+            return [expand(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if isinstance(name := node.get("$ref"), str):
+            own = {key: value for key, value in node.items() if key != "$ref"}
+            shared = {key: value for key, value in definitions[name].items() if key != "title"}
+            node = (
+                shared | ({"additionalProperties": False} if "properties" in shared else {}) | own
+            )
+        return {key: expand(value) for key, value in node.items()}
+
+    return cast("dict[str, JSON]", expand(schema))
+
+
+def match_name(typed: str, names: Collection[str]) -> str | None:
+    """The one of `names` that `typed` spells, in any letter case and with `-` for `_`."""
+    if typed in names:
+        return str(typed)
+    return next((name for name in names if _folded(name) == _folded(typed)), None)
+
+
+def unknown_key(path: KeyPath, names: Iterable[str]) -> Fault:
+    """The fault for a key that is none of `names`."""
+    known = sorted(names)
+    hint = did_you_mean(path[-1], known) or f"the keys here are: {', '.join(known)}."
+    return Fault(path, f'unknown key "{".".join(path)}"', hint)
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold().replace("-", "_")
+
+
+@cache
+def _shape(annotation: Any) -> shapes.Type:
+    return shapes.type_info(annotation)
+
+
+def _walk(shape: shapes.Type, data: JSON, path: KeyPath, faults: list[Fault]) -> JSON:
+    match shape:
+        case shapes.Metadata():
+            return _walk(shape.type, data, path, faults)
+        case shapes.AnyType():
+            return _untyped(data)
+        case shapes.UnionType():
+            options = [o for o in shape.types if _form(o) == _form_of(data)]
+            tried: list[Fault] = []
+            for option in options:
+                value = _walk(option, data, path, tried := [])
+                if not tried:
+                    return value
+            if tried:
+                faults.extend(tried)
+                return None
+        case shapes.DataclassType() | shapes.TypedDictType() if isinstance(data, dict):
+            return _fields({field.name: field for field in shape.fields}, data, path, faults)
+        case shapes.DictType() if isinstance(data, dict):
+            empty: JSON = {} if _form(shape.value_type) == "table" else None
+            return {
+                str(key): _walk(shape.value_type, empty if v is None else v, (*path, key), faults)
+                for key, v in data.items()
+            }
+        case shapes.CollectionType() if isinstance(data, list):
+            return [
+                _walk(shape.item_type, item, (*path, str(at)), faults)
+                for at, item in enumerate(data)
+            ]
+        case _ if _form(shape) == _form_of(data):
+            with suppress(ValueError, msgspec.ValidationError):
+                return _scalar(shape, data)
+    faults.append(_mismatch(shape, data, path))
+    return None
+
+
+def _fields(
+    fields: Mapping[str, shapes.Field], data: dict[str, JSON], path: KeyPath, faults: list[Fault]
+) -> JSON:
+    found: dict[str, JSON] = {}
+    for key, value in data.items():
+        if (name := match_name(key, fields)) is None:
+            faults.append(unknown_key((*path, key), fields))
+        elif name in found:
+            faults.append(Fault((*path, key), f'"{name}" is given twice'))
+        elif value is not None:
+            found[name] = _walk(fields[name].type, value, (*path, key), faults)
+    faults.extend(
+        Fault(path, f'{".".join(path) or "the file"} needs the key "{name}"', missing=True)
+        for name, field in fields.items()
+        if field.required and name not in found
+    )
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _scalar(shape: shapes.Type, data: JSON) -> JSON:
+    """Raises ValueError or ValidationError when `data` is not of that shape."""
+    text = str(data) if isinstance(data, str) else None
+    match shape:
+        case shapes.NoneType():
+            return None
+        case shapes.LiteralType():
+            spelt = {str(value): value for value in shape.values}
+            if (name := match_name(str(data), spelt)) is not None:
+                return spelt[name]
+        case shapes.BoolType():
+            return msgspec.convert(_BOOLEANS.get(text.casefold(), text) if text else data, bool)
+        case shapes.StrType():
+            limits = Meta(min_length=shape.min_length, pattern=shape.pattern)
+            plain = data if text is None else text
+            if text is not None and not (shape.min_length or shape.pattern):
+                return text
+            return msgspec.convert(plain, cast("Any", Annotated[str, limits]))
+        case shapes.IntType() | shapes.FloatType():
+            number: Any = int if isinstance(shape, shapes.IntType) else float
+            limits = Meta(**{name: getattr(shape, name) for name in ("gt", "ge", "lt", "le")})
+            return msgspec.convert(number(text) if text else data, Annotated[number, limits])
+    raise ValueError(data)
+
+
+def _untyped(data: JSON) -> JSON:
+    """Data with no annotation: unquoted scalars that spell a JSON number or boolean become one."""
+    if isinstance(data, dict):
+        return {str(key): _untyped(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_untyped(item) for item in data]
+    if isinstance(data, Unquoted):
+        literal = re.fullmatch(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?", data)
+        return json.loads(data) if literal else str(data)
+    return data if isinstance(data, int | float | None) else str(data)
+
+
+def _form(shape: shapes.Type) -> str:
+    match shape:
+        case shapes.Metadata():
+            return _form(shape.type)
+        case shapes.DataclassType() | shapes.TypedDictType() | shapes.DictType():
+            return "table"
+        case shapes.CollectionType():
+            return "list"
+        case shapes.NoneType():
+            return "nothing"
+    return "scalar"
+
+
+def _form_of(data: JSON) -> str:
+    return {dict: "table", list: "list", type(None): "nothing"}.get(type(data), "scalar")
+
+
+def _expected(shape: shapes.Type) -> str:
+    match shape:
+        case shapes.Metadata():
+            return _expected(shape.type)
+        case shapes.UnionType():
+            return " or ".join(_expected(o) for o in shape.types if _form(o) != "nothing")
+        case shapes.LiteralType():
+            return f"one of {', '.join(map(str, shape.values))}"
+        case shapes.BoolType():
+            return "true or false"
+        case shapes.StrType():
+            return f"text that matches {shape.pattern}" if shape.pattern else "text"
+        case shapes.IntType() | shapes.FloatType():
+            number = "a whole number" if isinstance(shape, shapes.IntType) else "a number"
+            if shape.gt is not None:
+                return f"{number} above {shape.gt}"
+            return number if shape.ge is None else f"{number} of at least {shape.ge}"
+    return f"a {_form(shape)}"
+
+
+def _mismatch(shape: shapes.Type, data: JSON, path: KeyPath) -> Fault:
+    form, expected = _form_of(data), _expected(shape)
+    hint = None
+    if form == "scalar":
+        got = json.dumps(data, default=str, ensure_ascii=False)[:60]
+        if isinstance(shape, shapes.LiteralType):
+            hint = did_you_mean(str(data), map(str, shape.values))
+        elif expected == "a list":
+            hint = "write a list as [a, b]."
+    else:
+        got = form if form == "nothing" else f"a {form}"
+        if expected.startswith("text") and form != "nothing":
+            hint = "put quotes around text that holds a colon or starts with a bracket."
+    return Fault(path, f"{'.'.join(path) or 'the file'} must be {expected}, not {got}", hint)
