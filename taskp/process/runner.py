@@ -92,6 +92,7 @@ class _Job:
         self._shutdown: Shutdown | None = None
         self._deadline = float("inf")
         self._error: BaseException | None = None
+        self._sink_error: BaseException | None = None
         self._code: int | None = None
         self._timed_out = False
         self._drained = False
@@ -143,16 +144,20 @@ class _Job:
             self._pump.abandon()
         if self._error:
             raise self._error
+        # A terminal that has hung up fails every write, which is no news beside its SIGHUP.
+        if self._sink_error and not self._cancel.is_set:
+            raise self._sink_error
         code = 128 + signal.SIGKILL if self._code is None else self._code
         return Exit(code, self._timed_out, self._cancel.is_set, self._pump.broken_pipe)
 
     def _connect(self, theirs: ExitStack) -> tuple[int | None, int, int | None]:
         """Give our ends of the streams to the pump, and return the process's."""
 
-        def output(sink: Callable[[bytes], None], ends: tuple[int, int]) -> int:
-            theirs.callback(os.close, ends[1])
-            self._pump.read_from(ends[0], sink)
-            return ends[1]
+        def output(sink: Callable[[bytes], None], screen: Screen | None = None) -> int:
+            reader, writer = (screen.reader, screen.writer) if screen else os.pipe()
+            theirs.callback(os.close, writer)
+            self._pump.read_from(reader, lambda data: self._deliver(sink, data, screen))
+            return writer
 
         streams = self._streams
         stdin = None if streams.stdin is True else subprocess.DEVNULL
@@ -163,13 +168,12 @@ class _Job:
         if streams.pty:
             from taskp.process.screen import Screen
 
-            self._screen = screen = Screen(self._tty)
-            self._resources.callback(screen.close)
-            stdout = output(self._show, (screen.reader, screen.writer))
-        else:
-            stdout = output(streams.stdout, os.pipe())
-        stderr = None if streams.stderr is None else output(streams.stderr, os.pipe())
-        return stdin, stdout, stderr
+            self._screen = Screen(self._tty)
+            self._resources.callback(self._screen.close)
+        stdout = output(streams.stdout, self._screen)
+        if streams.stderr == streams.stdout and not streams.pty:
+            return stdin, stdout, stdout
+        return stdin, stdout, None if streams.stderr is None else output(streams.stderr)
 
     def _see_through(self, on_start: Callable[[int], None] | None) -> None:
         """Return when the process has ended; if it was told to, when its whole group has."""
@@ -223,7 +227,7 @@ class _Job:
             self._stop(signal.SIGTERM)
 
     def _stop_if_asked(self) -> None:
-        if self._cancel.is_set or self._error:
+        if self._cancel.is_set or self._error or self._sink_error:
             self._stop(self._cancel.signal or signal.SIGTERM)
 
     def _stop(self, number: int) -> None:
@@ -289,13 +293,19 @@ class _Job:
         self._drained = True
         self._wake()
 
-    def _show(self, data: bytes) -> None:
-        if self._loan:
+    def _deliver(self, sink: Callable[[bytes], None], data: bytes, screen: Screen | None) -> None:
+        if screen and self._loan:
             self._loan.mirror_modes()
         try:
-            self._streams.stdout(data)
+            sink(data)
         except BrokenPipeError:
-            if self._screen and self._code is None:
+            if self._shutdown or self._cancel.is_set:
+                return  # Ctrl-C ends the reader too, which must not cut the cleanup short.
+            if screen and self._code is None:
                 signal_group(self._group, signal.SIGPIPE)  # A pty would not send it.
-                self._screen.hang_up()
+                screen.hang_up()
             raise
+        except BaseException as error:
+            self._sink_error = error
+            self._pump.abandon()
+            self._wake()

@@ -13,9 +13,10 @@ class Streams(NamedTuple):
 
     The sinks `stdout` and `stderr` are called one at a time, from a thread of the runner. A sink
     that raises BrokenPipeError gives the process SIGPIPE, as in a shell. Any other exception
-    stops the process, and `run_process` raises it.
+    stops the process, and `run_process` raises it. Once cancelled, both only lose the output.
 
-    - `stderr`: None inherits descriptor 2.
+    - `stderr`: None inherits descriptor 2. The same sink as `stdout` shares its pipe, as `2>&1`
+      does, which alone keeps the order between the two.
     - `stdin`: True inherits, False is /dev/null, and bytes are fed through a pipe.
     - `terminal`: without one, the process has no controlling terminal and /dev/tty won't open.
     - `pty`: stdout is a pseudo-terminal that changes no byte and has the terminal's size, so

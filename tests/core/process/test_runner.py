@@ -116,6 +116,11 @@ def test_stderr_goes_to_its_sink_or_is_inherited(shell, capfd):
     assert (shell.output, errors, capfd.readouterr().err) == (b"out\n", b"taken\n", "inherited\n")
 
 
+def test_one_sink_for_both_streams_keeps_their_order(shell):
+    shell.run("for i in {1..50}; do echo out; echo err >&2; done", stderr=shell.output.extend)
+    assert shell.output == b"out\nerr\n" * 50
+
+
 def test_passes_the_named_descriptors(shell):
     reader, writer = os.pipe()
     shell.run(f"echo hi >&{writer}", pass_fds=[writer])
@@ -275,6 +280,20 @@ def test_a_failing_sink_stops_the_process_and_is_raised(shell):
     assert not shell.survivors()
 
 
+@both_outputs
+@pytest.mark.parametrize("error", [BrokenPipeError, OSError])
+def test_cleanup_may_print_although_the_reader_died_with_the_run(shell, error, pty):
+    def sink(data):
+        if shell.cancel.is_set:
+            raise error
+        shell.output.extend(data)
+
+    cleanup = "echo one; sleep 0.2; echo two && exit 9"
+    future = shell.start(f"trap '{cleanup}' HUP; echo ready; {IDLE}", stdout=sink, pty=pty)
+    shell.cancel.set(signal.SIGHUP)
+    assert future.result() == Exit(9, cancelled=True)
+
+
 def test_keyboard_interrupt_lets_the_process_clean_up_and_is_raised():
     assert python(f"""
 import os, signal
@@ -328,7 +347,7 @@ from taskp.process import *
 parent = Cancel()
 def run(number):
     output, text = bytearray(), b"%d" % number
-    streams = Streams(output.extend, output.extend, stdin=text, pty=number % 3 == 0)
+    streams = Streams(output.extend, print, stdin=text, pty=number % 3 == 0)
     argv = ["cat" if number % 10 else "no-such-tool"]
     with contextlib.suppress(TaskpError):
         ended = run_process(argv, cwd="/", env={}, streams=streams, cancel=Cancel(parent))
