@@ -7,6 +7,7 @@ import os
 import signal
 import termios
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -14,6 +15,10 @@ from taskp.process.group import ask_to_stop, members, signal_group
 from taskp.process.screen import Modes, Screen, read_modes
 from taskp.process.sentinel import Sentinel
 from taskp.process.terminal import Terminal
+
+# On Ctrl-Z the step's shell stops at once, while a pager or editor under it is still tidying the
+# screen through us.
+_SETTLE_SECONDS = 0.1
 
 
 class Loan:
@@ -149,6 +154,7 @@ class Loan:
 
     def _suspend(self) -> None:
         """Pass Ctrl-Z on to our own job, and carry on after `fg` or `bg`."""
+        time.sleep(_SETTLE_SECONDS)
         self._their_modes = read_modes(self._tty)
         self.take_back()
         self._set_modes(self._our_modes)

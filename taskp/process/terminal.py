@@ -52,13 +52,15 @@ class Terminal:
 
         `eager` hands it to each process at once. Otherwise a process gets it when it first reads
         it or changes its modes, which leaves it to a pager further down a pipeline.
+        It is never eager unless stdin is a terminal: an earlier command of the pipeline, or a
+        script that started us with `&`, may be using it.
         `on_lend` runs before a process gets it and `on_return` after that process has ended,
         both in the thread that called `run_process`.
         """
         if (tty := open_tty()) is None:
             return None
         os.close(tty)
-        return cls(eager=eager, on_lend=on_lend, on_return=on_return)
+        return cls(eager=eager and os.isatty(0), on_lend=on_lend, on_return=on_return)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

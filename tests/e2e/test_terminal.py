@@ -346,6 +346,33 @@ def test_in_the_background_it_stops_when_a_step_reads_until_fg(desk):
     assert desk.status() == 0
 
 
+def test_a_script_that_starts_it_in_the_background_keeps_the_keyboard(desk):
+    desk.skill(TICKING)
+    script = 'taskp run s & until [ -e ticks ]; do sleep 0.05; done; read x; echo "got $x"'
+    desk.enter(f"bash -c '{script}; touch go; wait $!'")
+    desk.see("ready")
+    desk.press("mine\n")
+    desk.see("got mine")
+    assert desk.status() == 0
+
+
+def test_a_step_that_asks_ends_when_no_shell_could_bring_it_to_the_foreground(desk):
+    desk.skill("until [ -e go ]; do sleep 0.05; done; read x </dev/tty", "touch later")
+    desk.enter("(taskp run s &); touch go")
+    desk.until(lambda: desk.has("after"))
+    assert not desk.has("later")
+
+
+def test_ctrl_z_lets_a_full_screen_program_tidy_up_first(desk):
+    program = r"trap 'echo tidied; kill -STOP \$\$' TSTP; echo ready; sleep 600 & wait"
+    desk.skill(f'bash -c "{program}"; true')
+    desk.enter("taskp run s")
+    desk.see("ready")
+    desk.press("\x1a")
+    desk.see("Stopped")
+    desk.see("tidied")
+
+
 @pytest.mark.parametrize("suffix", ["", " &"], ids=["suspended", "waiting to read"])
 def test_killing_a_stopped_job_ends_its_step(desk, suffix):
     desk.skill("echo ready; read x")
