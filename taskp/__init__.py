@@ -31,7 +31,7 @@ from taskp.offers import (
     Tool,
     ToolSet,
 )
-from taskp.plan import Progress, Request, Result, Step, StepResult
+from taskp.plan import FaultyPlanError, Progress, Request, Result, Step, StepResult
 from taskp.records import JSON, record
 from taskp.references import lazy, load
 from taskp.skill import Input, Listing, Scope, Skill
@@ -86,6 +86,7 @@ __all__ = [
     "ContextSource",
     "Executor",
     "ExitCode",
+    "FaultyPlanError",
     "Frontend",
     "Input",
     "InputType",

@@ -145,7 +145,8 @@ def unknown_input(name: str, names: Collection[str]) -> TaskpError:
 def collect_inputs(run: Run) -> None:
     """Fill `run.values`: from the request, else the environment, a prompt or the default."""
     workspace, skill = run.workspace, run.skill
-    settled = _settle_given(run)
+    progress = run.request.progress
+    settled = {**_settle_given(run), **(progress.values if progress else {})}
     missing: list[Input] = []
     for spec in skill.inputs:
         value = settled.get(spec.name)

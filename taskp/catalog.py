@@ -43,8 +43,10 @@ def list_skills(workspace: Workspace) -> list[Listing]:
     return list(winners.values())
 
 
-def find_skill(workspace: Workspace, ref: str, *, running: bool = False) -> Skill:
-    """The skill or action that `ref` names. Only `running` lets its source start a process."""
+def find_skill(
+    workspace: Workspace, ref: str, *, running: bool = False, exploring: bool = False
+) -> Skill:
+    """The skill or action that `ref` names. Unless `running` or `exploring`, nothing starts."""
     name, *actions = ref.split(":")
     if not (listings := all_listings(workspace, name)):
         near = did_you_mean(name, (listing.name for listing in all_listings(workspace)))
@@ -55,7 +57,8 @@ def find_skill(workspace: Workspace, ref: str, *, running: bool = False) -> Skil
     if running and chosen.scope.kind != "global":
         for hidden in [listing for listing in listings if listing.scope.kind == "global"][:1]:
             workspace.warn(f"{chosen.path} shadows your global skill {name} ({hidden.path})")
-    return find_action(chosen.load(running), actions)
+    skill = chosen.explore() if exploring and chosen.explore else chosen.load(running)
+    return find_action(skill, actions)
 
 
 def find_action(skill: Skill, names: Sequence[str]) -> Skill:

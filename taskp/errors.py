@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 
 class ExitCode(IntEnum):
@@ -37,6 +37,12 @@ class Problem(NamedTuple):
     place: Place | None = None
     hint: str | None = None
     severity: Literal["error", "warning"] = "error"
+
+    @classmethod
+    def from_json(cls, fields: Sequence[Any]) -> Problem:
+        """A problem that went through JSON, as in the cache."""
+        message, place, hint, severity = fields
+        return cls(message, place and Place(*place), hint, severity)
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if self.place else self.message

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import os
 import re
@@ -47,12 +48,21 @@ class Secrets:
         """A filter for bytes that arrive in pieces."""
         return MaskedStream(self)
 
-    def _unfinished(self, text: str) -> int:
+    def _safe_cut(self, text: str) -> int:
+        """How much of `text` can be masked without knowing what follows."""
+        cut = self._unfinished(text, 0)
+        for secret in self._texts:
+            across = text.find(secret, max(0, cut - len(secret) + 1), cut + len(secret) - 1)
+            if across >= 0:
+                cut = self._unfinished(text, across + len(secret))
+        return cut
+
+    def _unfinished(self, text: str, since: int) -> int:
         """Where the end of `text` starts to look like a secret that has not all arrived."""
         start = len(text)
         for secret in self._texts:
             first = re.compile(re.escape(secret[0]))
-            for match in first.finditer(text, max(0, len(text) - len(secret) + 1), start):
+            for match in first.finditer(text, max(since, len(text) - len(secret) + 1), start):
                 at = match.start()
                 # A short look first, so that a long secret does not cost a copy at every place.
                 if secret.startswith(text[at : at + 32]) and secret.startswith(text[at:]):
@@ -65,8 +75,6 @@ class MaskedStream:
     """Masks a stream, holding back only bytes that may be the start of a secret."""
 
     def __init__(self, secrets: Secrets) -> None:
-        import codecs
-
         self._secrets = secrets
         self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
         self._held = ""
@@ -75,12 +83,12 @@ class MaskedStream:
         """What can be passed on now."""
         if not self._secrets:
             return data
-        text = self._secrets.mask(self._held + self._decoder.decode(data))
-        cut = self._secrets._unfinished(text)
+        text = self._held + self._decoder.decode(data)
+        cut = self._secrets._safe_cut(text)
         self._held = text[cut:]
-        return os.fsencode(text[:cut])
+        return os.fsencode(self._secrets.mask(text[:cut]))
 
     def flush(self) -> bytes:
         """The rest, once the stream has ended."""
         rest, self._held = self._held + self._decoder.decode(b"", final=True), ""
-        return os.fsencode(rest)
+        return os.fsencode(self._secrets.mask(rest))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
 from typing import TYPE_CHECKING, Literal
 
-from taskp.errors import Place, TaskpError
+from taskp.errors import ExitCode, Place, Problem, TaskpError
 from taskp.records import JSON, record
 
 if TYPE_CHECKING:
@@ -49,6 +49,16 @@ class Step:
     """Neighbours with one first number run side by side; with one second number, in order."""
 
 
+class FaultyPlanError(TaskpError):
+    """An executor's errors, with the steps that it made all the same, so those get checked too."""
+
+    def __init__(self, problems: Sequence[Problem], steps: Sequence[Step]) -> None:
+        first = problems[0]
+        super().__init__(first.message, code=ExitCode.INVALID, place=first.place, hint=first.hint)
+        self.problems = problems
+        self.steps = steps
+
+
 @record
 class StepResult:
     """How one step went."""
@@ -89,6 +99,8 @@ class Progress:
     session_id: str
     parent_id: str | None = None
     reserved: Mapping[str, str] = field(default_factory=dict)
+    values: Values = field(default_factory=dict)
+    """Inputs as they were settled then. They are neither asked for nor checked again."""
     finished: Sequence[StepResult] = ()
     """These steps do not run again; their captures count."""
 

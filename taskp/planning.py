@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from taskp.answers import input_type, parse_input
 from taskp.errors import ExitCode, Place, Problem, TaskpError
 from taskp.offers import Executor, InputType, StepKind
-from taskp.plan import Step
+from taskp.plan import FaultyPlanError, Step
 from taskp.skill import Input, Skill
 from taskp.templates import RESERVED, Value, compile_text
 
@@ -44,7 +44,11 @@ def inspect_skill(
         problems += _input_problems(workspace, skill)
         if skill.mode:
             executor = plugins.one(Executor, skill.mode, place=skill.place("mode"))
-            steps = executor.plan(skill, workspace)
+            try:
+                steps = executor.plan(skill, workspace)
+            except FaultyPlanError as error:
+                steps = error.steps
+                problems += error.problems
         problems += _step_problems(workspace, skill, steps)
         problems += plugins.gather(
             "taskp_check_skill", workspace=workspace, skill=skill, steps=steps, thorough=thorough
@@ -72,6 +76,9 @@ def _input_problems(workspace: Workspace, skill: Skill) -> Iterator[Problem]:
             if "{" in spec.message:
                 message = compile_text(workspace, skill, spec.message, spec.line)
                 yield from message.unknown_names(earlier)
+        except TaskpError as error:
+            yield from error.problems
+        try:
             _check_input(workspace, spec, input_type(workspace, spec))
         except TaskpError as error:
             yield Problem(error.message, error.place or place, error.hint)

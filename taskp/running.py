@@ -21,7 +21,7 @@ from taskp.process import Cancel
 from taskp.records import JSON
 from taskp.registry import describe
 from taskp.skill import Skill
-from taskp.slots import Parts, Slot
+from taskp.slots import MASK, Parts, Slot
 from taskp.templates import RESERVED, Template, Value, Values
 from taskp.workspace import Workspace
 
@@ -145,6 +145,7 @@ class Run:
         """The lineage of a run that this one starts."""
         scope, above = self.skill.scope, self.lineage
         secret = [input_variable(name) for name, v in list(self.values.items()) if v.secret]
+        secret += [n for n, t in list(self.exports.items()) if t and self.secrets.mask(t) == MASK]
         return Lineage(
             session_id=self.session_id,
             parent_id=self.id,

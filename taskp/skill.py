@@ -116,6 +116,8 @@ class Listing:
     path: Path
     load: Callable[[bool], Skill]
     """Read it. Only when the argument is true (a real run) may this start a process."""
+    explore: Callable[[], Skill] | None = None
+    """What `taskp show` calls in place of `load`. It may start a process that the user trusts."""
     description: str = ""
     actions: Mapping[str, str] = field(default_factory=dict)
     """Each action's description, by name."""

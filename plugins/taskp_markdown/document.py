@@ -78,8 +78,7 @@ def _fields(
             name, kind = entry["name"], entry.get("type", "text").strip().lower()
             gate = kind == "confirm" and not {name, input_variable(name)} & mentions
             line = lines.get(f"inputs.{number}", 0)
-            choices = [choice for choice in entry.get("choices", ()) if choice is not None]
-            inputs.append(entry | {"type": kind, "gate": gate, "line": line, "choices": choices})
+            inputs.append(entry | {"type": kind, "gate": gate, "line": line})
     return {
         "description": keys.get("description", "").strip(),
         "mode": keys["mode"].strip().lower() if body else "",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -90,8 +90,9 @@ class Frontmatter:
             elif raw is not None:
                 value, faults = validate(self._type(name), raw, here)
                 self._faults += faults
-                # Sound inputs are kept, so that their uses are not reported as well.
-                if not faults or (name == "inputs" and value):
+                if name == "inputs" and value:
+                    value, faults = _salvage(value, [f.path[len(here) :] for f in faults]), []
+                if not faults:
                     values[name] = value
                     self._note_lines(raw, ".".join(here), name, lines)
         return values
@@ -112,3 +113,12 @@ class Frontmatter:
         for name, value in inner if key.count(".") < 2 else ():
             plain = str(name).lower().replace("-", "_")
             self._note_lines(value, f"{typed}.{name}", f"{key}.{plain}", lines)
+
+
+def _salvage(inputs: list[JSON], faults: Sequence[tuple[str, ...]]) -> list[JSON]:
+    """Keep a faulty input's name alone, so that one slip is not reported as several."""
+    faulty = {int(path[0]) for path in faults}
+    return [
+        {"name": entry["name"]} if number in faulty and entry and "name" in entry else entry
+        for number, entry in enumerate(inputs)
+    ]

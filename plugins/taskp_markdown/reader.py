@@ -45,10 +45,7 @@ def read_skill(workspace: Workspace, path: Path, scope: Scope) -> Skill:
             return source.read(workspace, path, scope)
     except TaskpError as error:
         return Skill(ref=name, scope=scope, path=path, mode="", problems=error.problems)
-    problems = [
-        Problem(message, Place(*place), hint, severity)
-        for message, place, hint, severity in parsed["problems"]
-    ]
+    problems = [Problem.from_json(problem) for problem in parsed["problems"]]
 
     def build(ref: str, fields: JSON, problems: Sequence[Problem], **more: JSON) -> Skill:
         inputs = [Input(**spec) for spec in fields["inputs"]]

@@ -36,7 +36,7 @@ _FENCE_LINE = re.compile(
 
 
 def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
-    """For each step: its template, its line and its other fields. Raises TaskpError."""
+    """Each step's template, line and other fields; and the errors. May raise TaskpError."""
     start = Place(str(skill.path), skill.body_line)
     lines = skill.body.split("\n")
     problems: list[Problem] = []
@@ -67,10 +67,8 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
     try:
         templates = compile_segments(workspace, skill, segments)
     except TaskpError as error:
-        problems += error.problems
-    if problems:
-        raise TaskpError.of(problems)
-    return [[template, *step] for template, step in zip(templates, steps, strict=True)]
+        raise TaskpError.of([*problems, *error.problems]) from None
+    return [[template, *step] for template, step in zip(templates, steps, strict=True)], problems
 
 
 def idle_fences(skill: Skill) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from taskp import JSON, Parts, Place, Problem, Skill, Step, Template, Workspace
+from taskp import JSON, FaultyPlanError, Parts, Place, Problem, Skill, Step, Template, Workspace
 
 if TYPE_CHECKING:
     from taskp import Run, StepCall
@@ -20,12 +20,15 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
         return parse_steps(workspace, skill)
 
     key = f"{skill.syntax} {skill.body_line} {skill.body}"
-    parsed = workspace.cache.get(f"steps of {skill.ref} at {skill.path}", key, parse)
+    parsed, errors = workspace.cache.get(f"steps of {skill.ref} at {skill.path}", key, parse)
     path, defaults = str(skill.path), {"timeout_ms": skill.settings.get("timeout")}
-    return [
+    steps = [
         Step(template=Template(*template), place=Place(path, line), **(defaults | fields))
         for template, line, fields in parsed
     ]
+    if errors:
+        raise FaultyPlanError([Problem.from_json(error) for error in errors], steps)
+    return steps
 
 
 def run_bash(call: StepCall) -> int:

@@ -48,7 +48,7 @@ def show_(workspace: Workspace, skill: str, actions: Sequence[str], json: bool) 
     from taskp.cli.skill_text import describe_skill, skill_json
     from taskp.planning import inspect_skill
 
-    found = find_action(find_skill(workspace, skill), actions)
+    found = find_action(find_skill(workspace, skill, exploring=True), actions)
     steps, problems = ((), found.problems) if found.actions else inspect_skill(workspace, found)
     errors = [problem for problem in problems if problem.severity == "error"]
     if json:

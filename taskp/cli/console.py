@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from taskp.errors import TaskpError
 from taskp.records import JSON
 
 STDOUT, STDERR = 1, 2
@@ -38,6 +39,10 @@ def write_out(data: bytes, descriptor: int = STDOUT) -> None:
             import select
 
             select.select([], [descriptor], [])
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise TaskpError(f"cannot write the output: {error.strerror}") from None
 
 
 def show(text: str) -> None:
@@ -52,7 +57,7 @@ def say(text: str, style: str | None = None) -> None:
 
 def write_error(data: bytes) -> None:
     """Write to stderr. If that has closed, as after a hang-up, the run must still end in order."""
-    with suppress(OSError):
+    with suppress(OSError, TaskpError):
         write_out(data, STDERR)
 
 

@@ -18,6 +18,8 @@ from taskp.process import Cancel
 from taskp.sequence import ReaderLeftError
 from taskp.workspace import Workspace
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+
 
 def run_in_console(
     workspace: Workspace,
@@ -71,7 +73,7 @@ def console_run(
             signal.raise_signal(signal.SIGTSTP)
             signal.signal(signal.SIGTSTP, suspend)
 
-    handlers: dict[int, Any] = dict.fromkeys([signal.SIGINT, signal.SIGTERM, signal.SIGHUP], stop)
+    handlers: dict[int, Any] = dict.fromkeys(STOP_SIGNALS, stop)
     handlers |= {signal.SIGTSTP: suspend} if frontend.terminal else {}
     with ExitStack() as stack:
         for number, handler in handlers.items():

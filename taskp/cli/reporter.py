@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, TypeVar
 
 from taskp import events
@@ -113,10 +114,10 @@ class ConsoleFrontend(Frontend):
             self._model_view.pause()
 
     def _prompt(self, prompt: Callable[[], T]) -> T:
-        self.close()
-        self._end_line()
         try:
-            return prompt()
+            with self._model_view.paused() if self._model_view else nullcontext():
+                self._end_line()
+                return prompt()
         except (KeyboardInterrupt, EOFError):
             if not self._cancel.is_set:
                 self._cancel.set(signal.SIGINT)

@@ -24,7 +24,8 @@ class RunCommand(click.Command):
     """Keeps its words as they are until the skill is known."""
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        return list(own_options(ctx.obj))
+        # In completion, click would answer for these flags without knowing the skill.
+        return [] if ctx.resilient_parsing else list(own_options(ctx.obj))
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return ["[OPTIONS]", "SKILL[:ACTION]", "[--INPUT VALUE]...", "[-- ARGUMENT...]"]

@@ -128,7 +128,8 @@ def parse_line(ctx: click.Context, line: RunLine, *, running: bool = True) -> No
     line.skill = skill = find_skill(workspace, line.name, running=running and not looking)
     while words and skill.actions and not words[0].startswith("-"):
         line.skill = skill = find_action(skill, words.pop(0).split(":"))
-    if not looking or "--dry-run" in ahead or "dry_run" in line.flags:
+    helping = "help" in line.flags or {"-h", "--help"} & set(ahead)
+    if not (helping or any(word in skill.actions for word in ahead)):
         line.skill = skill = sole_action(skill)
     raise_errors(skill)
     if skill.arguments == "verbatim":
