@@ -1,0 +1,143 @@
+"""What `taskp run` prints, where, and how it exits."""
+
+import os
+import re
+
+import pytest
+
+TWO = (
+    "---\ndescription: Two\n---\n# One\n```sh\necho a; exit CODE\n```\n# Two\n```sh\necho b\n```\n"
+)
+ACTIONS = """
+    ---
+    description: Manage tasks
+    actions:
+      add: {description: Add one, inputs: [{name: title, message: "Title?"}]}
+      list: {description: List them}
+    ---
+    ## action:add
+    ```sh
+    echo add {{title}}
+    ```
+    ## action:list
+    ```sh
+    echo list
+    ```
+"""
+
+
+def test_stdout_holds_only_the_steps_output(project):
+    project.skill("s", TWO.replace("CODE", "0"))
+    outcome = project.run("run", "s")
+    assert outcome[:2] == (0, "a\nb\n")
+    assert re.fullmatch(r"\[1/2\] One\n\[2/2\] Two\n✓ s \(.*s\)\n", outcome.err)
+
+
+@pytest.mark.parametrize(
+    ("flags", "out"), [([], "a\n"), (["--force"], "a\nb\n"), (["-qf"], "a\nb\n")]
+)
+def test_a_failed_step_fails_the_run_under_force_too(project, flags, out):
+    project.skill("s", TWO.replace("CODE", "7"))
+    outcome = project.run("run", *flags, "s")
+    assert outcome[:2] == (1, out)
+    assert (
+        "error: step 1 (One) failed: exit status 7\n  .taskp/skills/s/SKILL.md:5\n" in outcome.err
+    )
+
+
+def test_json_is_one_object(project):
+    project.skill("s", TWO.replace("CODE", "7"))
+    result = project.run("s", "--json", "--force").json
+    assert re.fullmatch("tskp_[0-9a-f]{12}", result["session_id"])
+    assert [step["exit_code"] for step in result["steps"]] == [7, 0]
+    assert [result[key] for key in ("skill", "mode", "status", "output", "error")] == [
+        "s",
+        "template",
+        "failed",
+        "a\nb\n",
+        "step 1 (One) failed: exit status 7",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "code"), [(["absent"], 2), (["s:add"], 1), (["s"], 2), (["s:add", "--x"], 2)]
+)
+def test_json_is_one_object_for_a_refusal_too(project, words, code):
+    project.skill("s", ACTIONS)
+    outcome = project.run("run", *words, "--json")
+    assert (outcome.code, outcome.json["status"], outcome.json["steps"]) == (code, "failed", [])
+    assert outcome.json["error"] in outcome.err
+
+
+def test_bytes_pass_unchanged(project):
+    project.skill("s", "```sh\ncat; printf '\\377\\0\\r\\n'\n```")
+    assert os.fsencode(project.run("s", stdin=b"\xfe").out) == b"\xfe\xff\0\r\n"
+
+
+def test_help_describes_and_runs_nothing(project):
+    project.skill("s", ACTIONS)
+    assert project.run("s", "add", "--help") == (
+        0,
+        "s:add: Add one\n\nUsage: taskp run s:add --title TEXT\n\n"
+        "Inputs:\n  --title TEXT  Title?\n",
+        "",
+    )
+    assert (
+        project.run("run", "s:list", "-h").out == "s:list: List them\n\nUsage: taskp run s:list\n"
+    )
+
+
+def test_a_skill_with_actions_lists_them_and_only_the_short_form_succeeds(project):
+    project.skill("s", ACTIONS)
+    listing = "Actions:\n  list  List them\n\nActions that need input:\n  add  Add one\n"
+    short, full = project.run("s"), project.run("run", "s")
+    assert (short.code, full.code) == (0, 2)
+    assert listing in short.out and listing in full.out
+
+
+def test_a_sole_action_that_needs_no_input_runs(project):
+    project.skill("s", "---\nactions: {go: }\n---\n## action:go\n```sh\necho went\n```")
+    assert project.run("s").out == "went\n"
+    assert project.run("s", "-q", "go").out == "went\n"
+    assert "went" not in project.run("s", "--help").out
+
+
+def test_a_missing_input_prints_the_actions_help(project):
+    project.skill("s", ACTIONS)
+    outcome = project.run("s", "add")
+    assert outcome[:2] == (1, "") and "Usage: taskp run s:add --title TEXT" in outcome.err
+
+
+def test_a_command_wins_its_name_and_run_reaches_the_skill(project):
+    project.skill("list", "```sh\necho skill\n```")
+    assert project.run("list").out.startswith("list  local")
+    assert project.run("run", "list").out == "skill\n"
+
+
+def test_show_as_json(project):
+    project.skill("s", ACTIONS)
+    assert [action["name"] for action in project.run("show", "s", "--json").json["actions"]] == [
+        "add",
+        "list",
+    ]
+    shown = project.run("show", "s:add", "--json").json
+    assert (shown["name"], shown["inputs"][0]["required"], len(shown["steps"])) == (
+        "s:add",
+        True,
+        1,
+    )
+
+
+HEAVY = {"asyncio", "httpx2", "importlib.metadata", "jinja2", "litellm", "markdown_it", "mcp"}
+HEAVY |= {"msgspec", "prompt_toolkit", "pydantic", "rich", "ssl", "tomllib", "tree_sitter", "yaml"}
+
+
+@pytest.mark.parametrize("words", [["run", "s:list"], ["list"], ["--help"]])
+def test_a_repeated_command_imports_nothing_heavy(project, words):
+    project.skill("s", ACTIONS)
+    project.config("cli.command_timeout_ms = 90000", at=project.home)
+    project.run(*words)
+    outcome = project.run(*words, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = set(re.findall(r"\| +(\S+)$", outcome.err, re.MULTILINE))
+    assert outcome.code == 0 and "pluggy" in imported
+    assert imported & HEAVY == set()

@@ -1,0 +1,81 @@
+"""`taskp check`."""
+
+
+def found(outcome):
+    return [(p["severity"], p["line"], p["message"]) for p in outcome.json]
+
+
+def test_every_problem_is_reported_with_its_line(project):
+    project.skill(
+        "s",
+        """
+        ---
+        description: d
+        hook: x
+        inputs:
+          - {name: a, type: select}
+          - {name: b, type: number, default: many}
+          - {name: c, validate: "(", message: "{{later}}?"}
+        hooks: {after: "echo {{e}}"}
+        ---
+        ```bash retyr=1
+        echo {{d}}
+        ```
+        """,
+    )
+    outcome = project.run("check", "--json")
+    assert outcome.code == 3
+    assert [(line, message[:33]) for _, line, message in found(outcome)] == [
+        (3, 'unknown key "hook"'),
+        (5, 'the input "a" has no choices'),
+        (6, 'the default is refused: b: "many"'),
+        (7, 'unknown variable "later"'),
+        (7, 'validate of "c" is no regular exp'),
+        (8, 'unknown variable "e"'),
+        (10, 'unknown attribute "retyr"'),
+        (11, 'unknown variable "d"'),
+    ]
+
+
+def test_warnings_alone_exit_0(project):
+    project.skill(
+        "s",
+        """
+        ---
+        description: d
+        inputs: [{name: x}]
+        hooks:
+          on_failure: echo 'Failed $TASKP_ERROR'
+        ---
+        ```bash
+        git log | head -3
+        ls | grep -q x
+        python3 -c "print('{{x}}')"
+        ```
+
+            ```bash
+            too far
+            ```
+        """,
+    )
+    outcome = project.run("check", "s", "--json")
+    assert outcome.code == 0
+    assert [problem[:2] for problem in found(outcome)] == [
+        ("warning", n) for n in (5, 8, 9, 10, 13)
+    ]
+
+
+def test_a_fence_outside_every_action_is_pointed_out(project):
+    step = "```bash\ntrue\n```\n"
+    project.skill(
+        "s", f"---\ndescription: d\nactions: {{a: }}\n---\n## action:a\n{step}## Verify\n{step}"
+    )
+    assert found(project.run("check", "--json")) == [
+        ("warning", 10, "this fence is in no action, so it never runs")
+    ]
+
+
+def test_a_sound_skill_has_no_problem_and_an_unknown_one_is_not_found(project):
+    project.skill("s", "---\ndescription: d\n---\n```bash\ntrue\n```\n")
+    assert project.run("check") == (0, "", "1 skill, 0 errors, 0 warnings\n")
+    assert project.run("check", "t").code == 2
