@@ -67,7 +67,7 @@ if TYPE_CHECKING:
     from taskp.masking import Secrets
     from taskp.output import Tail
     from taskp.planning import plan_skill, skill_problems, variable_names
-    from taskp.preview import step_index, step_label
+    from taskp.preview import selected_steps, step_index, step_label
     from taskp.running import Run, input_variable
     from taskp.steps import StepCall, StepTimeoutError
     from taskp.trust import Claim, is_trusted, require_trust
@@ -159,6 +159,7 @@ __all__ = [
     "require_trust",
     "run",
     "runnable",
+    "selected_steps",
     "skill_problems",
     "start",
     "step_index",

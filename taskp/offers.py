@@ -218,7 +218,8 @@ class RunOption:
     metavar: str | None = None
     """None: a switch that takes no value."""
     short: str | None = None
-    type: Any = str
+    type: Callable[[str], JSON] = str
+    """Converts the value, or raises ValueError."""
     takes_over: Callable[[Workspace, Request, bool], int] | None = None
     """Called in place of the run when the flag is given, with `--json`; returns the exit code."""
 

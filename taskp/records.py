@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
 from typing import Any, TypeAlias, TypeVar, dataclass_transform
 
 JSON: TypeAlias = Any
@@ -13,5 +13,47 @@ T = TypeVar("T")
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
 def record(cls: type[T]) -> type[T]:
-    """Make `cls` a frozen, keyword-only dataclass."""
-    return dataclass(frozen=True, kw_only=True)(cls)
+    """Make `cls` a frozen, keyword-only dataclass.
+
+    `dataclass` compiles six methods for each class, which was a fifth of a short run's time.
+    Records share theirs.
+    """
+    dataclass(init=False, repr=False, eq=False, kw_only=True)(cls)
+    declared = fields(cls)  # type: ignore[arg-type]
+    names = {each.name for each in declared}
+    defaults = {each.name: each.default for each in declared if each.default is not MISSING}
+    factories = {e.name: e.default_factory for e in declared if e.default_factory is not MISSING}
+
+    def initialise(self: T, **given: Any) -> None:
+        values = defaults | {n: make() for n, make in factories.items() if n not in given} | given
+        if values.keys() != names:
+            faults = [f"{'needs' if n in names else 'has no'} {n!r}" for n in names ^ values.keys()]
+            raise TypeError(f"{cls.__name__} {' and '.join(sorted(faults))}")
+        vars(self).update(values)
+
+    for name, method in {"__init__": initialise, **_SHARED}.items():
+        if name not in vars(cls):
+            setattr(cls, name, method)
+    return cls
+
+
+def _values(self: Any) -> tuple[Any, ...]:
+    return tuple(getattr(self, each.name) for each in fields(self))
+
+
+def _represent(self: Any) -> str:
+    shown = ", ".join(f"{each.name}={getattr(self, each.name)!r}" for each in fields(self))
+    return f"{type(self).__name__}({shown})"
+
+
+def _refuse(self: Any, name: str, value: Any = None) -> None:
+    raise FrozenInstanceError(f"cannot change the field {name!r}")
+
+
+_SHARED = {
+    "__repr__": _represent,
+    "__eq__": lambda self, other: type(self) is type(other) and _values(self) == _values(other),
+    "__hash__": lambda self: hash(_values(self)),
+    "__setattr__": _refuse,
+    "__delattr__": _refuse,
+}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from functools import cached_property
 from importlib import import_module
 from typing import Any, TypeVar
@@ -174,7 +174,8 @@ class Registry:
         try:
             if plugin.module is None:
                 module, _, attribute = plugin.target.partition(":")
-                imported = import_module(module)
+                with redirect_stdout(sys.stderr):  # stdout may be for JSON or a protocol.
+                    imported = import_module(module)
                 plugin.module = getattr(imported, attribute) if attribute else imported
             self.manager.register(plugin.module, plugin.name)
         except (Exception, SystemExit) as error:

@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from taskp.cache import digest
 from taskp.errors import ExitCode, Place, Problem, did_you_mean
 from taskp.offers import Syntax
 from taskp.records import JSON
@@ -55,6 +56,8 @@ class Template(NamedTuple):
     code: JSON
     names: Mapping[str, int] = {}
     mentions: Mapping[str, int] = {}
+    source: str = ""
+    """A digest of the text as its author wrote it; empty for a literal."""
 
     @classmethod
     def literal(cls, text: str) -> Template:
@@ -80,13 +83,14 @@ def compile_segments(
     workspace: Workspace, skill: Skill, segments: Sequence[Segment]
 ) -> list[Template]:
     """One template, in the skill's syntax, for each kept segment of its file."""
+    kept = [segment for segment in segments if segment.keep]
     if not skill.syntax:
-        return [Template.literal(segment.text) for segment in segments if segment.keep]
+        return [Template.literal(segment.text) for segment in kept]
     place = skill.place("syntax")
     syntax = workspace.plugins.one(Syntax, skill.syntax, place=place, code=ExitCode.INVALID)
     return [
-        Template(skill.syntax, place.path, *compiled)
-        for compiled in syntax.compile(segments, place.path)
+        Template(skill.syntax, place.path, *compiled, source=digest(segment.text))
+        for compiled, segment in zip(syntax.compile(segments, place.path), kept, strict=True)
     ]
 
 

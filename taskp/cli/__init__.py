@@ -7,7 +7,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from taskp.cli.console import harmless, paint, print_json, say, show, table, write_out
+from taskp.cli.console import (
+    duration,
+    harmless,
+    paint,
+    print_json,
+    report,
+    say,
+    show,
+    table,
+    write_out,
+)
 from taskp.references import lazy
 
 if TYPE_CHECKING:
@@ -26,10 +36,12 @@ __all__ = [
     "complete_skill",
     "console_run",
     "describe_skill",
+    "duration",
     "harmless",
     "listing_json",
     "paint",
     "print_json",
+    "report",
     "run_in_console",
     "say",
     "show",

@@ -11,14 +11,13 @@ from click.shell_completion import CompletionItem, get_completion_class, split_a
 
 from taskp.answers import input_choices, input_type, match_input
 from taskp.catalog import find_skill, list_skills
+from taskp.cli.commands import all_commands, root
 from taskp.cli.console import harmless, show
-from taskp.cli.run_line import RunLine, input_flag, is_toggle, own_options, parse_line
+from taskp.cli.main import COMPLETION_VARIABLE as VARIABLE
+from taskp.cli.run_line import RunLine, UsageError, input_flag, is_toggle, own_flags, parse_line
 from taskp.errors import TaskpError
-from taskp.offers import Command
 from taskp.skill import Skill
 from taskp.workspace import Workspace
-
-VARIABLE = "_TASKP_COMPLETE"
 
 # click's own script for bash reads words that readline has already split at every : and =, which
 # breaks `task:add` and `--set env=prod`. This one hands over the line instead.
@@ -42,19 +41,18 @@ complete -F _taskp_complete taskp
 
 @click.command("completion")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@click.pass_context
-def completion(ctx: click.Context, shell: str) -> None:
+def completion(shell: str) -> None:
     """Print the completion script. Load it with `eval "$(taskp completion bash)"`."""
-    show(_script(ctx.find_root().command, shell))
+    show(_script(shell))
 
 
-def answer_shell(root: click.Command, workspace: Workspace) -> int:
+def answer_shell(workspace: Workspace) -> int:
     """Answer the request that a completion script has put in the environment."""
     shell, _, request = os.environ[VARIABLE].partition("_")
     if (protocol := get_completion_class(shell)) is None:
         return 1
     if request == "source":
-        show(_script(root, shell))
+        show(_script(shell))
         return 0
     completer = protocol(root, {"obj": workspace}, "taskp", VARIABLE)
     if shell == "bash" and (line := os.environ.get("COMP_LINE")):
@@ -74,11 +72,9 @@ def answer_shell(root: click.Command, workspace: Workspace) -> int:
     return 0
 
 
-def complete_commands(
-    ctx: click.Context, commands: Mapping[str, Command], incomplete: str
-) -> list[CompletionItem]:
+def complete_commands(ctx: click.Context, incomplete: str) -> list[CompletionItem]:
     """The first word: a command or a skill."""
-    offered = {name: command.help for name, command in commands.items()}
+    offered = {name: command.help for name, command in all_commands(ctx.obj).items()}
     return _items(offered, incomplete) + complete_skill(ctx, None, incomplete)
 
 
@@ -107,8 +103,8 @@ def complete_run(ctx: click.Context, incomplete: str) -> list[CompletionItem]:
     previous = ctx.args[-1] if ctx.args else ""
     line = RunLine()
     try:
-        parse_line(ctx, line, running=False)
-    except click.UsageError:  # The last flag waits for its value.
+        parse_line(workspace, ctx.args, line, running=False)
+    except UsageError:  # The last flag waits for its value.
         return _values(workspace, line.skill, previous, incomplete)
     if incomplete.startswith("-"):
         return _items(dict(_flags(workspace, line.skill)), incomplete)
@@ -120,7 +116,7 @@ def complete_run(ctx: click.Context, incomplete: str) -> list[CompletionItem]:
     return [CompletionItem(incomplete, "file")]
 
 
-def _script(root: click.Command, shell: str) -> str:
+def _script(shell: str) -> str:
     protocol = get_completion_class(shell)
     assert protocol
     return (
@@ -133,8 +129,8 @@ def _flags(workspace: Workspace, skill: Skill | None) -> Iterator[tuple[str, str
         yield input_flag(spec), spec.message
         if is_toggle(workspace, spec):
             yield f"--no-{input_flag(spec)[2:]}", spec.message
-    for option in own_options(workspace):
-        yield from ((name, option.help or "") for name in option.opts if name.startswith("--"))
+    for flag in own_flags(workspace):
+        yield from ((name, flag.help) for name in flag.names if name.startswith("--"))
 
 
 def _values(

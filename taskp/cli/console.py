@@ -61,6 +61,24 @@ def write_error(data: bytes) -> None:
         write_out(data, STDERR)
 
 
+def report(error: TaskpError, cwd: str) -> None:
+    """Show an error on stderr, with paths under `cwd` relative to it."""
+    colours = {"error": "red", "hint": "cyan"}
+    lines = []
+    for line in error.format(cwd).split("\n"):
+        label, colon, rest = line.partition(":")
+        lines.append(paint(label, colours.get(label)) + colon + harmless(rest) + "\n")
+    write_error("".join(lines).encode(errors="replace"))
+
+
+def duration(milliseconds: int) -> str:
+    """A time as a person says it."""
+    if milliseconds < 1000:
+        return f"{milliseconds} ms"
+    minutes, seconds = divmod(milliseconds / 1000, 60)
+    return f"{minutes:.0f} min {seconds:.0f} s" if minutes else f"{seconds:.1f} s"
+
+
 def print_json(data: JSON) -> None:
     """Print JSON on stdout: one line, or indented on a terminal."""
     show(json.dumps(data, ensure_ascii=False, indent=2 if os.isatty(STDOUT) else None))

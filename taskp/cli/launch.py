@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from taskp.cli.console import harmless, print_json, write_out
-from taskp.cli.main import end_by_signal, report
+from taskp.cli.console import harmless, print_json, report, write_out
+from taskp.cli.main import end_by_signal
 from taskp.cli.reporter import ConsoleFrontend
 from taskp.errors import TaskpError
 from taskp.lifecycle import execute

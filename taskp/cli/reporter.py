@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, TypeVar
 
 from taskp import events
-from taskp.cli.console import STDERR, STDOUT, say, write_error, write_out
+from taskp.cli.console import STDERR, STDOUT, duration, say, write_error, write_out
 from taskp.errors import TaskpError
 from taskp.frontend import OUTPUT_LIMIT, Approval, Frontend, Question
 from taskp.plan import StepResult
@@ -21,14 +21,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 STDIN = 0
-
-
-def duration(milliseconds: int) -> str:
-    """A time as a person says it."""
-    if milliseconds < 1000:
-        return f"{milliseconds} ms"
-    minutes, seconds = divmod(milliseconds / 1000, 60)
-    return f"{minutes:.0f} min {seconds:.0f} s" if minutes else f"{seconds:.1f} s"
 
 
 class ConsoleFrontend(Frontend):

@@ -1,71 +1,39 @@
-"""`taskp run`: the command, whose flags depend on the skill that it names."""
+"""`taskp run`: what its words lead to."""
 
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
-
-import click
+from collections.abc import Sequence
 
 from taskp.answers import MissingInputError
 from taskp.cli.console import STDOUT, print_json, say, show
-from taskp.cli.run_line import RunLine, own_options, parse_line
+from taskp.cli.run_line import RunLine, parse_line
 from taskp.errors import ExitCode, TaskpError
 from taskp.offers import Command, RunOption
 from taskp.records import JSON
-from taskp.references import load
 from taskp.workspace import Workspace
 
-if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
 
-
-class RunCommand(click.Command):
-    """Keeps its words as they are until the skill is known."""
-
-    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        # In completion, click would answer for these flags without knowing the skill.
-        return [] if ctx.resilient_parsing else list(own_options(ctx.obj))
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return ["[OPTIONS]", "SKILL[:ACTION]", "[--INPUT VALUE]...", "[-- ARGUMENT...]"]
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.args = args
-        return args
-
-    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-        from taskp.cli.completion import complete_run
-
-        return complete_run(ctx, incomplete)
-
-
-@click.command("run", cls=RunCommand)
-@click.pass_context
-def run(ctx: click.Context) -> int:
-    """Run a skill, or one of its actions.
-
-    Each of the skill's inputs is a flag too; `taskp run SKILL --help` lists them.
-    """
+def run_words(workspace: Workspace, words: Sequence[str], *, shorthand: bool) -> int:
+    """Carry out the words after `taskp run`, or after `taskp` alone if `shorthand`."""
     line = RunLine()
     try:
-        parse_line(ctx, line)
-        return _dispatch(ctx, line)
-    except (TaskpError, click.UsageError) as error:
+        parse_line(workspace, words, line)
+        return _dispatch(workspace, line, shorthand)
+    except TaskpError as error:
         if line.flags.get("json"):
             print_json(_refusal(line, error.message))
         elif isinstance(error, MissingInputError) and line.skill:
             from taskp.cli.skill_text import describe_skill
 
-            say(describe_skill(ctx.obj, line.skill) + "\n")
+            say(describe_skill(workspace, line.skill) + "\n")
         raise
 
 
-def _dispatch(ctx: click.Context, line: RunLine) -> int:
-    workspace: Workspace = ctx.obj
+def _dispatch(workspace: Workspace, line: RunLine, shorthand: bool) -> int:
     flags, skill = line.flags, line.skill
     if skill is None:
-        return _without_skill(ctx, line)
+        return _without_skill(workspace, line)
     if flags.get("help") or skill.actions:
         from taskp.catalog import raise_errors, runnable
         from taskp.cli.skill_text import describe_skill
@@ -74,7 +42,7 @@ def _dispatch(ctx: click.Context, line: RunLine) -> int:
         if not flags.get("json"):
             show(describe_skill(workspace, skill))
         # Exploring is a success; a script that asked to run something ran nothing.
-        if not flags.get("help") and (flags.get("json") or not ctx.meta.get("taskp.shorthand")):
+        if not flags.get("help") and (flags.get("json") or not shorthand):
             runnable(skill)
         return 0
     request = line.request(workspace)
@@ -89,14 +57,16 @@ def _dispatch(ctx: click.Context, line: RunLine) -> int:
     return run_in_console(workspace, request, **console)
 
 
-def _without_skill(ctx: click.Context, line: RunLine) -> int:
+def _without_skill(workspace: Workspace, line: RunLine) -> int:
+    from taskp.cli.commands import invoke, run_help
+
     if line.flags.get("help"):
-        show(ctx.get_help())
+        show(run_help(workspace))
         return 0
     if os.isatty(0) and os.isatty(STDOUT) and not line.flags:
-        for command in ctx.obj.plugins.all(Command):
+        for command in workspace.plugins.all(Command):
             if command.picks_skill:
-                return int(ctx.invoke(load(command.command)) or 0)
+                return invoke(workspace, [command.name])
     hint = "`taskp list` shows the skills here."
     raise TaskpError("name the skill to run", code=ExitCode.NOT_FOUND, hint=hint)
 

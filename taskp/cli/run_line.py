@@ -6,9 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
-
-import click
+from typing import Any, NamedTuple
 
 from taskp.answers import VALUE_LIMIT, FileText, match_input, unknown_input
 from taskp.catalog import find_action, find_skill, raise_errors, sole_action
@@ -21,41 +19,51 @@ from taskp.workspace import Workspace
 BOOLEAN_WORDS = ("true", "false", "yes", "no")
 
 
-def own_options(workspace: Workspace) -> Iterator[click.Option]:
+class Flag(NamedTuple):
+    """One of taskp's own flags. The first of its long names is its key."""
+
+    spelt: str
+    metavar: str | None
+    help: str
+    repeats: bool = False
+    type: Any = str
+
+    @property
+    def names(self) -> list[str]:
+        """Its spellings."""
+        return self.spelt.split()
+
+    @property
+    def key(self) -> str:
+        """Its name in `RunLine.flags`."""
+        return self.spelt.split("--")[1].strip().replace("-", "_")
+
+
+class UsageError(TaskpError):
+    """The command line cannot be read."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message, code=ExitCode.NOT_FOUND, hint=hint)
+
+
+def own_flags(workspace: Workspace) -> Iterator[Flag]:
     """taskp's own flags, then those of plugins."""
-
-    def switch(*names: str, help: str) -> click.Option:
-        return click.Option(names, is_flag=True, help=help)
-
-    def valued(*names: str, metavar: str, help: str, **more: Any) -> click.Option:
-        return click.Option(names, metavar=metavar, help=help, **more)
-
-    yield valued("-s", "--set", metavar="NAME=VALUE", multiple=True, help="Give an input.")
-    yield valued(
-        "--set-file",
-        metavar="NAME=PATH",
-        multiple=True,
-        help="Read an input from a file; - is stdin.",
-    )
-    yield switch("--no-input", "--skip-prompt", help="Ask nothing; take the defaults.")
-    yield switch("-y", "--yes", help="Approve in advance whatever would be asked.")
-    yield switch("--dry-run", help="Print the plan and run nothing.")
-    yield switch("-f", "--force", help="Go on after a failed step. The run still fails.")
-    yield switch("--step", help="Ask before every step.")
-    yield valued("--from", metavar="STEP", help="Start at the step with this id or number.")
-    yield valued(
-        "--only", metavar="STEP", multiple=True, help="Run only this step; may be repeated."
-    )
-    yield switch("--json", help="Print one JSON object in place of the output.")
-    yield switch("-v", "--verbose", help="Show each step's text and time.")
-    yield switch("-q", "--quiet", help="Show no progress.")
+    yield Flag("-s --set", "NAME=VALUE", "Give an input.", repeats=True)
+    yield Flag("--set-file", "NAME=PATH", "Read an input from a file; - is stdin.", repeats=True)
+    yield Flag("--no-input --skip-prompt", None, "Ask nothing; take the defaults.")
+    yield Flag("-y --yes", None, "Approve in advance whatever would be asked.")
+    yield Flag("--dry-run", None, "Print the plan and run nothing.")
+    yield Flag("-f --force", None, "Go on after a failed step. The run still fails.")
+    yield Flag("--step", None, "Ask before every step.")
+    yield Flag("--from", "STEP", "Start at the step with this id or number.")
+    yield Flag("--only", "STEP", "Run only this step; may be repeated.", repeats=True)
+    yield Flag("--json", None, "Print one JSON object in place of the output.")
+    yield Flag("-v --verbose", None, "Show each step's text and time.")
+    yield Flag("-q --quiet", None, "Show no progress.")
     for option in workspace.plugins.all(RunOption):
-        names = [*filter(None, [option.short]), f"--{option.name.replace('_', '-')}"]
-        if option.metavar:
-            yield valued(*names, metavar=option.metavar, help=option.help, type=option.type)
-        else:
-            yield switch(*names, help=option.help)
-    yield switch("-h", "--help", help="Describe the skill, or this command, and run nothing.")
+        spelt = f"{option.short or ''} --{option.name.replace('_', '-')}"
+        yield Flag(spelt, option.metavar, option.help, type=option.type)
+    yield Flag("-h --help", None, "Describe the skill, or this command, and run nothing.")
 
 
 def input_flag(spec: Input) -> str:
@@ -88,9 +96,7 @@ class RunLine:
             for pair in flags.get(flag, ()):
                 name, equals, value = pair.partition("=")
                 if not equals:
-                    raise click.UsageError(
-                        f"--{flag.replace('_', '-')} needs NAME=VALUE, with the ="
-                    )
+                    raise UsageError(f"--{flag.replace('_', '-')} needs NAME=VALUE, with the =")
                 name = match_input(name, names) or name
                 inputs[name] = value if flag == "set" else _read_value(name, value, workspace.cwd)
         plugin_options = [option.name for option in workspace.plugins.all(RunOption)]
@@ -108,15 +114,16 @@ class RunLine:
         )
 
 
-def parse_line(ctx: click.Context, line: RunLine, *, running: bool = True) -> None:
-    """Read `ctx.args` into `line`. With `running`, the skill is loaded for a real run."""
-    workspace: Workspace = ctx.obj
-    own = {name: option for option in own_options(workspace) for name in option.opts}
-    words = list(ctx.args)
+def parse_line(
+    workspace: Workspace, given: Sequence[str], line: RunLine, *, running: bool = True
+) -> None:
+    """Read the words into `line`. With `running`, the skill is loaded for a real run."""
+    own = {name: flag for flag in own_flags(workspace) for name in flag.names}
+    words = list(given)
     while words and words[0].startswith("-"):
-        if not _take_own(ctx, own, words, line.flags):
+        if not _take_own(own, words, line.flags):
             near = did_you_mean(words[0], own) or "an input's flag goes after the skill's name."
-            raise TaskpError(f"unknown flag {_flag(words[0])}", code=ExitCode.NOT_FOUND, hint=near)
+            raise UsageError(f"unknown flag {_flag(words[0])}", near)
     if not words:
         return
     line.name = words.pop(0)
@@ -136,15 +143,15 @@ def parse_line(ctx: click.Context, line: RunLine, *, running: bool = True) -> No
         for name in early:
             del line.flags[name]
         while words and words[0] in ("--help", "--dry-run"):
-            _take_own(ctx, own, words, line.flags)
+            _take_own(own, words, line.flags)
         line.arguments = words[1:] if words[:1] == ["--"] else words
     else:
-        _take_rest(ctx, own, words, line, skill)
+        _take_rest(workspace, own, words, line, skill)
 
 
 def _take_rest(
-    ctx: click.Context,
-    own: Mapping[str, click.Option],
+    workspace: Workspace,
+    own: Mapping[str, Flag],
     words: list[str],
     line: RunLine,
     skill: Skill,
@@ -157,8 +164,8 @@ def _take_rest(
             break
         if not word.startswith("-") or word == "-" or word[1] in "0123456789":
             free.append(words.pop(0))
-        elif not _take_own(ctx, own, words, line.flags):
-            _take_input(ctx.obj, own, words, line, skill)
+        elif not _take_own(own, words, line.flags):
+            _take_input(workspace, own, words, line, skill)
         if line.skill and line.skill.actions and free:  # An action may follow a flag.
             line.skill = skill = find_action(line.skill, free.pop().split(":"))
     named = {*line.inputs, *(pair.partition("=")[0] for pair in line.flags.get("set", ()))}
@@ -168,9 +175,7 @@ def _take_rest(
     line.arguments = free
 
 
-def _take_own(
-    ctx: click.Context, own: Mapping[str, click.Option], words: list[str], flags: dict[str, Any]
-) -> bool:
+def _take_own(own: Mapping[str, Flag], words: list[str], flags: dict[str, Any]) -> bool:
     """Take one of taskp's flags, with its value, off the front of `words`, if one is there."""
     word = words[0]
     if word.startswith("--"):
@@ -179,22 +184,26 @@ def _take_own(
         name, equals, attached = word[:2], word[2:], word[2:]
     if (option := own.get(name)) is None:
         return False
-    key = str(option.name)
+    key = option.key
     words.pop(0)
-    if option.is_flag:
+    if not option.metavar:
         if equals and word.startswith("--"):
-            raise click.UsageError(f"{name} takes no value")
+            raise UsageError(f"{name} takes no value")
         words[:0] = [f"-{attached}"] if attached else []
         flags[key] = True
     else:
-        value = option.type.convert(attached if equals else _value_of(name, words), option, ctx)
-        flags[key] = [*flags.get(key, ()), value] if option.multiple else value
+        text = attached if equals else _value_of(name, words)
+        try:
+            value = option.type(text)
+        except ValueError:
+            raise UsageError(f'{name} cannot be "{text}"') from None
+        flags[key] = [*flags.get(key, ()), value] if option.repeats else value
     return True
 
 
 def _take_input(
     workspace: Workspace,
-    own: Mapping[str, click.Option],
+    own: Mapping[str, Flag],
     words: list[str],
     line: RunLine,
     skill: Skill,
@@ -219,7 +228,7 @@ def _take_input(
         hint = near or unknown_input("", specs).hint
         if skill.actions:
             hint = f"name an action first: {', '.join(list(skill.actions)[:30])}."
-        raise TaskpError(f"unknown flag {_flag(word)}", code=ExitCode.NOT_FOUND, hint=hint)
+        raise UsageError(f"unknown flag {_flag(word)}", hint)
 
 
 def _flag(word: str) -> str:
@@ -230,7 +239,7 @@ def _flag(word: str) -> str:
 def _value_of(flag: str, words: list[str], own: Sequence[str] | Mapping[str, Any] = ()) -> str:
     # Taking `--dry-run` for the value that someone forgot would start a real run.
     if not words or (words[0] in own and words[0].startswith("--")):
-        raise click.UsageError(f"{flag} needs a value")
+        raise UsageError(f"{flag} needs a value")
     return words.pop(0)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from taskp.cli.console import harmless, table
-from taskp.cli.run_line import input_flag, is_toggle, own_options
+from taskp.cli.run_line import input_flag, is_toggle, own_flags
 from taskp.offers import InputType
 from taskp.records import JSON
 from taskp.skill import Input, Listing, Skill
@@ -18,7 +18,7 @@ def describe_skill(workspace: Workspace, skill: Skill) -> str:
     lines = [harmless(f"{skill.ref}: {skill.description.strip()}".removesuffix(": ")), ""]
     if skill.actions:
         return "\n".join([*lines, *_actions(skill)])
-    taken = {name for option in own_options(workspace) for name in option.opts}
+    taken = {name for flag in own_flags(workspace) for name in flag.names}
     usage = [f"taskp run {skill.ref}"]
     rows = []
     for spec in skill.inputs:

@@ -1,0 +1,127 @@
+"""The tree of click commands, which serves every command but a run, and all help and completion."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from taskp.cli.main import CORE_COMMANDS, find_command
+from taskp.offers import Command
+from taskp.references import load
+from taskp.workspace import Workspace
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+
+def all_commands(workspace: Workspace) -> Mapping[str, Command]:
+    """Every subcommand, in the order of their names."""
+    offered = {command.name: command for command in workspace.plugins.all(Command)}
+    return dict(sorted((offered | CORE_COMMANDS).items()))
+
+
+class Root(click.Group):
+    """Subcommands come from plugins, and any other word names a skill."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(all_commands(ctx.obj))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        offer = find_command(ctx.obj, cmd_name)
+        return load(offer.command) if offer else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        command = self.get_command(ctx, args[0])
+        return (args[0], command, args[1:]) if command else ("run", run, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, c.help) for name, c in all_commands(ctx.obj).items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        from taskp.cli.completion import complete_commands
+
+        flags = click.Command.shell_complete(self, ctx, incomplete)
+        return [*complete_commands(ctx, incomplete), *flags]
+
+
+class RunCommand(click.Command):
+    """Keeps its words as they are, for `run_words`."""
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        from taskp.cli.run_line import own_flags
+
+        # In completion, click would answer for these flags without knowing the skill.
+        return [
+            click.Option(flag.names, is_flag=not flag.metavar, metavar=flag.metavar, help=flag.help)
+            for flag in (() if ctx.resilient_parsing else own_flags(ctx.obj))
+        ]
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return ["[OPTIONS]", "SKILL[:ACTION]", "[--INPUT VALUE]...", "[-- ARGUMENT...]"]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.args = args
+        return args
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        from taskp.cli.completion import complete_run
+
+        return complete_run(ctx, incomplete)
+
+
+@click.group(
+    "taskp",
+    cls=Root,
+    invoke_without_command=True,
+    subcommand_metavar="COMMAND|SKILL [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="taskp", message="taskp %(version)s")
+@click.pass_context
+def root(ctx: click.Context) -> None:
+    """Run procedures written in Markdown.
+
+    `taskp` alone lists the skills here, and `taskp SKILL` is short for `taskp run SKILL`.
+    """
+    if ctx.invoked_subcommand is None:
+        from taskp.cli.browse import print_overview
+
+        print_overview(ctx.obj)
+
+
+@click.command("run", cls=RunCommand)
+@click.pass_context
+def run(ctx: click.Context) -> int:
+    """Run a skill, or one of its actions.
+
+    Each of the skill's inputs is a flag too; `taskp run SKILL --help` lists them.
+    """
+    from taskp.cli.run import run_words
+
+    return run_words(ctx.obj, ctx.args, shorthand=False)
+
+
+def run_help(workspace: Workspace) -> str:
+    """What `taskp run --help` prints."""
+    parent = click.Context(root, info_name="taskp", obj=workspace, **root.context_settings)
+    return click.Context(run, parent, "run").get_help()
+
+
+def invoke(workspace: Workspace, words: Sequence[str]) -> int:
+    """Carry out a command line, and return the exit code."""
+    try:
+        with root.make_context("taskp", list(words), obj=workspace) as ctx:
+            status = root.invoke(ctx)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        raise KeyboardInterrupt from None
+    return status if isinstance(status, int) else 0
