@@ -39,6 +39,12 @@ class Plugin:
         return "disabled" if self.disabled else "broken" if self.error else "active"
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
+        # Inspecting every name that a plugin imports would be half the cost of loading it.
+        return super().parse_hookimpl_opts(plugin, name) if name.startswith("taskp_") else None
+
+
 class _Innermost:
     @hookspecs.hookimpl(trylast=True)
     def taskp_wrap_run(self, run: Any) -> Any:
@@ -59,14 +65,15 @@ class Registry:
         extra: Mapping[str, object],
         warn: Callable[[str], None],
     ) -> None:
-        self.manager = pluggy.PluginManager(GROUP)
+        self.manager = _Manager(GROUP)
         self.manager.add_hookspecs(hookspecs)
         self.manager.register(_Innermost(), "taskp")
         self._prefer = prefer
         self._warn = warn
         self._offers: dict[str, list[tuple[str, Offer]]] = {}
-        self._stamp = _installation_stamp()
-        found = cache.get(f"entry points of {sys.prefix}", self._stamp, _scan_entry_points)
+        # Installing or removing a distribution changes the directory that holds it.
+        stamp = str([_modified(entry or ".") for entry in sys.path])
+        found = cache.get(f"entry points on {sys.path}", stamp, _scan_entry_points)
         self.plugins = [Plugin(*entry) for entry in found]
         for name, module in extra.items():
             self.plugins.append(Plugin(name, "", "", ""))
@@ -85,10 +92,10 @@ class Registry:
     def fingerprint(self) -> str:
         """Changes when a plugin is installed, edited, disabled or broken."""
         stamps = (
-            f"{plugin.name} {plugin.state} {_modified(getattr(plugin.module, '__file__', None))}"
-            for plugin in self.plugins
+            f"{p.name} {p.version} {p.state} {_modified(getattr(p.module, '__file__', None))}"
+            for p in self.plugins
         )
-        return digest(self._stamp, repr(self._prefer), *stamps)
+        return digest(repr(self._prefer), *stamps)
 
     def offers(self, hook: str) -> Sequence[tuple[str, Offer]]:
         """Each record that a registration hook yields, with its plugin's name."""
@@ -224,11 +231,6 @@ def _scan_entry_points() -> list[list[str]]:
             about[entry.dist] = [metadata["Name"], metadata["Version"]] if metadata else ["", ""]
         found.append([entry.name, entry.value, *about[entry.dist]])
     return sorted(found)
-
-
-def _installation_stamp() -> str:
-    """Installing or removing a distribution changes the directory that holds it."""
-    return digest(*(f"{entry} {_modified(entry)}" for entry in sys.path))
 
 
 def _modified(path: str | None) -> int:
