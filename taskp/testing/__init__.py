@@ -7,9 +7,21 @@ from pathlib import Path
 
 import pytest
 
+from taskp.testing.model_server import ModelServer, Received
 from taskp.testing.project import Outcome, Project
+from taskp.testing.wire_formats import Call, Reply, call
 
-__all__ = ["Outcome", "Project", "project"]
+__all__ = [
+    "Call",
+    "ModelServer",
+    "Outcome",
+    "Project",
+    "Received",
+    "Reply",
+    "call",
+    "model",
+    "project",
+]
 
 
 @pytest.fixture
@@ -18,3 +30,11 @@ def project(tmp_path: Path) -> Iterator[Project]:
     made = Project(tmp_path)
     yield made
     made.close()
+
+
+@pytest.fixture
+def model(project: Project) -> Iterator[ModelServer]:
+    """A scripted model server, which the project's home config names as the default model."""
+    with ModelServer() as server:
+        server.configure(project)
+        yield server

@@ -1,0 +1,185 @@
+"""Agent mode: a model carries out a skill's text, with the tools that the skill lists."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from taskp import (
+    Command,
+    ConfigKey,
+    Executor,
+    Problem,
+    RunOption,
+    Skill,
+    SkillKey,
+    Step,
+    StepKind,
+    Workspace,
+    hookimpl,
+    hookspec,
+    lazy,
+)
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from taskp import JSON, Claim, Run
+
+SYSTEM_FILE = ".taskp/SYSTEM.md"
+PROVIDERS_EXAMPLE = """\
+[ai.providers.anthropic]
+api_key_env = "ANTHROPIC_API_KEY"
+
+[ai.providers.ollama]
+base_url = "http://localhost:11434/v1"
+default_model = "qwen2.5-coder:32b"
+"""
+
+
+class AgentHooks:
+    """Implement these with `@hookimpl(optionalhook=True)`. Each agent step calls them."""
+
+    @hookspec
+    def taskp_agent_context(self, run: Run) -> Iterable[tuple[str, Callable[[], Iterable[JSON]]]]:
+        """Add to the first user message: yield a label, and a function that yields the content.
+
+        Content is text or Chat Completions parts. A dry run shows the label and calls nothing.
+
+        ```python
+        @hookimpl(optionalhook=True)
+        def taskp_agent_context(run):
+            yield "open incidents", lambda: [pager.open_incidents()]
+        ```
+        """
+        return ()
+
+    @hookspec
+    def taskp_agent_system_prompt(self, run: Run) -> Iterable[str]:
+        """Add paragraphs to the system prompt. They stay the same for the whole step.
+
+        ```python
+        @hookimpl(optionalhook=True)
+        def taskp_agent_system_prompt():
+            yield "Never push to main."
+        ```
+        """
+        return ()
+
+    @hookspec(firstresult=True)
+    def taskp_agent_prompt(self, run: Run, prompt: str, preview: bool) -> str | None:
+        """Replace the prompt, and see to the free arguments. With `preview`, run nothing.
+
+        ```python
+        @hookimpl(optionalhook=True)
+        def taskp_agent_prompt(run, prompt):
+            if "$WORDS" in prompt:
+                return prompt.replace("$WORDS", " ".join(run.request.arguments))
+        ```
+        """
+
+
+@hookimpl
+def taskp_hookspecs() -> Iterator[object]:
+    yield AgentHooks
+
+
+@hookimpl
+def taskp_executors() -> Iterator[Executor | StepKind]:
+    yield Executor(name="agent", plan=lazy("taskp_agent.planning:plan"))
+    yield StepKind(
+        name="agent",
+        run=lazy("taskp_agent.step:run_step"),
+        verify=lazy("taskp_agent.preview:verify"),
+        describe=lazy("taskp_agent.preview:describe"),
+    )
+
+
+@hookimpl
+def taskp_commands() -> Iterator[Command | RunOption]:
+    yield Command(
+        name="models",
+        help="Show the providers, which have a key, and the default model.",
+        command=lazy("taskp_agent.command:models"),
+    )
+    yield RunOption(name="model", short="-m", metavar="PROVIDER/MODEL", help="The model to use.")
+    yield RunOption(name="approve", help="Ask before each tool call that changes something.")
+
+
+@hookimpl
+def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
+    positive = lazy("taskp.validation:Positive")
+    yield SkillKey(name="model", type=str)
+    yield SkillKey(name="tools", type=list[str] | str)
+    yield SkillKey(name="output_schema", type=dict[str, Any])
+    yield ConfigKey(
+        name="ai.default_provider",
+        type=str,
+        description="The provider of a model whose name has no slash.",
+        example='"anthropic"',
+        needs_trust=True,
+    )
+    yield ConfigKey(
+        name="ai.default_model",
+        type=str,
+        description="The model for skills that name none.",
+        example='"claude-sonnet-4-5"',
+        needs_trust=True,
+    )
+    yield ConfigKey(
+        name="ai.idle_timeout_ms",
+        type=positive,
+        default=180_000,
+        description="How long a model may stay silent before its request counts as failed.",
+        example="180000",
+    )
+    yield ConfigKey(
+        name="ai.max_retries",
+        type=lazy("taskp_agent.schema:Retries"),
+        default=3,
+        description="How often a request is sent again after a transient failure.",
+        example="3",
+    )
+    yield ConfigKey(
+        name="ai.providers",
+        type=lazy("taskp_agent.schema:Providers"),
+        description="Settings for each provider. A new name with a base_url is OpenAI-compatible.",
+        example=PROVIDERS_EXAMPLE,
+        needs_trust=True,
+    )
+    yield ConfigKey(
+        name="cli.max_agent_steps",
+        type=positive,
+        default=50,
+        description="How many turns a model gets to finish its answer.",
+        example="50",
+    )
+
+
+@hookimpl
+def taskp_claims(workspace: Workspace) -> Iterable[Claim]:
+    if not any(os.path.lexists(s.root / SYSTEM_FILE) for s in workspace.project_scopes):
+        return ()
+    from taskp_agent.prompts import system_claims
+
+    return system_claims(workspace)
+
+
+@hookimpl
+def taskp_prepare_run(run: Run) -> None:
+    if len(run.steps) > 1 and any(step.kind == "agent" for step in run.steps):
+        from taskp_agent.preview import verify_later_steps
+
+        verify_later_steps(run)
+
+
+@hookimpl
+def taskp_check_skill(
+    workspace: Workspace, skill: Skill, steps: Sequence[Step], thorough: bool
+) -> Iterable[Problem]:
+    if not (thorough and any(step.kind == "agent" for step in steps)):
+        return ()
+    from taskp_agent.preview import problems
+
+    return problems(workspace, skill)

@@ -1,0 +1,117 @@
+"""Getting one whole answer from a model, through whatever is transient."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+
+from taskp import JSON
+from taskp.model_events import TurnStarted
+from taskp.providers import (
+    AuthenticationError,
+    ChatRequest,
+    ProviderError,
+    Resources,
+    TransientError,
+)
+from taskp_agent.assembly import Assembly
+from taskp_agent.models import Model
+from taskp_agent.stage import Stage
+from taskp_agent.usage import counted, record_usage
+
+FIRST_PAUSE_SECONDS = 1
+LONGEST_PAUSE_SECONDS = 30
+LONGEST_RETRY_AFTER_SECONDS = 300
+BROKEN_OFF = ("error", "network_error", "abort", "insufficient_system_resource")
+
+
+class Client:
+    """One step's requests to one model."""
+
+    def __init__(self, stage: Stage, model: Model, resources: Resources) -> None:
+        self._stage, self._model = stage, model
+        self.usage: Counter[str] = Counter()
+        workspace, provider = stage.run.workspace, model.route.provider
+        self._request = ChatRequest(
+            provider=provider.name,
+            model=model.name,
+            messages=(),
+            base_url=provider.base_url,
+            api_key=model.route.key(workspace),
+            parameters=model.route.settings.get("parameters", {}),
+            options=provider.options,
+            idle_seconds=workspace.config["ai.idle_timeout_ms"] / 1000,
+            workspace=workspace,
+            cancel=stage.cancel,
+            resources=resources,
+        )
+
+    def complete(self, messages: Sequence[JSON], tools: Sequence[JSON], turn: int) -> Assembly:
+        """An answer that came to its end. No tool runs before that, so a retry repeats none."""
+        stage, retries = self._stage, self._request.workspace.config["ai.max_retries"]
+        request = replace(self._request, messages=messages, tools=tools)
+        attempt = 0
+        while True:
+            stage.check()
+            stage.run.emit(TurnStarted(stage.run, stage.index, str(self._model), turn))
+            try:
+                return self._receive(request)
+            except ProviderError as error:
+                stage.check()
+                pause = _pause(error, attempt) if attempt < retries else None
+                explained = self._explain(error, attempt)
+                if pause is None:
+                    raise explained from None
+                stage.run.notify(f"{explained.message}; trying again in {pause:.1f} s", "warning")
+            stage.cancel.wait(pause)
+            attempt += 1
+
+    def _receive(self, request: ChatRequest) -> Assembly:
+        answer, chunks = Assembly(), self._model.route.provider.stream(request)
+        try:
+            for chunk in chunks:
+                self._stage.check()
+                for text, reasoning in answer.add(chunk):
+                    self._stage.stream(text, reasoning)
+        finally:
+            if isinstance(chunks, Generator):
+                chunks.close()
+            self._stage.end_stream()
+            if answer.usage or answer.finish_reason:
+                self.usage.update(counts := counted(answer.usage))
+                record_usage(self._stage.run, counts)
+        if answer.finish_reason is None:
+            raise TransientError("the stream ended before the answer was finished")
+        if answer.finish_reason in BROKEN_OFF:
+            raise TransientError(f"the provider broke the answer off ({answer.finish_reason})")
+        return answer
+
+    def _explain(self, error: ProviderError, attempt: int) -> ProviderError:
+        message = f"{self._model}: {error.message}"
+        if isinstance(error, AuthenticationError):
+            route = self._model.route
+            if variable := route.key_variable(self._request.workspace):
+                message = f"{self._model} refused the key in {variable} ({error.message})"
+            elif route.provider.key_env:
+                error.hint = error.hint or f"set {route.provider.key_env[0]}."
+            elif not error.hint:
+                table = f"[ai.providers.{route.provider.name}]"
+                error.hint = f"name the variable that holds its key as api_key_env in {table}."
+        error.message = self._stage.mask(message + (f" (try {attempt + 1})" if attempt else ""))
+        return error
+
+
+def _pause(error: ProviderError, attempt: int) -> float | None:
+    """How long to wait before the next try, if there is to be one."""
+    if not isinstance(error, TransientError):
+        return None
+    if (asked := error.retry_after) is None:
+        # At random, so that runs that failed together do not all come back together.
+        spread = 0.5 + os.urandom(1)[0] / 512
+        return float(min(FIRST_PAUSE_SECONDS * 2**attempt, LONGEST_PAUSE_SECONDS) * spread)
+    if asked > LONGEST_RETRY_AFTER_SECONDS:
+        error.hint = f"the provider asks to wait {asked / 60:.0f} minutes."
+        return None
+    return asked

@@ -1,0 +1,155 @@
+"""Which model a step uses, and how to reach it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from taskp import JSON, ExitCode, Place, Provider, TaskpError, Workspace, config_path
+from taskp.providers import ApiType
+
+if TYPE_CHECKING:
+    from taskp import Run
+
+CONTEXT_TOKENS = 128_000
+SETUP_HINT = """\
+pass --model PROVIDER/MODEL, or add these lines to ~/.taskp/config.toml:
+
+  [ai]
+  default_provider = "anthropic"
+  default_model = "claude-sonnet-4-5"
+
+`taskp models` lists the providers."""
+
+
+class Route(NamedTuple):
+    """A provider with the user's settings applied."""
+
+    provider: Provider
+    settings: Mapping[str, JSON]
+    key_is_optional: bool = False
+    """The provider may have other means to sign in, which only litellm knows."""
+
+    def key_variable(self, workspace: Workspace) -> str | None:
+        """The variable that holds its key now."""
+        return next((n for n in self.provider.key_env if workspace.env.get(n, "").strip()), None)
+
+    def key(self, workspace: Workspace) -> str | None:
+        """Its key, or None if it needs none. Raises TaskpError if that is missing."""
+        name, wanted = self.provider.name, self.provider.key_env
+        if variable := self.key_variable(workspace):
+            if re.fullmatch(r"[ -~]+", key := workspace.env[variable].strip()):
+                return key
+            message = f"{variable} holds a line break or another character that no key has"
+            raise TaskpError(message, code=ExitCode.CONFIG)
+        if not wanted or self.key_is_optional:
+            return None
+        if not re.fullmatch(r"[A-Za-z_]\w{0,39}|[A-Z0-9_]+", wanted[0]):
+            message = f"api_key_env of {name} must be the name of a variable, not the key itself"
+            raise TaskpError(message, code=ExitCode.CONFIG)
+        raise TaskpError(
+            f"the provider {name} needs a key, and {' or '.join(wanted)} is not set",
+            code=ExitCode.CONFIG,
+            hint=f"export it, or name another variable as api_key_env in [ai.providers.{name}].",
+        )
+
+
+class Model(NamedTuple):
+    """A model at a provider."""
+
+    route: Route
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.route.provider.name}/{self.name}"
+
+    @property
+    def context_tokens(self) -> int:
+        """How much it can read, as far as is known before it refuses a request."""
+        return int(self.route.settings.get("context_tokens", CONTEXT_TOKENS))
+
+
+def inherited_option(run: Run | None, name: str) -> JSON:
+    """A run option, of this run or else of the nearest one above it."""
+    return run and (run.request.options.get(name) or inherited_option(run.parent, name))
+
+
+def model_of(run: Run) -> Model:
+    """`--model`, else the skill's, else the default. Raises TaskpError."""
+    if chosen := inherited_option(run, "model"):
+        return find_model(run.workspace, chosen)
+    if own := run.skill.settings.get("model"):
+        return find_model(run.workspace, own, run.skill.place("model"))
+    return default_model(run.workspace)
+
+
+def default_model(workspace: Workspace) -> Model:
+    """The default provider's own `default_model`, else `ai.default_model`."""
+    name, general = workspace.config["ai.default_provider"], workspace.config["ai.default_model"]
+    route = find_route(workspace, name) if name else None
+    if route and (own := route.settings.get("default_model")):
+        return Model(route, own)
+    if general:
+        # Many a model's own name has a slash: Qwen/Qwen3-8B.
+        prefix = general.partition("/")[0].lower()
+        elsewhere = "/" in general and prefix in provider_names(workspace)
+        return Model(route, general) if route and not elsewhere else find_model(workspace, general)
+    if route and route.provider.default_model:
+        return Model(route, route.provider.default_model)
+    raise TaskpError("no model is configured", code=ExitCode.CONFIG, hint=SETUP_HINT)
+
+
+def find_model(workspace: Workspace, reference: str, place: Place | None = None) -> Model:
+    """The model that `provider/model` or a bare `model` names."""
+    provider, slash, name = reference.strip().partition("/")
+    if not slash:
+        provider, name = workspace.config["ai.default_provider"], provider
+        if not provider and "/" in (general := workspace.config["ai.default_model"] or ""):
+            provider = general.partition("/")[0]
+    if provider:
+        route = find_route(workspace, provider)
+        if name := name or route.provider.default_model or "":
+            return Model(route, name)
+    raise TaskpError(
+        f'the model "{reference}" needs both a provider and a name',
+        code=ExitCode.CONFIG,
+        place=place,
+        hint="write it as provider/model, or set default_provider under [ai].",
+    )
+
+
+def provider_names(workspace: Workspace) -> list[str]:
+    """The providers that plugins offer or config describes."""
+    offered = {provider.name for provider in workspace.plugins.all(Provider)}
+    return sorted(offered.union(_tables(workspace)))
+
+
+def find_route(workspace: Workspace, name: str) -> Route:
+    """A provider by name. One that no plugin offers is reached by its base_url, or by litellm."""
+    plugins, name = workspace.plugins, name.strip().lower()
+    settings = _tables(workspace).get(name, {})
+    provider, api_type = plugins.find(Provider, name), settings.get("api_type", "").lower()
+    guessed = not (provider or api_type or "base_url" in settings)
+    if guessed and not plugins.find(ApiType, "litellm"):
+        plugins.one(Provider, name)  # Raises, and names the plugins that are off.
+    if api_type or not provider:
+        layers = workspace.config.layers("ai.providers")
+        place = next((Place(str(config_path(s))) for s, tables in layers if name in tables), None)
+        wire = plugins.one(ApiType, api_type or ("litellm" if guessed else "chat"), place=place)
+        usual = [re.sub(r"\W", "_", name).upper() + "_API_KEY"] if wire.name == "litellm" else []
+        provider = provider or Provider(name=name, stream=wire.stream, key_env=usual)
+        provider = replace(provider, stream=wire.stream, options=wire.options)
+        if not (usual or provider.base_url or "base_url" in settings):
+            hint = f"add it under [ai.providers.{name}]."
+            message = f"the provider {name} has no base_url"
+            raise TaskpError(message, code=ExitCode.CONFIG, place=place, hint=hint)
+    own = {field: settings[field] for field in ("base_url", "default_model") if field in settings}
+    if "api_key_env" in settings:
+        return Route(replace(provider, key_env=[settings["api_key_env"]], **own), settings)
+    return Route(replace(provider, **own), settings, guessed or api_type == "litellm")
+
+
+def _tables(workspace: Workspace) -> dict[str, JSON]:
+    return {name.lower(): table for name, table in (workspace.config["ai.providers"] or {}).items()}

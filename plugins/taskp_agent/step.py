@@ -1,0 +1,74 @@
+"""The `agent` kind of step: set a conversation up, and write its answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Timer
+
+from taskp import JSON, StepCall, StepTimeoutError, TaskpError
+from taskp.providers import Resources, hide_variables
+from taskp.tools import ToolContext
+from taskp_agent.client import Client
+from taskp_agent.listed_tools import open_tools
+from taskp_agent.loop import Loop
+from taskp_agent.models import model_of
+from taskp_agent.prompts import attachments, prompt_text, system_prompt, user_message
+from taskp_agent.stage import Stage
+from taskp_agent.toolbox import Toolbox
+from taskp_agent.transcript import Transcript
+from taskp_agent.usage import usage_line
+
+
+def run_step(call: StepCall) -> int:
+    """Have the model carry out the step's text. Its answer is the step's stdout."""
+    run, model = call.run, model_of(call.run)
+    schema = run.skill.settings.get("output_schema")
+    hide_variables(run, model.route.provider.key_env)
+    stage = Stage(call)
+    with Resources() as resources, _time_limit(stage, call.timeout_ms):
+        client = Client(stage, model, resources)
+        tools = open_tools(run, resources)
+        workspace = run.workspace if call.cwd == run.cwd else run.workspace.at(call.cwd)
+        toolbox = Toolbox(stage, tools, ToolContext(workspace, stage.cancel, run))
+        prompt = prompt_text(run, call.step, call.parts, preview=False)
+        context = [item for _, collect in attachments(run) for item in collect()]
+        first = user_message([prompt, *context], stage.mask)
+        system = system_prompt(run, call.cwd, list(tools))
+        loop = Loop(stage, client, toolbox, Transcript(model.context_tokens), system)
+        try:
+            answer = _json_answer(loop, first, schema) if schema else loop.answer(first)
+            if answer := stage.mask(answer).strip("\r\n"):
+                call.write(f"{answer}\n".encode(), markdown=not schema)
+        finally:
+            if client.usage:
+                run.notify(usage_line(str(model), client.usage))
+    return 0
+
+
+def _json_answer(loop: Loop, first: JSON, schema: JSON) -> str:
+    from taskp_agent.structured import checked_json
+
+    try:
+        return checked_json(loop.answer(first), schema)
+    except ValueError as fault:
+        again = f"That answer does not fit the JSON Schema: {fault}\nSend only the corrected JSON."
+    try:
+        return checked_json(loop.answer({"role": "user", "content": again}), schema)
+    except ValueError as fault:
+        raise TaskpError(f"the answer did not fit output_schema, twice: {fault}") from None
+
+
+@contextmanager
+def _time_limit(stage: Stage, timeout_ms: int | None) -> Iterator[None]:
+    timer = Timer((timeout_ms or 0) / 1000, stage.cancel.set)
+    if timeout_ms:
+        timer.start()
+    try:
+        yield
+    except TaskpError:
+        if stage.cancel.is_set and not stage.run.cancel.is_set:
+            raise StepTimeoutError(f"timed out after {timeout_ms} ms") from None
+        raise
+    finally:
+        timer.cancel()

@@ -1,0 +1,116 @@
+"""Carrying out a model's tool calls: parse, approve, run, mask and cap."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+from taskp import JSON, Approval, RefusedError, Tool
+from taskp.tools import RESULT_LIMIT, ToolContext, ToolResult, call_tool, tool_definition
+from taskp_agent.models import inherited_option
+from taskp_agent.stage import Stage
+
+SIDE_BY_SIDE = 8
+SUMMARY_LIMIT = 200
+
+
+class Toolbox:
+    """The tools of one step, by their names on the wire."""
+
+    def __init__(self, stage: Stage, tools: Mapping[str, Tool], context: ToolContext) -> None:
+        self._stage, self._tools, self._context = stage, tools, context
+        self._asks = bool(inherited_option(stage.run, "approve"))
+        self.definitions = [self._define(name, tool) for name, tool in tools.items()]
+
+    def prompts(self) -> list[str]:
+        """What the tools have to say in the system prompt, as of now."""
+        prompts = dict.fromkeys(tool.prompt for tool in self._tools.values() if tool.prompt)
+        return [text for prompt in prompts if (text := prompt(self._stage.run))]
+
+    def run(self, calls: Sequence[JSON]) -> Iterator[tuple[JSON, ToolResult]]:
+        """Each call with its result, in order. Neighbours that only read run side by side."""
+        for reads, neighbours in groupby(calls, self._only_reads):
+            group = list(neighbours)
+            if reads and len(group) > 1:
+                from concurrent.futures import ThreadPoolExecutor
+
+                with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+                    results = list(pool.map(self._call, group))
+            else:
+                results = [self._call(call) for call in group]
+            yield from zip(group, results, strict=True)
+
+    def _define(self, name: str, tool: Tool) -> JSON:
+        _, description, schema = tool_definition(self._context.workspace, tool)
+        parameters = {"type": "object", "properties": {}, **schema}
+        function = {"name": name, "description": description, "parameters": parameters}
+        return {"type": "function", "function": function}
+
+    def _only_reads(self, call: JSON) -> bool:
+        tool = self._tools.get(call["function"]["name"])
+        return bool(tool and tool.read_only)
+
+    def _call(self, call: JSON) -> ToolResult:
+        stage, function, started = self._stage, call["function"], time.monotonic()
+        stage.check()
+        tool = self._tools.get(function["name"])
+        name = tool.name if tool else function["name"]
+        arguments, fault = _parse(function["arguments"])
+        stage.tool_started(call["id"], name, arguments, self._summary(name, arguments))
+        if tool is None:
+            fault = f'there is no tool "{name}"; the tools are: {", ".join(self._tools) or "none"}'
+        elif fault:
+            # Some servers refuse a whole conversation that holds such arguments.
+            function["arguments"] = "{}"
+        result = (
+            self._use(tool, arguments) if tool and not fault else ToolResult(fault, failed=True)
+        )
+        text = cap(stage.mask(result.text))
+        duration_ms = round((time.monotonic() - started) * 1000)
+        stage.tool_finished(call["id"], name, text, result.failed, duration_ms)
+        return result._replace(text=f"Error: {text}" if result.failed else text or "(no output)")
+
+    def _use(self, tool: Tool, arguments: dict[str, JSON]) -> ToolResult:
+        detail = "\n".join(f"{name}: {_text(value)}" for name, value in arguments.items())
+        required = self._asks and not tool.read_only
+        try:
+            self._stage.run.approve(
+                Approval("tool", f"the call to {tool.name}", detail, tool.name, arguments, required)
+            )
+        except RefusedError as error:
+            return ToolResult("\n".join(filter(None, [error.message, error.hint])), failed=True)
+        self._stage.check()
+        return call_tool(tool, arguments, self._context)
+
+    def _summary(self, name: str, arguments: Mapping[str, JSON]) -> str:
+        leading = ("command", "pattern", "path", "url", "skill", "question")
+        shown = [arguments[key] for key in leading if key in arguments] or arguments.values()
+        line = self._stage.mask(" ".join([name, *map(_text, shown)]))
+        return " ".join(line[:SUMMARY_LIMIT].split()) + "…" * (len(line) > SUMMARY_LIMIT)
+
+
+def cap(text: str) -> str:
+    """The start and the end of a text that is too long for a model, with a note between."""
+    if len(text) <= RESULT_LIMIT:
+        return text
+    half = RESULT_LIMIT // 2 - 100
+    return (
+        f"{text[:half]}\n[Cut: {len(text) - 2 * half:,} of {len(text):,} characters are left out "
+        f"here. To see them, call the tool again and ask for a smaller part.]\n{text[-half:]}"
+    )
+
+
+def _parse(text: str) -> tuple[dict[str, JSON], str]:
+    try:
+        arguments = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        return {}, f"invalid arguments: they are not JSON ({error})"
+    if arguments is None or isinstance(arguments, dict):
+        return arguments or {}, ""
+    return {}, "invalid arguments: they must be a JSON object"
+
+
+def _text(value: JSON) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,196 @@
+"""One HTTP connection that lasts for a conversation.
+
+It is built on http.client, which imports in a quarter of the time of any other client.
+"""
+
+from __future__ import annotations
+
+import socket
+import ssl
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from threading import Event, Thread
+from typing import TYPE_CHECKING
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from taskp import ExitCode
+from taskp.providers import ProviderError, TransientError
+
+if TYPE_CHECKING:
+    from taskp.process import Cancel
+
+CONNECT_SECONDS = 20
+DRAIN_SECONDS = 1
+CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class Connection:
+    """To one base URL, with the proxy and the certificates that `env` names."""
+
+    def __init__(self, url: str, env: Mapping[str, str], idle_seconds: float) -> None:
+        self._url = _split(url, "base_url")
+        self._env, self._idle_seconds = env, idle_seconds
+        self._proxy = _proxy_for(self._url, env)
+        self._http: HTTPConnection | None = None
+        self._socket: socket.socket | None = None
+
+    @contextmanager
+    def post(
+        self, path: str, body: bytes, headers: Mapping[str, str], cancel: Cancel
+    ) -> Iterator[HTTPResponse]:
+        """The response, for the length of the block. Network faults become provider errors."""
+        target = self._url._replace(path=self._url.path.rstrip("/") + path, fragment="")
+        if self._proxy and target.scheme == "http":
+            headers = {**headers, **_credentials(self._proxy, "Proxy-Authorization")}
+            target = target._replace(netloc=_address(target))
+        else:
+            target = target._replace(scheme="", netloc="")
+        headers = {**_credentials(self._url, "Authorization"), **headers}
+        try:
+            with (
+                cancel.on_cancel(self._interrupt),
+                self._send(target.geturl(), body, headers, cancel) as response,
+            ):
+                yield response
+        except BaseException as error:
+            self.close()
+            if isinstance(error, TimeoutError):
+                raise TransientError(
+                    f"the stream stalled: nothing came for {self._idle_seconds:g} s",
+                    hint="a slow model needs a larger `idle_timeout_ms` under [ai].",
+                ) from None
+            if isinstance(error, OSError | HTTPException):
+                raise TransientError(f"the connection broke: {error}") from None
+            raise
+
+    def drain(self, response: HTTPResponse) -> None:
+        """Read to the end of a response that has said it all; give up if the server lingers."""
+        with suppress(OSError, HTTPException):
+            if self._socket and not response.will_close:
+                self._socket.settimeout(DRAIN_SECONDS)
+                response.read(1024)
+        if not response.isclosed():
+            self.close()
+
+    def close(self) -> None:
+        """Drop the connection. The next request makes another."""
+        if self._http:
+            self._http.close()
+        self._http = self._socket = None
+
+    def _send(
+        self, target: str, body: bytes, headers: Mapping[str, str], cancel: Cancel
+    ) -> HTTPResponse:
+        def exchange(http: HTTPConnection) -> HTTPResponse:
+            http.sock.settimeout(self._idle_seconds)
+            http.request("POST", target, body, headers)
+            return http.getresponse()
+
+        if self._http and self._http.sock:
+            # The server may have closed it while a tool ran.
+            with suppress(ConnectionError, ssl.SSLError):
+                return exchange(self._http)
+        self.close()
+        self._http = self._connect(cancel)
+        self._socket = self._http.sock
+        if cancel.is_set:
+            raise ProviderError("cancelled")
+        return exchange(self._http)
+
+    def _connect(self, cancel: Cancel) -> HTTPConnection:
+        http, done = self._client(), Event()
+        faults: list[Exception] = []
+
+        def connect() -> None:
+            try:
+                http.connect()
+            except Exception as error:
+                faults.append(error)
+            done.set()
+
+        # Nothing can interrupt a name lookup or a connect, so a thread waits for them.
+        Thread(target=connect, daemon=True).start()
+        while not done.wait(0.05):
+            if cancel.is_set:
+                raise ProviderError("cancelled")
+        if not faults:
+            return http
+        http.close()
+        fault, through = faults[0], f" through {_address(self._proxy)}" if self._proxy else ""
+        reason = getattr(fault, "verify_message", None) or getattr(fault, "strerror", None) or fault
+        message = f"cannot connect to {_address(self._url)}{through}: {reason}"
+        if isinstance(fault, ssl.SSLCertVerificationError):
+            raise ProviderError(message, hint="SSL_CERT_FILE names the certificates to trust.")
+        if self._url.hostname in LOOPBACK:
+            raise ProviderError(message, hint="start the server, or correct its base_url.")
+        raise TransientError(message)
+
+    def _client(self) -> HTTPConnection:
+        peer = _address(self._proxy or self._url)
+        if self._url.scheme == "http":
+            return HTTPConnection(peer, timeout=CONNECT_SECONDS)
+        if self._proxy and not self._proxy.port:
+            peer += ":80"
+        https = HTTPSConnection(peer, timeout=CONNECT_SECONDS, context=_tls(self._env))
+        if self._proxy:
+            credentials = _credentials(self._proxy, "Proxy-Authorization")
+            https.set_tunnel(_address(self._url), headers=credentials)
+        return https
+
+    def _interrupt(self) -> None:
+        if held := self._socket:
+            with suppress(OSError):
+                # The plain socket's method: the TLS one would drop its state under the reader.
+                socket.socket.shutdown(held, socket.SHUT_RDWR)
+
+
+def _split(url: str, what: str, schemes: tuple[str, ...] = ("http", "https")) -> SplitResult:
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        if parts.scheme in schemes and parts.hostname and parts.port != 0:
+            return parts
+    forms = " or ".join(f"{scheme}://host:port" for scheme in schemes)
+    raise ProviderError(f"{what} must be a URL like {forms}", code=ExitCode.CONFIG)
+
+
+def _address(url: SplitResult) -> str:
+    return url.netloc.rpartition("@")[2]
+
+
+def _credentials(url: SplitResult, header: str) -> dict[str, str]:
+    if url.username is None:
+        return {}
+    pair = unquote(f"{url.username}:{url.password or ''}")
+    return {header: f"Basic {b64encode(pair.encode()).decode()}"}
+
+
+def _proxy_for(url: SplitResult, env: Mapping[str, str]) -> SplitResult | None:
+    def variable(name: str) -> str:
+        return env.get(f"{name}_proxy") or env.get(f"{name.upper()}_PROXY") or ""
+
+    proxy = variable(url.scheme) or variable("all")
+    # A proxy cannot reach this machine's loopback, and a local model's prompts are to stay here.
+    if not proxy or url.hostname in LOOPBACK:
+        return None
+    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+    if proxy_bypass_environment(_address(url), {"no": variable("no")}):
+        return None
+    return _split(proxy if "://" in proxy else f"http://{proxy}", "the proxy", ("http",))
+
+
+def _tls(env: Mapping[str, str]) -> ssl.SSLContext:
+    file = next((env[name] for name in CA_FILES if env.get(name)), None)
+    directory = env.get("SSL_CERT_DIR") or None
+    if not (file or directory):
+        import truststore
+
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        return ssl.create_default_context(cafile=file, capath=directory)
+    except OSError as error:
+        message = f"cannot load the certificates in {file or directory}: {error.strerror}"
+        raise ProviderError(message, code=ExitCode.CONFIG) from None

@@ -1,0 +1,174 @@
+"""What a provider plugin works with: the request, and the errors that the agent acts on.
+
+A provider only carries a request to a model and yields Chat Completions chunks. Retries and the
+assembly of text and tool calls happen above it.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import field
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+
+from taskp.errors import TaskpError
+from taskp.offers import Provider
+from taskp.records import JSON, record
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from taskp.process import Cancel
+    from taskp.running import Run
+    from taskp.workspace import Workspace
+
+__all__ = [
+    "ApiType",
+    "AuthenticationError",
+    "ChatRequest",
+    "ContextOverflowError",
+    "ProviderError",
+    "Resources",
+    "TransientError",
+    "error_for",
+    "hide_variables",
+    "key_variables",
+]
+
+T = TypeVar("T")
+DETAIL_LIMIT = 400
+
+_OVERFLOW = re.compile(
+    r"context.{0,20}(length|window|size|limit|overflow)|(prompt|input) (is )?too long"
+    r"|token count.{0,30}exceeds|exceed.{0,20}(token limit|max length)",
+    re.I,
+)
+_NO_CREDIT = re.compile(r"insufficient.(quota|balance)|exceeded_current_quota", re.I)
+_BUSY = re.compile(r"overloaded|rate.?limit|server_error|unavailable", re.I)
+_BAD_KEY = re.compile(r"API.key.(not valid|invalid)", re.I)
+
+
+class ProviderError(TaskpError):
+    """A request failed, and sending it again would not help."""
+
+
+class TransientError(ProviderError):
+    """A request failed, and is worth sending again, after `retry_after` seconds if that is set."""
+
+    def __init__(
+        self, message: str, *, retry_after: float | None = None, hint: str | None = None
+    ) -> None:
+        super().__init__(message, hint=hint)
+        self.retry_after = retry_after
+
+
+class AuthenticationError(ProviderError):
+    """The key was refused. The agent names the variable that it came from."""
+
+
+class ContextOverflowError(ProviderError):
+    """The conversation is too long for the model. The agent shortens it and sends it again."""
+
+
+class Resources(ExitStack):
+    """What a provider keeps from one request to the next. It is closed when the step ends."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kept: dict[str, Any] = {}
+
+    def keep(self, name: str, open: Callable[[], AbstractContextManager[T]]) -> T:
+        """The resource of this name, such as a connection, opened on first use."""
+        if name not in self._kept:
+            self._kept[name] = self.enter_context(open())
+        return cast("T", self._kept[name])
+
+
+@record
+class ChatRequest:
+    """One request to a model. Use `dataclasses.replace` to pass on a changed one."""
+
+    provider: str
+    model: str
+    messages: Sequence[JSON]
+    """In Chat Completions form, as are `tools`."""
+    tools: Sequence[JSON] = ()
+    base_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    parameters: Mapping[str, JSON] = field(default_factory=dict)
+    """Further fields for the request's body, such as `temperature`, from the user's config."""
+    options: Mapping[str, JSON] = field(default_factory=dict)
+    """The provider's own `options`."""
+    idle_seconds: float
+    """How long the model may stay silent. Raise TransientError after that."""
+    workspace: Workspace
+    """Take proxies and other variables from its `env`, never from `os.environ`."""
+    cancel: Cancel
+    """Once it is set, stop soon, by returning or raising."""
+    resources: Resources
+
+
+@record
+class ApiType:
+    """A wire format, which `api_type` in `[ai.providers.<name>]` chooses."""
+
+    hook: ClassVar[str] = "taskp_providers"
+    kind: ClassVar[str] = "api type"
+
+    name: str
+    stream: Callable[[ChatRequest], Iterable[JSON]]
+    key_env: Sequence[str] = ()
+    """Variables in which it may find keys by itself."""
+    options: Mapping[str, JSON] = field(default_factory=dict)
+
+
+def error_for(status: int, body: JSON, retry_after: str | None = None) -> ProviderError:
+    """The error for an HTTP status and a body (JSON or text), also for one inside a stream."""
+    whole = body if isinstance(body, str) else json.dumps(body)
+    error = body[0] if isinstance(body, list) and body else body
+    error = (error.get("error") or error) if isinstance(error, dict) else error
+    if isinstance(error, dict):
+        code = str(error.get("code"))
+        status = int(code) if status == 200 and re.fullmatch(r"[45]\d\d", code) else status
+        error = error.get("message") or error.get("detail") or whole
+    detail = " ".join(str(error)[: DETAIL_LIMIT * 10].split())[:DETAIL_LIMIT] or "no message"
+    message = f"an error in the answer: {detail}" if status == 200 else f"HTTP {status}: {detail}"
+    if status == 401 or _BAD_KEY.search(whole):
+        return AuthenticationError(message)
+    if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
+        return ContextOverflowError(message)
+    busy = status in (408, 409, 429) or status >= 500 or (status == 200 and _BUSY.search(whole))
+    if busy and not _NO_CREDIT.search(whole):
+        return TransientError(message, retry_after=_seconds(retry_after))
+    return ProviderError(message)
+
+
+def hide_variables(run: Run, names: Iterable[str]) -> None:
+    """Count these among the run's `key_variables`."""
+    run.state.setdefault("key_variables", set()).update(names)
+
+
+def key_variables(run: Run) -> set[str]:
+    """The variables that may hold a provider's key, which a model's commands must not see."""
+    plugins = run.workspace.plugins
+    offers: list[Provider | ApiType] = [*plugins.all(Provider), *plugins.all(ApiType)]
+    names = {name for offer in offers for name in offer.key_env}
+    for _, tables in run.workspace.config.layers("ai.providers"):
+        names.update(table["api_key_env"] for table in tables.values() if "api_key_env" in table)
+    above = key_variables(run.parent) if run.parent else ()
+    return names.union(run.state.get("key_variables", ()), above)
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    if not retry_after:
+        return None
+    if re.fullmatch(r"\d+(\.\d+)?", retry_after.strip(), re.ASCII):
+        return float(retry_after)
+    import time
+    from email.utils import mktime_tz, parsedate_tz
+
+    date = parsedate_tz(retry_after)
+    return max(mktime_tz(date) - time.time(), 0) if date else None
