@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from taskp.config import CORE_KEYS, config_keys, config_path, merge
 from taskp.errors import ExitCode, Place, Problem, TaskpError, did_you_mean
+from taskp.files import no_break_space
 from taskp.offers import ConfigKey
 from taskp.records import JSON
 from taskp.skill import Scope
@@ -71,6 +72,8 @@ class _File:
         try:
             self.read(tomllib.loads(text), "", ())
         except (tomllib.TOMLDecodeError, RecursionError) as error:
+            if pasted := no_break_space(text, Place(str(path), 1)):
+                raise TaskpError.of([pasted], ExitCode.CONFIG) from None
             reason, _, where = str(error).partition(" (at ")
             line = re.match(r"line (\d+)", where)
             place = Place(str(path), int(line[1]) if line else text.rstrip().count("\n") + 1)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 
-from taskp.errors import ExitCode, Place, TaskpError
+from taskp.errors import ExitCode, Place, Problem, TaskpError
 
 FILE_LIMIT = 5_000_000
 
@@ -33,16 +35,26 @@ def decode_text(content: bytes, path: Path, *, code: int = ExitCode.INVALID) -> 
         text = content.decode("utf-8-sig")
         if "\0" not in text:
             return text.replace("\r\n", "\n").replace("\r", "\n")
-        line = 0
+        line = text.count("\n", 0, text.index("\0")) + 1
+        reason = "; it holds a NUL byte"
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-    wide = b"\0" in content
+        line, reason = content.count(b"\n", 0, error.start) + 1, ""
+    if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or content.count(0) > len(content) / 4:
+        line, reason = 0, "; it looks like UTF-16"
     raise TaskpError(
-        f"{path.name} is not UTF-8 text" + ("; it looks like UTF-16" if wide else ""),
+        f"{path.name} is not UTF-8 text{reason}",
         code=code,
-        place=Place(str(path), 0 if wide else line),
+        place=Place(str(path), line),
         hint="save it with the encoding UTF-8.",
     )
+
+
+def no_break_space(text: str, start: Place) -> Problem | None:
+    """The likely cause of a syntax error in text that was pasted from a web page."""
+    if found := re.search(r"(?m)(?:^ *|[:=-] ?)\xa0|\xa0 ?=", text):
+        place = start.down(text.count("\n", 0, found.start()))
+        return Problem("this line holds a no-break space", place, "replace it with a plain space.")
+    return None
 
 
 def read_text(path: Path, *, limit: int = FILE_LIMIT, code: int = ExitCode.INVALID) -> str:

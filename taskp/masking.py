@@ -6,6 +6,7 @@ import codecs
 import json
 import os
 import re
+import sys
 
 from taskp.records import JSON
 from taskp.slots import MASK
@@ -76,7 +77,7 @@ class MaskedStream:
 
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
-        self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+        self._decoder = codecs.getincrementaldecoder(sys.getfilesystemencoding())("surrogateescape")
         self._held = ""
 
     def feed(self, data: bytes) -> bytes:

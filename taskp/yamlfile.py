@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from taskp.errors import ExitCode, Place, Problem, TaskpError
+from taskp.files import no_break_space
 from taskp.records import JSON
 from taskp.validation import Fault, Unquoted
 
@@ -54,6 +55,8 @@ def parse_yaml(text: str, start: Place) -> Document:
             builder = _Builder(text, start)
             return Document(builder.document(), start.path, builder.lines, warnings)
         except yaml.MarkedYAMLError as error:
+            if pasted := no_break_space(text, start):
+                raise TaskpError.of([pasted]) from None
             at = error.problem_mark.line if error.problem_mark else 0
             lines = text.split("\n")
             line = lines[at] if at < len(lines) else ""

@@ -13,6 +13,7 @@ from taskp.catalog import find_action, find_skill, raise_errors, sole_action
 from taskp.errors import ExitCode, TaskpError, did_you_mean
 from taskp.offers import InputType, RunOption
 from taskp.plan import Request
+from taskp.planning import plan_skill
 from taskp.skill import Input, Skill
 from taskp.workspace import Workspace
 
@@ -228,6 +229,8 @@ def _take_input(
         hint = near or unknown_input("", specs).hint
         if skill.actions:
             hint = f"name an action first: {', '.join(list(skill.actions)[:30])}."
+        else:
+            plan_skill(workspace, skill)  # If the skill is broken, that is the better message.
         raise UsageError(f"unknown flag {_flag(word)}", hint)
 
 

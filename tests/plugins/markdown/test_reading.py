@@ -81,6 +81,11 @@ def test_an_unquoted_colon_is_text_and_a_warning(project):
         (CLEAN.encode("utf-16"), (0, "SKILL.md is not UTF-8 text; it looks like UTF-16")),
         (CLEAN.encode("utf-16-le"), (0, "SKILL.md is not UTF-8 text; it looks like UTF-16")),
         (CLEAN.replace("it", "ït").encode("latin-1"), (3, "SKILL.md is not UTF-8 text")),
+        (
+            CLEAN.replace("# Ship", "# Sh\0ip"),
+            (14, "SKILL.md is not UTF-8 text; it holds a NUL byte"),
+        ),
+        (CLEAN.replace("name: s", "name:\xa0s"), (2, "this line holds a no-break space")),
         (CLEAN.replace("mode: template", "hook: x"), (4, 'unknown key "hook"')),
         (CLEAN.replace("mode: template", "name: t"), (4, '"name" is given twice')),
         (
