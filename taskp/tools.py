@@ -95,7 +95,7 @@ def tool_definition(workspace: Workspace, tool: Tool) -> ToolDefinition:
         except (TypeError, NameError) as error:
             raise TaskpError(
                 f"the function of the tool {tool.name} cannot be described: {error}",
-                hint="annotate each parameter with a type that JSON can hold, imported at run time.",
+                hint="give each parameter a type that JSON can hold, imported at run time.",
             ) from error
 
     if isinstance(tool.function, Lazy) and (source := _source(tool.function)):

@@ -1,0 +1,72 @@
+"""Skills in the Agent Skills format, from `.agents/skills` and `.claude/skills`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from taskp import Approval, Listing, Result, Scope, SkillSource, Verdict, Workspace, hookimpl, lazy
+
+if TYPE_CHECKING:
+    from taskp import Claim, Run
+
+FOLDERS = (".agents/skills", ".claude/skills")
+STATE = "agent_skills"
+
+
+@hookimpl
+def taskp_skill_sources() -> Iterator[SkillSource]:
+    read = lazy("taskp_agent_skills.reader:read_skill")
+
+    def find(workspace: Workspace, name: str | None) -> Iterator[Listing]:
+        for scope, folder in _folders(workspace.scopes, FOLDERS):
+            from taskp_markdown.folders import list_folder
+
+            yield from list_folder(workspace, scope, folder, name, read)
+
+    yield SkillSource(name="agent_skills", find=find, read=read, fallback=True)
+
+
+@hookimpl
+def taskp_claims(workspace: Workspace) -> Iterator[Claim]:
+    for scope, folder in _folders(workspace.project_scopes, (*FOLDERS, ".taskp/skills")):
+        from taskp_agent_skills.claims import claims_in
+
+        yield from claims_in(workspace, scope, folder)
+
+
+@hookimpl
+def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
+    if not run.skill.settings.get("imported"):
+        return ()
+    from taskp_agent_skills.invocation import Invocation
+
+    invocation = run.state[STATE] = Invocation(run)
+    return invocation.prepare()
+
+
+@hookimpl(wrapper=True, trylast=True)
+def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
+    if STATE in run.state:
+        run.state[STATE].run_inline_commands()
+    return (yield)
+
+
+@hookimpl
+def taskp_approve(run: Run, approval: Approval) -> Verdict | None:
+    if STATE not in run.state or approval.kind != "tool":
+        return None
+    verdict: Verdict | None = run.state[STATE].policy.judge(approval)
+    return verdict
+
+
+@hookimpl(optionalhook=True)
+def taskp_agent_system_prompt(run: Run) -> Iterator[str]:
+    if STATE in run.state:
+        yield run.state[STATE].guidance()
+
+
+def _folders(scopes: Iterable[Scope], names: Iterable[str]) -> list[tuple[Scope, Path]]:
+    return [(s, s.root / n) for s in scopes for n in names if os.path.isdir(f"{s.root}/{n}")]

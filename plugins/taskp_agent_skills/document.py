@@ -1,0 +1,123 @@
+"""Parsing an Agent Skill into the plain JSON that the cache holds.
+
+These files were written for other programs, so a key that taskp has no use for is passed over.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from taskp import JSON, Place, Problem, TaskpError, digest
+from taskp.validation import validate
+from taskp.yamlfile import Document, parse_yaml, split_frontmatter
+
+DESCRIPTION_LIMIT = 200
+TOOL_NAMES = {
+    "bash": ["bash"],
+    "shell": ["bash"],
+    "read": ["read"],
+    "write": ["write", "edit"],
+    "edit": ["edit"],
+    "multiedit": ["edit"],
+    "glob": ["glob"],
+    "grep": ["grep"],
+    "webfetch": ["fetch"],
+    "fetch": ["fetch"],
+    "askuserquestion": ["ask_user"],
+    "ask_user": ["ask_user"],
+}
+"""Our tools, by the names that other programs give them."""
+
+_FRONTMATTER = re.compile(r"(\s*---[ \t]*\n)(.*?)^---[ \t]*(?:\n|\Z)", re.S | re.M)
+_KEY = re.compile(r"^([\w-]+):", re.M)
+
+
+def parse_skill(text: str, path: str) -> JSON:
+    """The fields of the skill, and its warnings. Raises TaskpError."""
+    document, body, body_line = _split(text, path)
+    data = {key.strip().lower().replace("_", "-"): value for key, value in document.data.items()}
+    problems = list(document.warnings)
+    if data.get("hooks"):
+        message = "taskp does not run the hooks of an Agent Skill"
+        problems.append(Problem(message, document.place("hooks"), severity="warning"))
+    settings: dict[str, JSON] = {
+        "allowed": list(parse_rules(data.get("allowed-tools"))),
+        "disallowed": list(parse_rules(data.get("disallowed-tools"))),
+        "argument_names": re.findall(r"\b[^\W\d]\w*", _flat(data.get("arguments"))),
+        "digest": digest(text),
+    }
+    if isinstance(metadata := validate(Any, data.get("metadata"))[0], dict):
+        settings["metadata"] = metadata
+    if validate(bool, data.get("always"))[0]:
+        settings["always"] = True
+    if validate(bool, data.get("disable-model-invocation"))[0]:
+        settings["serve"] = False
+    first_line = next((line for line in body.split("\n") if line.strip("# \t")), "")
+    description = _flat(data.get("description")) or first_line.strip("# \t")[:DESCRIPTION_LIMIT]
+    return {
+        "description": " ".join(description.split()),
+        # A skill may be no more than its description.
+        "body": body if body.strip() else description,
+        "body_line": body_line,
+        "settings": settings,
+        "problems": problems,
+    }
+
+
+def parse_rules(value: JSON) -> Iterator[tuple[str, str | None]]:
+    """`Read, Bash(git log:*)` as our tools, each with its pattern or with None for every use."""
+    for item in _items(_flat(value, ",")):
+        if found := re.fullmatch(r"(\w+)(?:\((.+)\))?", item, re.S):
+            pattern = None if found[2] is None or found[2].strip() == "*" else found[2].strip()
+            yield from ((tool, pattern) for tool in TOOL_NAMES.get(found[1].lower(), ()))
+
+
+def _items(text: str) -> Iterator[str]:
+    """The words of a list, with all that stands in parentheses kept in its word."""
+    start = depth = 0
+    # A space before a pattern must not leave the bare name, which would cover everything.
+    text = re.sub(r"(?<=\w)\s++\(", "(", text)
+    for at, letter in enumerate(f"{text} "):
+        depth = max(0, depth + (letter == "(") - (letter == ")"))
+        if not depth and (letter.isspace() or letter in ",[]\"'"):
+            yield text[start:at]
+            start = at + 1
+
+
+def _flat(value: JSON, joint: str = " ") -> str:
+    """Text that YAML may have read as a list or a table."""
+    if isinstance(value, dict):
+        return joint.join(f"{key}:{_flat(inner, joint)}" for key, inner in value.items())
+    if isinstance(value, list):
+        return joint.join(_flat(item, joint) for item in value)
+    return value or ""
+
+
+def _split(text: str, path: str) -> tuple[Document, str, int]:
+    try:
+        return split_frontmatter(text, path)
+    except TaskpError:
+        if not (found := _FRONTMATTER.match(text)) or not _KEY.search(found[2]):
+            raise
+    # Other programs take values that are no YAML, such as `argument-hint: [file] [line]`.
+    data: dict[str, JSON] = {}
+    lines: dict[str, int] = {}
+    warnings: list[Problem] = []
+    lead, *entries = _KEY.split(found[2])
+    place = Place(path, (found[1] + lead).count("\n") + 1)
+    for key, value in zip(entries[::2], entries[1::2], strict=True):
+        if key in data:
+            warnings.append(
+                Problem(f'"{key}" is given twice', place, "the last counts.", "warning")
+            )
+        try:
+            data[key] = parse_yaml(f"value: {value.lstrip(' ')}", place).data["value"]
+        except TaskpError:
+            data[key] = value.strip()
+            message = f"{key} is not valid YAML, so it is read as text"
+            warnings.append(Problem(message, place, "put it in quotes.", "warning"))
+        lines[key.lower()] = place.line
+        place = place.down(value.count("\n"))
+    return Document(data, path, lines, warnings), text[found.end() :], found[0].count("\n") + 1

@@ -1,0 +1,80 @@
+"""One run of an imported skill: its prompt, its inline commands and its policy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from taskp import Approval, Place, Run, TaskpError, Template, Tool
+from taskp.shell import bind, preview
+from taskp_agent_skills.policy import Policy
+from taskp_agent_skills.prompt import Command, Prompt
+from taskp_tools.commands import run_for_model
+
+
+class Invocation:
+    """What the hooks of one run share."""
+
+    def __init__(self, run: Run) -> None:
+        skill = run.skill
+        self._run = run
+        self.policy = Policy(run)
+        self._prompt = Prompt(
+            skill.body,
+            Place(str(skill.path), skill.body_line),
+            run.request.arguments,
+            skill.settings["argument_names"],
+            {"CLAUDE_SKILL_DIR": str(skill.path.parent), "CLAUDE_SESSION_ID": run.session_id},
+        )
+        self._commands = [piece for piece in self._prompt.pieces if isinstance(piece, Command)]
+
+    def prepare(self) -> Iterator[tuple[str, str]]:
+        """Put the prompt into the plan, with each inline command shown in place of its output."""
+        for command in self._commands:
+            bind(command.parts)  # Refuses an argument that would be code.
+        self._set_prompt(lambda command: f"<output of: {preview(command.parts)}>")
+        yield "allowed-tools", self.policy.summary()
+        yield from (("inline command", preview(command.parts)) for command in self._commands)
+
+    def run_inline_commands(self) -> None:
+        """Finish the prompt, or stop the run. None starts until all are approved."""
+        if not self._commands or self._run.error:
+            return
+        try:
+            # Disabling the shell tool leaves no shell to strangers' skills.
+            self._run.workspace.plugins.one(Tool, "bash")
+            for command in self._commands:
+                shown = preview(command.parts)
+                title = f"the inline command on line {command.place.line}"
+                self._run.approve(Approval("tool", title, shown, "bash", {"command": shown}, False))
+            self._set_prompt(self._output)
+        except TaskpError as error:
+            self._run.stop(error)
+
+    def guidance(self) -> str:
+        """What the model must know to follow instructions that were written for another program."""
+        skill = self._run.skill
+        also = " Where they say {baseDir}, write that folder." * ("{baseDir}" in skill.body)
+        return (
+            f"The instructions are the skill {skill.ref}, whose folder is {skill.path.parent}. "
+            "Its own files that they name, such as scripts/ and references/, are in that folder, "
+            f"not in the working directory.{also} Their code blocks are examples to use as the "
+            "task needs. Where they name a tool that you lack, use the nearest that you have. "
+            "Prefer one simple command per bash call: a chain or a redirection needs approval."
+        )
+
+    def _output(self, command: Command) -> str:
+        run = self._run
+        result = run_for_model(run, command.parts, run.cwd, run.cancel)
+        if result.failed:
+            message = f"an inline command failed: {result.text[-1000:]}"
+            raise TaskpError(message, place=command.place)
+        return result.text.rstrip("\n")
+
+    def _set_prompt(self, output: Callable[[Command], str]) -> None:
+        text = "".join(p if isinstance(p, str) else output(p) for p in self._prompt.pieces)
+        data = {"append_arguments": not self._prompt.uses_arguments}
+        self._run.steps = [
+            replace(step, template=Template.literal(text), data={**step.data, **data})
+            for step in self._run.steps
+        ]

@@ -1,0 +1,92 @@
+"""The `bash` tool."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from taskp import Parts, Run, Secrets, Tail, TaskpError
+from taskp.process import Cancel, Streams
+from taskp.providers import key_variables
+from taskp.shell import bind, run_script
+from taskp.tools import RESULT_LIMIT, ToolContext, ToolResult
+
+DEFAULT_TIMEOUT_MS = 120_000
+LONGEST_TIMEOUT_MS = 3_600_000
+_HALF = RESULT_LIMIT // 2 - 500
+
+
+def bash(
+    context: ToolContext, command: str, cwd: str = ".", timeout: int = DEFAULT_TIMEOUT_MS
+) -> ToolResult:
+    """Run a command in a new bash, with no stdin and no terminal. Gives stdout and stderr.
+
+    Args:
+        command: The command or script.
+        cwd: The directory to run it in.
+        timeout: The time limit in milliseconds.
+    """
+    if not 0 < timeout <= LONGEST_TIMEOUT_MS:
+        raise TaskpError(f"timeout must be from 1 to {LONGEST_TIMEOUT_MS} milliseconds")
+    if (run := context.run) is None:
+        raise TaskpError("bash works only inside a run")
+    directory = context.cwd / cwd
+    if not directory.is_dir():
+        raise TaskpError(f"cwd {cwd} is not a directory")
+    result = run_for_model(run, [command], directory, context.cancel, timeout)
+    return result._replace(text=result.text or "[no output]")
+
+
+def run_for_model(
+    run: Run, command: Parts, directory: Path, cancel: Cancel, timeout: int = DEFAULT_TIMEOUT_MS
+) -> ToolResult:
+    """Run a command without the providers' keys, and give its output masked and capped."""
+    hidden = key_variables(run)
+    env = {name: text for name, text in run.environment().items() if name not in hidden}
+    output = _Ends(run.secrets)
+    ended = run_script(
+        bind(command),
+        cwd=str(directory),
+        env=env | {"PWD": str(directory)},
+        streams=Streams(stdout=output, stderr=output),
+        cancel=cancel,
+        timeout_ms=timeout,
+        strict=False,
+    ).exit
+    text = output.text()
+    if ended.timed_out:
+        note = f"timed out after {timeout} ms"
+    elif ended.cancelled:
+        note = "cancelled"
+    elif ended.code:
+        note = f"exit status {ended.code}"
+    else:
+        return ToolResult(text)
+    return ToolResult(f"{text.rstrip()}\n[{note}]".lstrip("\n"), failed=True)
+
+
+class _Ends:
+    """The start and the end of a stream. It is masked first, so that no cut splits a secret."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._mask = secrets.stream()
+        self._head = b""
+        self._tail = Tail(_HALF)
+
+    def __call__(self, data: bytes) -> None:
+        self._add(self._mask.feed(data))
+
+    def text(self) -> str:
+        self._add(self._mask.flush())
+        gap = ""
+        if self._tail.truncated:
+            gap = (
+                f"\n[{self._tail.total - _HALF:,} bytes cut here. To see them, filter the output, "
+                "or send it to a file and look at that in parts.]\n"
+            )
+        return (self._head + gap.encode() + self._tail.bytes()).decode(errors="replace")
+
+    def _add(self, data: bytes) -> None:
+        room = _HALF - len(self._head)
+        self._head += data[:room]
+        if len(data) > room:
+            self._tail.add(data[room:])
