@@ -1,0 +1,102 @@
+"""Three tools that stand for a collection of any size: list, show and run."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+
+from mcp import types
+
+from taskp import JSON, TaskpError
+from taskp_mcp_server.parameters import object_schema
+from taskp_mcp_server.shelf import Entry, Shelf, unknown_tool
+from taskp_mcp_server.transcript import text_result
+
+PAGE = 100
+_SUMMARY = 200
+_SKILL = {"type": "string", "description": "A name from `list`, such as deploy or task:add."}
+_READ_ONLY = types.ToolAnnotations(read_only_hint=True)
+
+TOOLS = [
+    types.Tool(
+        name="list",
+        description="List the skills (this project's procedures) that can be run, one a line.",
+        input_schema=object_schema(
+            {
+                "query": {"type": "string", "description": "Words that name or summary must hold."},
+                "offset": {"type": "integer", "description": "How many skills to pass over."},
+            },
+            [],
+        ),
+        annotations=_READ_ONLY,
+    ),
+    types.Tool(
+        name="show",
+        description="Describe a skill, with the JSON Schema of its inputs.",
+        input_schema=object_schema({"skill": _SKILL}, ["skill"]),
+        annotations=_READ_ONLY,
+    ),
+    types.Tool(
+        name="run",
+        description="Run a skill and return its output. `show` tells which inputs it takes.",
+        input_schema=object_schema(
+            {"skill": _SKILL, "inputs": {"type": "object", "description": "Values by name."}},
+            ["skill"],
+        ),
+    ),
+]
+
+
+def call_compact(
+    shelf: Shelf, name: str, arguments: JSON, run: Callable[[str, JSON], types.CallToolResult]
+) -> types.CallToolResult:
+    """Carry out one of TOOLS. Raises TaskpError."""
+    given = _checked(next(tool for tool in TOOLS if tool.name == name), arguments)
+    if name == "run":
+        return run(given["skill"], given.get("inputs", {}))
+    entries = shelf.survey()
+    if name == "show":
+        return text_result(_show(entries, given["skill"]))
+    words = given.get("query", "").casefold().split()
+    found = [
+        entry
+        for entry in entries.values()
+        if all(word in f"{entry.ref} {entry.description}".casefold() for word in words)
+    ]
+    return text_result(_page(found, max(given.get("offset", 0), 0)))
+
+
+def _checked(tool: types.Tool, arguments: Mapping[str, JSON]) -> dict[str, JSON]:
+    properties = tool.input_schema["properties"]
+    given = {name: value for name, value in arguments.items() if value is not None}
+    for name, value in given.items():
+        if name not in properties:
+            hint = f"the parameters are: {', '.join(properties)}."
+            raise TaskpError(f'{tool.name} has no parameter "{name[:100]}"', hint=hint)
+        kind = properties[name]["type"]
+        if type(value) is not {"string": str, "integer": int, "object": dict}[kind]:
+            raise TaskpError(f"{name} must be a JSON {kind}")
+    for name in tool.input_schema.get("required", ()):
+        if name not in given:
+            raise TaskpError(f'{tool.name} needs the parameter "{name}"')
+    return given
+
+
+def _show(entries: Mapping[str, Entry], name: str) -> str:
+    by_ref = {entry.ref: entry for entry in entries.values()}
+    if entry := by_ref.get(name) or entries.get(name):
+        about = {"skill": entry.ref, "description": entry.description, "inputs": entry.schema}
+        return json.dumps(about, ensure_ascii=False)
+    if actions := [entry for ref, entry in by_ref.items() if ref.startswith(f"{name}:")]:
+        return _page(actions, 0, f' and query "{name}:"')
+    raise unknown_tool(name, by_ref)
+
+
+def _page(entries: list[Entry], offset: int, query: str = "") -> str:
+    lines = [
+        f"{entry.ref}: {' '.join(entry.description.split())[:_SUMMARY]}"
+        for entry in entries[offset : offset + PAGE]
+    ]
+    if (more := len(entries) - offset - PAGE) > 0:
+        lines.append(f"[{more} more; call list with offset {offset + PAGE}{query}]")
+    return "\n".join(lines) or "No skill matches."
