@@ -17,16 +17,22 @@ class Session(Protocol):
     """An open service, lent to one run at a time."""
 
     def call(self, request: JSON, cancel: Cancel) -> Iterator[JSON]:
-        """Yield the replies to one request. Raises TaskpError."""
+        """Yield the replies to one request. Raises TaskpError; a host passes on no subclass."""
 
     def close(self) -> None:
         """Give it back, or shut it down."""
 
 
-def open_service(workspace: Workspace, name: str, settings: JSON) -> Session:
-    """Open a session of the named service. The caller closes it."""
+def open_service(
+    workspace: Workspace, name: str, settings: JSON, *, hosted: bool = True
+) -> Session:
+    """Open a session of the named service; in this process unless `hosted`. The caller closes it.
+
+    A host shares neither the caller's directory nor its environment, and may lend the session again
+    to whoever gives equal settings. It shows nothing of them but a `label`, if they have one.
+    """
     service = workspace.plugins.one(Service, name)
-    for host in workspace.plugins.all(ServiceHost):
+    for host in workspace.plugins.all(ServiceHost) if hosted else ():
         if session := host.open(workspace, name, settings):
             return session
     return service.open(settings)
