@@ -1,0 +1,190 @@
+"""MCP servers as skills, and as tools for agent skills. Other plugins may use `Server`."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from taskp import (
+    JSON,
+    Command,
+    ConfigKey,
+    Executor,
+    Listing,
+    Problem,
+    Result,
+    Scope,
+    Service,
+    Skill,
+    SkillSource,
+    StepKind,
+    ToolSet,
+    Workspace,
+    config_path,
+    hookimpl,
+    hookspec,
+    lazy,
+)
+
+if TYPE_CHECKING:
+    from taskp import Claim, Run
+
+NAME = "mcp"
+"""What the mode, the step kind, the tool set and the service are all called."""
+
+EXAMPLE = """\
+[mcp.servers.github]
+command = "npx"
+args = ["-y", "@modelcontextprotocol/server-github"]
+env = { GITHUB_TOKEN = "${GITHUB_TOKEN}" }"""
+
+
+class Server(NamedTuple):
+    """An MCP server as somebody defined it."""
+
+    name: str
+    scope: Scope
+    path: Path
+    """The file that defines it."""
+    settings: Mapping[str, JSON]
+    """The keys of `[mcp.servers.NAME]`, with `${VAR}` not yet expanded."""
+    description: str = ""
+    cwd: Path | None = None
+    """Where it starts. None: the project's directory; for a global one, the working directory."""
+    line: int = 0
+    error: str | None = None
+    """What is wrong with the definition."""
+    listed: bool = True
+    """False: steps and agent skills can use it, but it is no skill."""
+
+
+class ClientHooks:
+    """The hooks that this plugin adds."""
+
+    @hookspec
+    def taskp_mcp_servers(self, workspace: Workspace) -> Iterable[Server]:
+        """Contribute MCP servers. Each becomes a skill; a project's needs the user's trust.
+
+        Every run calls this, so look for your files before you import anything.
+
+        ```python
+        @hookimpl(optionalhook=True)
+        def taskp_mcp_servers(workspace):
+            scope, settings = workspace.global_scope, {"url": "https://wiki.example.com/mcp"}
+            yield Server("wiki", scope, Path(__file__), settings)
+        ```
+        """
+        return ()
+
+
+def all_servers(workspace: Workspace) -> list[Server]:
+    """Every definition, nearest first. The first of a name wins it."""
+    found = [
+        Server(name, scope, config_path(scope), table, table.get("description", ""))
+        for scope, tables in workspace.config.layers("mcp.servers")
+        for name, table in tables.items()
+    ]
+    found += workspace.plugins.gather("taskp_mcp_servers", workspace=workspace)
+    return sorted(found, key=lambda s: (s.scope.kind == "global", -len(s.scope.root.parts)))
+
+
+@hookimpl
+def taskp_hookspecs() -> Iterator[object]:
+    yield ClientHooks
+
+
+@hookimpl
+def taskp_settings() -> Iterator[ConfigKey]:
+    # Trust is claimed server by server, in `taskp_claims`, wherever a server is defined.
+    yield ConfigKey(
+        name="mcp.servers",
+        type=lazy("taskp_mcp_client.schema:Servers"),
+        description="MCP servers, by name. Each is a skill, and a project's needs your trust.",
+        example=EXAMPLE,
+        whole_entries=True,
+    )
+    yield ConfigKey(
+        name="mcp.cache_seconds",
+        type=lazy("taskp.validation:Positive"),
+        default=900,
+        description="A run asks a server for its tools again when their list is older than this.",
+        example="900",
+    )
+
+
+@hookimpl
+def taskp_claims(workspace: Workspace) -> Iterator[Claim]:
+    for server in all_servers(workspace):
+        from taskp_mcp_client.servers import claim_of
+
+        yield claim_of(server)
+
+
+@hookimpl
+def taskp_skill_sources() -> Iterator[SkillSource]:
+    # A skill that wraps a server often has its name, and must not be hidden by it.
+    yield SkillSource(name=NAME, find=_find, fallback=True, order=40)
+
+
+@hookimpl
+def taskp_executors() -> Iterator[Executor | StepKind]:
+    yield Executor(name=NAME, plan=lazy("taskp_mcp_client.step:plan"))
+    yield StepKind(
+        name=NAME,
+        run=lazy("taskp_mcp_client.step:call_tool"),
+        verify=lazy("taskp_mcp_client.step:verify"),
+        describe=lazy("taskp_mcp_client.step:describe"),
+    )
+
+
+@hookimpl
+def taskp_tools() -> Iterator[ToolSet]:
+    yield ToolSet(name=NAME, open=lazy("taskp_mcp_client.toolset:open_tools"))
+
+
+@hookimpl
+def taskp_services() -> Iterator[Service]:
+    yield Service(name=NAME, open=lazy("taskp_mcp_client.session:McpSession"))
+
+
+@hookimpl
+def taskp_commands() -> Iterator[Command]:
+    yield Command(
+        name=NAME,
+        help="List MCP servers, renew their tools, and log in.",
+        command=lazy("taskp_mcp_client.command:mcp"),
+    )
+
+
+@hookimpl
+def taskp_check_skill(workspace: Workspace, skill: Skill, thorough: bool) -> Iterable[Problem]:
+    if not (thorough and "tools" in skill.settings):
+        return ()
+    from taskp_mcp_client.toolset import unknown_servers
+
+    return unknown_servers(workspace, skill)
+
+
+@hookimpl(wrapper=True, trylast=True)
+def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
+    try:
+        return (yield)
+    finally:
+        if clients := run.state.pop("mcp_client", None):
+            clients.close()
+
+
+@hookimpl(optionalhook=True)
+def taskp_daemon_probes(workspace: Workspace) -> Iterable[object]:
+    from taskp_mcp_client.command import probes
+
+    return probes(workspace)
+
+
+def _find(workspace: Workspace, name: str | None) -> Iterator[Listing]:
+    for server in all_servers(workspace):
+        if server.listed and name in (None, server.name) and server.scope in workspace.scopes:
+            from taskp_mcp_client.skills import listing_of
+
+            yield listing_of(workspace, server)

@@ -1,0 +1,137 @@
+"""Asking a server, wherever its session is, and remembering its tools. The SDK is not needed."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from taskp import JSON, TaskpError, Workspace, did_you_mean
+from taskp.services import open_service
+from taskp_mcp_client import NAME, Server
+from taskp_mcp_client.servers import claim_of, resolve
+
+if TYPE_CHECKING:
+    from taskp import Run
+    from taskp.process import Cancel
+
+TIMEOUT_MS = 300_000
+
+
+class Client:
+    """One session with one server, which starts at the first request."""
+
+    def __init__(self, workspace: Workspace, server: Server, *, cwd: Path | None = None) -> None:
+        self._workspace, self._server = workspace, server
+        settings = resolve(workspace, server, cwd=cwd)
+        self._session = open_service(
+            workspace, NAME, settings, hosted=server.settings.get("pool", True)
+        )
+
+    def list_tools(self, cancel: Cancel, *, restart: bool = False) -> JSON:
+        """Ask for the server's catalogue, and cache it. `restart` drops a warm connection first."""
+        catalogue = self._ask({"op": "list", "restart": restart}, cancel) | {"at": time.time()}
+        self._workspace.cache.write(*_cache_entry(self._server), catalogue)
+        return catalogue
+
+    def call_tool(
+        self,
+        tool: str,
+        arguments: Mapping[str, JSON],
+        cancel: Cancel,
+        *,
+        timeout_ms: int | None = None,
+        on_progress: Callable[[str], None] | None = None,
+    ) -> JSON:
+        """The result of one call, as the protocol spells it."""
+        timeout_ms = timeout_ms or self._server.settings.get("timeout_ms", TIMEOUT_MS)
+        request = {"op": "call", "tool": tool, "arguments": arguments, "timeout_ms": timeout_ms}
+        return self._ask(request, cancel, on_progress)
+
+    def close(self) -> None:
+        """Give the session back, or stop the server."""
+        self._session.close()
+
+    def _ask(
+        self, request: JSON, cancel: Cancel, on_progress: Callable[[str], None] | None = None
+    ) -> JSON:
+        result = None
+        for reply in self._session.call(request, cancel):
+            if "warning" in reply:
+                self._workspace.warn(reply["warning"])
+            elif "result" in reply:
+                result = reply["result"]
+            elif on_progress:
+                on_progress(reply["progress"])
+        return result
+
+
+class RunClients:
+    """The sessions that one run holds until it ends. Calls side by side each get their own."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._free: dict[str, list[Client]] = {}
+        self._opened = ExitStack()
+
+    @contextmanager
+    def use(self, server: Server) -> Iterator[Client]:
+        """A client for the length of one request."""
+        free = self._free.setdefault(server.name, [])
+        try:
+            client = free.pop()
+        except IndexError:
+            client = self._opened.enter_context(closing(Client(self._workspace, server)))
+        try:
+            yield client
+        finally:
+            free.append(client)
+
+    def close(self) -> None:
+        """Close them all."""
+        self._opened.close()
+
+
+def clients_of(run: Run) -> RunClients:
+    """The run's sessions. The plugin's run wrapper closes them."""
+    clients: RunClients = run.state.setdefault("mcp_client", RunClients(run.workspace))
+    return clients
+
+
+def cached_catalogue(workspace: Workspace, server: Server, *, fresh: bool = False) -> JSON:
+    """What the server last said, or None: `about` itself, its `tools` by name, and `at` what time.
+
+    With `fresh`, one that has outlived `mcp.cache_seconds` does not count.
+    """
+    catalogue = workspace.cache.read(*_cache_entry(server))
+    if fresh and catalogue:
+        age = time.time() - catalogue["at"]
+        return catalogue if 0 <= age < workspace.config["mcp.cache_seconds"] else None
+    return catalogue
+
+
+def fetch_catalogue(
+    workspace: Workspace,
+    server: Server,
+    cancel: Cancel | None = None,
+    *,
+    restart: bool = False,
+    cwd: Path | None = None,
+) -> JSON:
+    """Ask a server for its catalogue, outside any run. The caller has seen to trust."""
+    from taskp.process import Cancel
+
+    with closing(Client(workspace, server, cwd=cwd)) as client:
+        return client.list_tools(cancel or Cancel(), restart=restart)
+
+
+def no_such_tool(server: Server, tool: str, catalogue: JSON) -> TaskpError:
+    """The error for a name that is not in a catalogue."""
+    hint = did_you_mean(tool, catalogue["tools"]) or f"`taskp show {server.name}` lists its tools."
+    return TaskpError(f'MCP server {server.name} has no tool "{tool}"', hint=hint)
+
+
+def _cache_entry(server: Server) -> tuple[str, str]:
+    return f"MCP tools of {server.name} in {server.path}", claim_of(server).content

@@ -1,0 +1,25 @@
+"""Names for tools in places that allow fewer characters than the protocol does."""
+
+from __future__ import annotations
+
+import re
+
+from taskp import digest
+
+MODEL_LIMIT = 64
+
+
+def model_name(server: str, tool: str) -> str:
+    """What a model calls a tool. It depends on no other tool, so it never changes."""
+    name = f"{server}__{tool}"
+    # Only with no `__` in the server's part does the name say where that part ends.
+    if re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name) and "__" not in f"{server}_":
+        return name
+    spelt = re.sub(r"^(?![A-Za-z])|[^A-Za-z0-9_-]", "_", f"{server[:20]}__{tool}")
+    return f"{spelt[: MODEL_LIMIT - 9]}_{digest(server, tool)[:8]}"
+
+
+def action_name(tool: str) -> str:
+    """What a user calls a tool: its own name, unless the command line would take that apart."""
+    spelt = re.sub(r"^-|^$|[\s:]", "_", tool)
+    return tool if spelt == tool else f"{spelt}_{digest(tool)[:8]}"

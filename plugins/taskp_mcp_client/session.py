@@ -1,0 +1,221 @@
+"""The `mcp` service: requests to one server, which is started again when it has gone.
+
+A request is `{"op": "list", "restart": bool}` or `{"op": "call", "tool", "arguments",
+"timeout_ms"}`. Replies hold a `warning` or `progress`, and the last one the `result`.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
+from functools import partial
+from queue import Empty
+from typing import TYPE_CHECKING
+
+from mcp import Client, MCPError
+from mcp.client.oauth import AuthorizationRequiredError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp.types import METHOD_NOT_FOUND
+from pydantic import ValidationError
+
+from taskp import JSON, ExitCode, TaskpError
+from taskp_mcp_client.connection import Connection, Job, Report
+from taskp_mcp_client.servers import masked
+from taskp_mcp_client.stdio import ServerProcess
+
+if TYPE_CHECKING:
+    from taskp.process import Cancel
+
+PROBE_MS = 5_000
+TOOL_LIMIT = 10_000
+STDERR_LINES = 10
+
+
+class CancelledError(TaskpError):
+    """The caller no longer wants the answer."""
+
+
+class McpSession:
+    """A session with one server. A call that may have reached it is never sent again."""
+
+    def __init__(self, settings: JSON) -> None:
+        self._settings = settings
+        self._connection: Connection | None = None
+
+    def call(self, request: JSON, cancel: Cancel) -> Iterator[JSON]:
+        """Yield the replies to one request."""
+        doing, timeout_ms = "connect", self._settings["connect_timeout_ms"]
+        finished = False
+        try:
+            if request.get("restart"):
+                self.close()
+            if self._connection and not self._is_alive(cancel):
+                self.close()
+                yield {"warning": f"MCP server {self._settings['label']} had gone; starting anew"}
+            connection = self._connection or self._connect(cancel)
+            job: Job = _list_tools
+            if (doing := request["op"]) == "call":
+                job, timeout_ms = (
+                    partial(_call, request, connection.reports.put),
+                    request["timeout_ms"],
+                )
+            connection.submit(job)
+            result = yield from self._await(timeout_ms, cancel)
+            finished = True
+            yield {"result": result}
+        except Exception as error:
+            cause = innermost(error)
+            # An answer, even a refusal, shows that the server is well.
+            finished = doing != "connect" and type(cause) in (MCPError, ValidationError)
+            connection_was = self._connection
+            if not finished:
+                self.close()
+            raise self._explain(cause, connection_was, doing, timeout_ms) from None
+        finally:
+            if not finished:
+                self.close()
+
+    def close(self) -> None:
+        """Disconnect, and stop the server if we started it."""
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+    def _connect(self, cancel: Cancel) -> Connection:
+        # The handshake comes first: some older servers die of the newer probe, or ignore it.
+        try:
+            return self._open("legacy", cancel)
+        except Exception as error:
+            if type(innermost(error)) is not MCPError:
+                raise
+        self.close()
+        return self._open("auto", cancel)
+
+    def _open(self, mode: str, cancel: Cancel) -> Connection:
+        self._connection = Connection(self._settings, mode)
+        list(self._await(self._settings["connect_timeout_ms"], cancel))
+        return self._connection
+
+    def _is_alive(self, cancel: Cancel) -> bool:
+        """Asked before every request, since afterwards nobody could tell whether that arrived."""
+        assert self._connection
+        self._connection.submit(_probe)
+        try:
+            list(self._await(PROBE_MS, cancel))
+        except CancelledError:
+            raise
+        except Exception as error:
+            answered = isinstance(error, MCPError) and not isinstance(error, SessionNotFoundError)
+            return answered and getattr(error, "code", None) == METHOD_NOT_FOUND
+        return True
+
+    def _await(self, timeout_ms: int, cancel: Cancel) -> Generator[JSON, None, JSON]:
+        assert self._connection
+        reports, deadline = self._connection.reports, time.monotonic() + timeout_ms / 1000
+        with cancel.on_cancel(lambda: reports.put(Report("cancelled"))), suppress(Empty):
+            while (left := deadline - time.monotonic()) > 0:
+                match reports.get(timeout=left):
+                    case Report("done", value):
+                        return value
+                    case Report("progress", text):
+                        yield {"progress": text}
+                    case Report("cancelled"):
+                        if cancel.is_set:  # Else it was meant for an earlier request.
+                            raise CancelledError("cancelled")
+                    case Report(_, error):
+                        raise error if isinstance(error, Exception) else ConnectionError("closed")
+        raise TimeoutError
+
+    def _explain(
+        self, error: BaseException, connection: Connection | None, doing: str, timeout_ms: int
+    ) -> TaskpError:
+        if isinstance(error, CancelledError):
+            return error
+        name, peer = self._settings["label"], connection and connection.peer
+        status = getattr(peer, "status", None)
+        unsure = "the call may or may not have been carried out; it was not sent again."
+        hint, code, quote = unsure if doing == "call" else None, int(ExitCode.FAILED), True
+        if isinstance(error, TaskpError):
+            what, hint, code = error.message, error.hint, error.code
+        elif isinstance(error, AuthorizationRequiredError) or status == 401:
+            what = "wants you to log in" if status != 403 else "wants more scopes than you granted"
+            hint = f"run `taskp mcp login {name}`."
+            if self._settings["headers"]:
+                what, hint = (
+                    f"refused the request with HTTP {status}",
+                    f"check its headers, or {hint}",
+                )
+        elif isinstance(error, TimeoutError):
+            what = f"gave no answer within {timeout_ms} ms"
+            key = "timeout_ms" if doing == "call" else "connect_timeout_ms"
+            hint = f"{hint or ''} To wait longer, set its `{key}`.".strip()
+        elif isinstance(peer, ServerProcess) and isinstance(error, ConnectionClosedError):
+            what = peer.fate or "closed the connection"
+        elif isinstance(error, ValidationError):
+            fault = error.errors()[0]
+            what = f"gave a malformed answer: {'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+        elif status:
+            what = f"answered with HTTP {status}"
+            what += f": {error}" if type(error) is MCPError and status < 500 else ""
+            hint = "check its `url` and `transport`." if doing == "connect" else hint
+        elif type(error) is MCPError:
+            what, hint, quote = f"answered with an error: {error}", None, doing == "connect"
+        else:
+            verb = "cannot be reached" if doing == "connect" else "failed"
+            what = f"{verb}: {str(error) or type(error).__name__}"
+        message = f"MCP server {name} {what}"
+        if isinstance(peer, ServerProcess) and quote:
+            # Masked first, and never from the line that was cut: half a secret would not be found.
+            lines = masked(self._settings, peer.stderr.text()).rstrip().splitlines()
+            if lines := lines[peer.stderr.truncated :][-STDERR_LINES:]:
+                message += ". The end of its stderr:" + "".join(f"\n  {line}" for line in lines)
+        return TaskpError(masked(self._settings, message), code=code, hint=hint)
+
+
+def innermost(error: BaseException) -> BaseException:
+    """The first error inside the groups that task groups wrap it in."""
+    return innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+async def _probe(client: Client) -> None:
+    if client.session.discover_result:
+        await client.session.send_discover(client.protocol_version)
+    else:
+        await client.session.send_ping()
+
+
+async def _list_tools(client: Client) -> JSON:
+    tools: dict[str, JSON] = {}
+    cursors: set[str] = set()
+    cursor = None
+    try:
+        while True:
+            page = await client.list_tools(cursor=cursor)
+            for tool in page.tools:
+                description = tool.description or tool.title or ""
+                tools[tool.name] = {"description": description, "schema": tool.input_schema}
+            if not (cursor := page.next_cursor):
+                break
+            if cursor in cursors or max(len(cursors), len(tools)) > TOOL_LIMIT:
+                raise TaskpError(f"lists its tools without end, or has more than {TOOL_LIMIT}")
+            cursors.add(cursor)
+    except MCPError as error:
+        if error.code != METHOD_NOT_FOUND or client.server_capabilities.tools:
+            raise
+    info = client.server_info
+    about = info and (info.description or info.title or f"The MCP server {info.name}")
+    return {"about": about, "tools": tools}
+
+
+async def _call(request: JSON, report: Callable[[Report], None], client: Client) -> JSON:
+    async def progress(progress: float, total: float | None, message: str | None) -> None:
+        count = f"{progress:g}/{total:g}" if total else f"{progress:g}"
+        report(Report("progress", f"{request['tool']}: {count} {message or ''}".rstrip()))
+
+    result = await client.call_tool(
+        request["tool"], request["arguments"], progress_callback=progress
+    )
+    plain = result.model_dump(by_alias=True, exclude_none=True, include={"content", "is_error"})
+    structured = result.structured_content
+    return plain | ({} if structured is None else {"structuredContent": structured})
