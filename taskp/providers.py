@@ -35,6 +35,7 @@ __all__ = [
     "error_for",
     "hide_variables",
     "key_variables",
+    "stalled",
 ]
 
 T = TypeVar("T")
@@ -96,10 +97,10 @@ class ChatRequest:
     """In Chat Completions form, as are `tools`."""
     tools: Sequence[JSON] = ()
     base_url: str | None = None
-    api_key: str | None = field(default=None, repr=False)
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    api_key: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
     parameters: Mapping[str, JSON] = field(default_factory=dict)
-    """Further fields for the request's body, such as `temperature`, from the user's config."""
+    """Further fields for the body: the provider's option `parameters`, under the user's."""
     options: Mapping[str, JSON] = field(default_factory=dict)
     """The provider's own `options`."""
     idle_seconds: float
@@ -109,6 +110,9 @@ class ChatRequest:
     cancel: Cancel
     """Once it is set, stop soon, by returning or raising."""
     resources: Resources
+
+    def __repr__(self) -> str:
+        return f"<request to {self.provider}/{self.model}>"  # Never the key.
 
 
 @record
@@ -144,6 +148,12 @@ def error_for(status: int, body: JSON, retry_after: str | None = None) -> Provid
     if busy and not _NO_CREDIT.search(whole):
         return TransientError(message, retry_after=_seconds(retry_after))
     return ProviderError(message)
+
+
+def stalled(seconds: float) -> TransientError:
+    """The error for a model that was silent for `idle_seconds`."""
+    hint = "a slow model needs a larger idle_timeout_ms under [ai]."
+    return TransientError(f"the stream stalled: nothing came for {seconds:g} s", hint=hint)
 
 
 def hide_variables(run: Run, names: Iterable[str]) -> None:

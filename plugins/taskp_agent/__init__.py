@@ -67,18 +67,6 @@ class AgentHooks:
         """
         return ()
 
-    @hookspec(firstresult=True)
-    def taskp_agent_prompt(self, run: Run, prompt: str, preview: bool) -> str | None:
-        """Replace the prompt, and see to the free arguments. With `preview`, run nothing.
-
-        ```python
-        @hookimpl(optionalhook=True)
-        def taskp_agent_prompt(run, prompt):
-            if "$WORDS" in prompt:
-                return prompt.replace("$WORDS", " ".join(run.request.arguments))
-        ```
-        """
-
 
 @hookimpl
 def taskp_hookspecs() -> Iterator[object]:

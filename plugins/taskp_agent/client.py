@@ -34,13 +34,14 @@ class Client:
         self._stage, self._model = stage, model
         self.usage: Counter[str] = Counter()
         workspace, provider = stage.run.workspace, model.route.provider
+        defaults = provider.options.get("parameters", {})
         self._request = ChatRequest(
             provider=provider.name,
             model=model.name,
             messages=(),
             base_url=provider.base_url,
             api_key=model.route.key(workspace),
-            parameters=model.route.settings.get("parameters", {}),
+            parameters=defaults | model.route.settings.get("parameters", {}),
             options=provider.options,
             idle_seconds=workspace.config["ai.idle_timeout_ms"] / 1000,
             workspace=workspace,

@@ -26,7 +26,7 @@ def describe(run: Run, step: Step, parts: Parts) -> str:
     lines += [f"context: {label}" for label, _ in attachments(run)]
     if schema := run.skill.settings.get("output_schema"):
         lines.append(f"output_schema: {json.dumps(schema, ensure_ascii=False)}")
-    return "\n".join([*lines, "", prompt_text(run, step, parts, preview=True)])
+    return "\n".join([*lines, "", prompt_text(run, step, parts)])
 
 
 def verify(run: Run, step: Step, parts: Parts) -> None:

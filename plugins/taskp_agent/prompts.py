@@ -68,15 +68,10 @@ def system_prompt(run: Run, cwd: Path, tools: Sequence[str]) -> str:
     return "\n\n".join([*paragraphs, "\n".join(f"{name}: {fact}" for name, fact in facts.items())])
 
 
-def prompt_text(run: Run, step: Step, parts: Parts, *, preview: bool) -> str:
+def prompt_text(run: Run, step: Step, parts: Parts) -> str:
     """The step's text with its values, after the preamble and before any free arguments."""
     above = [run.render(Template(*template)) for template in step.data.get("preamble", ())]
     prompt = "\n\n".join(_prose(each).strip("\n") for each in [*above, parts] if each)
-    for _, rewrite in run.workspace.plugins.implementations(
-        "taskp_agent_prompt", run=run, prompt=prompt, preview=preview
-    ):
-        if (replaced := rewrite()) is not None:
-            return str(replaced)
     if run.request.arguments and step.data.get("append_arguments", True):
         prompt += f"\n\nARGUMENTS: {' '.join(run.request.arguments)}"
     return prompt
@@ -88,7 +83,7 @@ def attachments(run: Run) -> list[tuple[str, Callable[[], Iterable[JSON]]]]:
 
 
 def user_message(items: Iterable[JSON], mask: Callable[[str], str]) -> dict[str, JSON]:
-    """Texts and content parts as one message: plain text where it can be, which any server takes."""
+    """Texts and content parts as one message: plain text if it can be, as any server takes."""
     parts = [{"type": "text", "text": item} if isinstance(item, str) else item for item in items]
     parts = [part | {"text": mask(part["text"])} if "text" in part else part for part in parts]
     parts = [part for part in parts if part.get("text") != ""]

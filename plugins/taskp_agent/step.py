@@ -31,7 +31,7 @@ def run_step(call: StepCall) -> int:
         tools = open_tools(run, resources)
         workspace = run.workspace if call.cwd == run.cwd else run.workspace.at(call.cwd)
         toolbox = Toolbox(stage, tools, ToolContext(workspace, stage.cancel, run))
-        prompt = prompt_text(run, call.step, call.parts, preview=False)
+        prompt = prompt_text(run, call.step, call.parts)
         context = [item for _, collect in attachments(run) for item in collect()]
         first = user_message([prompt, *context], stage.mask)
         system = system_prompt(run, call.cwd, list(tools))

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from taskp import ExitCode
-from taskp.providers import ProviderError, TransientError
+from taskp.providers import ProviderError, TransientError, stalled
 
 if TYPE_CHECKING:
     from taskp.process import Cancel
@@ -58,10 +58,7 @@ class Connection:
         except BaseException as error:
             self.close()
             if isinstance(error, TimeoutError):
-                raise TransientError(
-                    f"the stream stalled: nothing came for {self._idle_seconds:g} s",
-                    hint="a slow model needs a larger `idle_timeout_ms` under [ai].",
-                ) from None
+                raise stalled(self._idle_seconds) from None
             if isinstance(error, OSError | HTTPException):
                 raise TransientError(f"the connection broke: {error}") from None
             raise
