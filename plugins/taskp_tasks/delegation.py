@@ -1,0 +1,265 @@
+"""`split` and `run`: handing the active task to a model, or to Claude Code."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from taskp import (
+    JSON,
+    ExitCode,
+    Frontend,
+    Request,
+    Result,
+    Run,
+    Skill,
+    TaskpError,
+    digest,
+    execute,
+    prepare,
+    require_trust,
+    start,
+)
+from taskp.files import make_private_directory
+from taskp.process import Cancel
+from taskp_tasks import display
+from taskp_tasks.checklist import one_line
+from taskp_tasks.claims import claude_command, command_claims
+from taskp_tasks.records import LOG_HEADING, Task
+from taskp_tasks.storage import BOM, locked
+from taskp_tasks.store import Tasks
+
+BOUND_TASK = "tasks.task"
+"""The key in `run.state` of the task that a run works on, as it was when the run began."""
+MOST_SUBTASKS = 50
+LOGGED_CHARACTERS = 600
+READING_TOOLS = ("read", "glob", "grep", "task_done")
+WRITING_TOOLS = ("bash", "write", "edit")
+
+_SUBTASKS = {
+    "type": "object",
+    "properties": {"subtasks": {"type": "array", "items": {"type": "string"}}},
+    "required": ["subtasks"],
+    "additionalProperties": False,
+}
+_SPLIT = """\
+Break the task below into {count} new subtasks, in the order in which to do them. Each is one \
+line that says what to do, without a number or a checkbox, in {language}. The subtasks that it \
+already has will stay, so do not repeat them.
+
+<task>
+{text}
+</task>
+"""
+_RUN = """\
+Carry out the task in {path}, and follow its rules. That file is the truth about what is done and \
+what is left; any list of your own is only a mirror of it. {how} End with a short report in \
+{language}, which says so if anything could not be done.
+"""
+_IN_ORDER = """\
+Do the open subtasks in order, and leave the ticked ones alone. As soon as one is finished, and \
+before you begin the next, {tick}. Never tick one that is not finished."""
+
+
+class Split(NamedTuple):
+    """A task, and the subtasks that a model added to it."""
+
+    task: Task
+    added: Sequence[str]
+
+    def to_json(self) -> dict[str, JSON]:
+        """Its form under `--json`."""
+        return self.task.to_json() | {"added": list(self.added)}
+
+
+class Worked(NamedTuple):
+    """How a run of a task went."""
+
+    task: Task
+    status: str
+    """`success`, `incomplete` (subtasks are left open), `failed`, `cancelled` or `planned`."""
+    result: Result | None
+    """None when every subtask was ticked already, so that nothing ran."""
+
+    @property
+    def exit_code(self) -> int:
+        """0 only if the task is finished, or this was a dry run."""
+        return (self.result and self.result.exit_code) or int(self.status == "incomplete")
+
+    def to_json(self) -> dict[str, JSON]:
+        """Its form under `--json`."""
+        run = self.result and self.result.to_json()
+        return {"status": self.status, "task": self.task.to_json(), "run": run}
+
+
+def split_task(
+    tasks: Tasks,
+    count: int | None = None,
+    *,
+    model: str | None = None,
+    frontend: Frontend | None = None,
+    cancel: Cancel | None = None,
+    parent: Run | None = None,
+) -> Split:
+    """Have a model add subtasks to the active task: `count` of them, or else 3 to 7."""
+    task, _ = tasks.progress(), tasks.words
+    if count is not None and not 1 <= count <= MOST_SUBTASKS:
+        raise TaskpError(_("the count must be from 1 to {most}", most=MOST_SUBTASKS))
+    prompt = _SPLIT.format(count=count or "3 to 7", language=_language(tasks), text=_plain(task))
+    skill = _skill(tasks, task, "split", prompt, {"tools": [], "output_schema": _SUBTASKS})
+    request = Request(skill=skill, options={"model": model} if model else {})
+    result = execute(request, tasks.workspace.at(tasks.root), frontend, cancel, parent)
+    if result.error:
+        raise result.error
+    # Other commands may have changed the task while the model was thinking.
+    with tasks.open(shared=True) as files:
+        taken = {item.text.casefold() for item in files.find(task).subtasks}
+    added = []
+    for text in map(_subtask_text, json.loads(result.output)["subtasks"]):
+        if text and text.casefold() not in taken:
+            taken.add(text.casefold())
+            added.append(text)
+    if not (added := added[: count or MOST_SUBTASKS]):
+        raise TaskpError(_("the model proposed no new subtask"))
+    return Split(tasks.add(added, seen=task), added)
+
+
+def run_task(
+    tasks: Tasks,
+    *,
+    claude: bool = False,
+    skip_permissions: bool = False,
+    edit: bool = True,
+    dry_run: bool = False,
+    yes: bool = False,
+    frontend: Frontend | None = None,
+    cancel: Cancel | None = None,
+    **options: JSON,
+) -> Worked:
+    """Work through the active task's open subtasks, and log in it how that went.
+
+    `claude` hands it to `claudeCommand` in place of agent mode. Without `edit`, files can only be
+    read. `options` are run options, such as `model`.
+    """
+    task, _ = tasks.progress(), tasks.words
+    workspace, frontend = tasks.workspace.at(tasks.root), frontend or Frontend()
+    if skip_permissions and not (claude and edit):
+        raise TaskpError(_("--skip-permissions needs --with claude, and permission to edit"))
+    if claude and options:
+        raise TaskpError(_("--{name} does not apply to Claude Code", name=next(iter(options))))
+    if task.subtasks and task.percentage == 100:
+        return Worked(task, "success", None)
+    if claude:
+        command = claude_command(tasks.settings)
+        if not dry_run:
+            require_trust(workspace, frontend, command_claims(workspace, tasks.root, command))
+        arguments = _claude_arguments(tasks, task, command, edit=edit, skip=skip_permissions)
+        if not (dry_run or _is_program(tasks, arguments[0])):
+            raise TaskpError(
+                _("the program {name} was not found", name=arguments[0]),
+                code=ExitCode.CONFIG,
+                hint=_("install Claude Code, or set claudeCommand in .claude-tasks/config.json."),
+            )
+        script = f"exec {shlex.join(arguments)} </dev/null"
+        fence = "~" * (3 + script.count("~"))
+        skill = _skill(tasks, task, "run", f"{fence}bash\n{script}\n{fence}\n", None)
+    else:
+        prompt = _instructions(tasks, task, "call task_done with its number")
+        numbered = "\n".join(display.checklist(task))
+        prompt += f"\n<task>\n{_plain(task)}\n</task>\n\n<subtasks>\n{numbered}\n</subtasks>\n"
+        tools = [*(WRITING_TOOLS if edit else ()), *READING_TOOLS]
+        skill = _skill(tasks, task, "run", prompt, {"tools": tools})
+    request = Request(skill=skill, options=options, dry_run=dry_run, yes=yes)
+    run = prepare(request, workspace, frontend, cancel)
+    run.state[BOUND_TASK] = task
+    if dry_run:
+        return Worked(task, "planned", start(run))
+    turn = workspace.state_directory / "tasks" / digest(str(tasks.root), task.title)
+    with locked(make_private_directory(turn), _, busy=_("this task is being run already")):
+        began = datetime.now()
+        return _log(tasks, task, run, start(run), began)
+
+
+def _log(tasks: Tasks, task: Task, run: Run, result: Result, began: datetime) -> Worked:
+    try:
+        with tasks.open() as files:
+            task = files.find(task)
+            count = f" ({task.completed}/{len(task.subtasks)})" if task.subtasks else ""
+            heading = f"## {LOG_HEADING}{began:%Y-%m-%d %H:%M:%S} ({result.duration_ms}ms)"
+            lines = [heading, "", f"**Status:** {_outcome(task, result).capitalize()}{count}"]
+            said = result.error.message if result.error else result.output
+            # On one line behind a label, a model's words can add no checkbox and no heading.
+            if said := one_line(run.secrets.mask(said)).replace(LOG_HEADING, "Execution Log: "):
+                cut = "…" if said[LOGGED_CHARACTERS:] else ""
+                lines += ["", f"**Result:** {said[:LOGGED_CHARACTERS]}{cut}"]
+            checklist = files.edit(task)
+            checklist.append(lines)
+            task = files.write(task, checklist)
+    except TaskpError as error:
+        run.notify(tasks.words("the run was not logged: {why}", why=error.message), "warning")
+    return Worked(task, _outcome(task, result), result)
+
+
+def _outcome(task: Task, result: Result) -> str:
+    if result.status == "success":
+        return "success" if task.completed == len(task.subtasks) else "incomplete"
+    return "cancelled" if result.status == "cancelled" else "failed"
+
+
+def _skill(
+    tasks: Tasks, task: Task, action: str, body: str, agent: Mapping[str, JSON] | None
+) -> Skill:
+    # The user named none of the project's skills, so its endpoints and hooks still need trust:
+    # that is what the global scope says. The space keeps the name apart from a skill `task`.
+    return Skill(
+        ref=f"task {action}",
+        scope=tasks.workspace.global_scope,
+        path=task.path,
+        mode="agent" if agent else "template",
+        body=body,
+        settings=agent or {},
+    )
+
+
+def _instructions(tasks: Tasks, task: Task, tick: str) -> str:
+    how = _IN_ORDER.format(tick=tick) if task.subtasks else "It has no subtasks: do it as a whole."
+    return _RUN.format(path=task.path.relative_to(tasks.root), how=how, language=_language(tasks))
+
+
+def _claude_arguments(
+    tasks: Tasks, task: Task, command: str, *, edit: bool, skip: bool
+) -> list[str]:
+    try:
+        program = [command] if _is_program(tasks, command) else shlex.split(command)
+    except ValueError as error:
+        raise TaskpError(f"claudeCommand: {error}", code=ExitCode.CONFIG) from None
+    tick = "run `taskp task done N`, where N is its number in `taskp task progress`"
+    # Under --print nobody can be asked, so without these two it could not record its work.
+    rights = ["--allowedTools", "Bash(taskp task done:*)", "Bash(taskp task progress:*)"]
+    if skip:
+        rights = ["--dangerously-skip-permissions"]
+    elif not edit:
+        rights += ["--disallowedTools", "Edit", "Write", "NotebookEdit"]
+    return [*program, "--print", _instructions(tasks, task, tick).strip(), *rights]
+
+
+def _is_program(tasks: Tasks, name: str) -> bool:
+    path = tasks.root / name if "/" in name else name
+    return "\0" not in name and shutil.which(path, path=tasks.workspace.env.get("PATH")) is not None
+
+
+def _subtask_text(proposed: str) -> str:
+    return re.sub(r"^(?:(?:[-*+]|\d+[.)]|\[[ xX]?\])(?:\s+|$))+", "", one_line(proposed))
+
+
+def _plain(task: Task) -> str:
+    return "\n".join(task.text.removeprefix(BOM).splitlines())
+
+
+def _language(tasks: Tasks) -> str:
+    return "Japanese" if tasks.words.language == "ja" else "the language of the task"
