@@ -23,7 +23,7 @@ def plan_text(run: Run, steps: Sequence[PlannedStep]) -> str:
     for planned in steps:
         marks = list(_attributes(planned.step))
         marks += [f"awaits {', '.join(planned.awaits)}"] if planned.awaits else []
-        marks += ["skipped"] if planned.text is None else []
+        marks += [planned.status] if planned.text is None else []
         lines += ["", f"{planned.number}. {planned.step.title} [{', '.join(marks)}]"]
         lines += [] if planned.text is None else [indent(planned.text.rstrip("\n"), "    ")]
     return run.secrets.mask("\n".join(lines) + "\n")
@@ -37,7 +37,7 @@ def plan_json(steps: Sequence[PlannedStep]) -> list[JSON]:
             "id": planned.step.id,
             "title": planned.step.title,
             "kind": planned.step.kind,
-            "status": "skipped" if planned.text is None else "planned",
+            "status": planned.status,
             "exit_code": None,
             "text": planned.text,
         }

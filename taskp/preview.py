@@ -25,6 +25,13 @@ class PlannedStep(NamedTuple):
     """None: it will not run."""
     awaits: Sequence[str]
     """Captures that it depends on, shown as `<name>`; they may yet change what runs."""
+    is_over: bool = False
+    """An earlier attempt at the run dealt with it."""
+
+    @property
+    def status(self) -> str:
+        """`planned`, `skipped` or `finished`."""
+        return "finished" if self.is_over else "skipped" if self.text is None else "planned"
 
 
 def step_label(run: Run, index: int) -> str:
@@ -64,6 +71,8 @@ def selected_steps(run: Run) -> Collection[int]:
     first = step_index(run.steps, request.start_at) if request.start_at else 0
     rest = range(first, len(run.steps))
     only = {step_index(run.steps, name) for name in request.only}
+    if only and only.isdisjoint(rest):
+        raise TaskpError("--from and --only together leave no step to run")
     return only.intersection(rest) if only else rest
 
 
@@ -93,7 +102,11 @@ def planned_steps(run: Run) -> list[PlannedStep]:
     """Every step, as the run would carry it out."""
     return [
         PlannedStep(
-            index + 1, step, None if parts is None else describe_step(run, step, parts), awaits
+            index + 1,
+            step,
+            None if parts is None else describe_step(run, step, parts),
+            awaits,
+            index in run.results and run.results[index].status != "skipped",
         )
         for index, step, parts, awaits in _look_ahead(run)
     ]

@@ -28,6 +28,10 @@ class ReaderLeftError(TaskpError):
     """Whoever read the run's stdout has gone. A pipeline ends quietly on that."""
 
 
+_FINAL = (RefusedError, ReaderLeftError)
+"""Neither a retry nor --force goes on after these."""
+
+
 def run_steps(run: Run) -> None:
     """Run what is left of the plan. The outcome is in `run.results` and `run.error`."""
     chosen = selected_steps(run)
@@ -40,11 +44,14 @@ def run_steps(run: Run) -> None:
             step = run.steps[index]
             result = _run_step(run, index) if index in chosen else _blank(run, index)
             run.results[index] = result
-            if step.capture and step.capture not in run.values:
+            # Only the author can allow an empty capture: `rm -rf build/{{v}}` must not get one
+            # from a failure, or from --from.
+            may_be_empty = index in chosen and (result.status == "skipped" or step.optional)
+            if step.capture and may_be_empty and step.capture not in run.values:
                 run.set_value(step.capture, Value(""))
             run.emit(StepFinished(run, result))
             if error := result.error:
-                final = isinstance(error, RefusedError | ReaderLeftError)
+                final = isinstance(error, _FINAL) or result.status == "cancelled"
                 if step.optional and not final:
                     run.notify(f"{error.message}; going on", "warning")
                 elif run.request.force and not final:
@@ -76,6 +83,7 @@ def _blank(run: Run, index: int) -> StepResult:
 def _run_step(run: Run, index: int) -> StepResult:
     step, result = run.steps[index], _blank(run, index)
     try:
+        _require_captures(run, index)
         if (parts := render_step(run, step)) is None:
             return result
         cwd = _directory(run, step)
@@ -88,7 +96,7 @@ def _run_step(run: Run, index: int) -> StepResult:
     for attempt in range(1, step.retry + 2):
         run.emit(StepStarted(run, index, attempt))
         result = _attempt(StepCall(run, index, parts, cwd), replace(result, attempts=attempt))
-        if not result.error or attempt > step.retry or isinstance(result.error, ReaderLeftError):
+        if not result.error or attempt > step.retry or isinstance(result.error, _FINAL):
             break
         pause = min(FIRST_RETRY_SECONDS * 2 ** min(attempt - 1, 10), LONGEST_RETRY_SECONDS)
         if not run.cancel.is_set:
@@ -98,6 +106,16 @@ def _run_step(run: Run, index: int) -> StepResult:
     if run.cancel.is_set and result.error:
         result = replace(result, status="cancelled")
     return replace(result, duration_ms=round((time.monotonic() - started) * 1000))
+
+
+def _require_captures(run: Run, index: int) -> None:
+    step = run.steps[index]
+    for name in step.template.names:
+        if name not in run.values:
+            makers = [at for at in range(index) if run.steps[at].capture == name]
+            maker = step_label(run, makers[-1]) if makers else "its step"
+            message = f"{step_label(run, index)} needs {name}, which {maker} never captured"
+            raise TaskpError(message, place=step.place)
 
 
 def _directory(run: Run, step: Step) -> Path:
@@ -127,6 +145,9 @@ def _attempt(call: StepCall, result: StepResult) -> StepResult:
         if status == 0:
             return _succeeded(call, result)
         error = TaskpError(f"exit status {status}", hint=_status_hint(status))
+    except RefusedError as refusal:
+        error = RefusedError(run.secrets.mask(f"{label}: {refusal.message}"), hint=refusal.hint)
+        return replace(result, status="stopped", exit_code=None, error=error)
     except TaskpError as failure:
         error = failure
         status = TIMEOUT_STATUS if isinstance(failure, StepTimeoutError) else None
