@@ -1,0 +1,72 @@
+"""`taskp resume`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from taskp import Request, TaskpError, Workspace
+from taskp.cli import console_run, print_json, run_in_console
+from taskp_history.browse import complete_run
+from taskp_history.claiming import claiming
+from taskp_history.resume import resume_request
+
+_CONSOLE_FLAGS = ("json", "no_input", "verbose", "quiet")
+
+
+@click.command("resume")
+@click.argument("run_id", metavar="[ID]", required=False, shell_complete=complete_run)
+@click.option(
+    "--from", "start_at", metavar="STEP", help="Go on at the step with this id or number."
+)
+@click.option(
+    "-s", "--set", "pairs", metavar="NAME=VALUE", multiple=True, help="Give an input or a capture."
+)
+@click.option(
+    "--use-env",
+    metavar="NAME",
+    multiple=True,
+    help="Take this variable from the environment, although a step had replaced it.",
+)
+@click.option("--no-input", is_flag=True, help="Ask nothing.")
+@click.option("-y", "--yes", is_flag=True, help="Approve in advance whatever would be asked.")
+@click.option("--dry-run", is_flag=True, help="Print what is left to do and run nothing.")
+@click.option("-f", "--force", is_flag=True, help="Go on after a failed step. The run still fails.")
+@click.option("--step", is_flag=True, help="Ask before every step.")
+@click.option("--json", is_flag=True, help="Print one JSON object in place of the output.")
+@click.option("-v", "--verbose", is_flag=True, help="Show each step's text and time.")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+@click.pass_obj
+def resume(workspace: Workspace, /, run_id: str | None, pairs: Sequence[str], **flags: Any) -> int:
+    """Go on with a run at its first unfinished step.
+
+    Without an ID it takes this project's latest run that failed or was interrupted.
+    """
+    if not all("=" in pair for pair in pairs):
+        raise click.UsageError("--set needs NAME=VALUE, with the =")
+    flags["inputs"] = dict(pair.split("=", 1) for pair in pairs)
+    try:
+        return _resume(workspace, run_id, flags)
+    except TaskpError as error:
+        if flags["json"]:
+            print_json({"run_id": run_id, "status": "failed", "steps": [], "error": error.message})
+        raise
+
+
+def _resume(workspace: Workspace, run_id: str | None, flags: dict[str, Any]) -> int:
+    with claiming(workspace, run_id, even_success=flags["start_at"] is not None) as claim:
+        plugins = claim.workspace.plugins
+        for _, take_over in plugins.implementations("taskp_resume_run", claim=claim, flags=flags):
+            if (code := take_over()) is not None:
+                return int(code)
+        wish = Request(
+            skill=claim.saved.skill,
+            confirm_steps=flags["step"],
+            **{name: flags[name] for name in ("inputs", "start_at", "yes", "force", "dry_run")},
+        )
+        console = {name: flags[name] for name in _CONSOLE_FLAGS}
+        with console_run(claim.workspace, **console) as (frontend, _):
+            request = resume_request(claim, frontend, wish, flags["use_env"])
+        return run_in_console(claim.workspace, request, **console)

@@ -1,0 +1,117 @@
+"""The larger entries of a record. docs/history.md describes the format."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+
+from taskp import (
+    JSON,
+    MASK,
+    Run,
+    Step,
+    StepResult,
+    Value,
+    as_text,
+    digest,
+    match_input,
+    selected_steps,
+    variable_names,
+)
+from taskp_history.store import VERSION
+
+ERROR_LIMIT = 1000
+
+
+def fingerprint(step: Step) -> str:
+    """Changes with what a step does; not with its title, its line, or how patiently it is run."""
+    template = step.template
+    text = template.source or template.code
+    what = [step.kind, text, sorted(template.names), step.data, step.capture, step.cwd, step.secret]
+    return digest(json.dumps(what, default=str))[:20]
+
+
+def run_entry(run: Run) -> JSON:
+    """The first line."""
+    own = variable_names(run.skill, run.steps)
+    return {
+        "type": "run",
+        "version": VERSION,
+        "id": run.id,
+        "session_id": run.session_id,
+        "parent_id": run.parent_id,
+        "inner": run.parent is not None,
+        "skill": run.skill.ref,
+        "path": str(run.skill.path),
+        "mode": run.skill.mode,
+        "cwd": str(run.cwd),
+        "caller": run.frontend.name,
+        "reserved": {name: value.text for name, value in run.values.items() if name not in own},
+    }
+
+
+def attempt_entry(run: Run, kept: Sequence[JSON]) -> JSON:
+    """All that a later resume needs to know of this attempt's beginning."""
+    chosen, request = selected_steps(run), run.request
+    defaults = {spec.name: spec.default for spec in run.skill.inputs}
+    return {
+        "type": "attempt",
+        "caller": run.frontend.name,
+        "session": os.getsid(0),
+        "shared_stderr": run.frontend.share_stderr and not run.secrets,
+        "inputs": {
+            name: value_entry(run.values[name], defaults.get(name)) for name in _given_names(run)
+        },
+        "arguments": [{"text": word} for word in request.arguments],
+        "options": {
+            name: value_entry(Value(as_text(data), data)) for name, data in request.options.items()
+        },
+        "confirm_steps": request.confirm_steps,
+        "plan": [
+            {"title": step.title, "id": step.id, "fingerprint": fingerprint(step)}
+            | ({"optional": True} if step.optional else {})
+            | ({} if index in chosen or index in run.results else {"left_out": True})
+            for index, step in enumerate(run.steps)
+        ],
+        "kept": kept,
+    }
+
+
+def finish_entry(run: Run, result: StepResult, unset: Sequence[str]) -> JSON:
+    """How a step ended. Of what it exported, only the names."""
+    details = {
+        "exit_code": result.exit_code,
+        "attempts": result.attempts,
+        "error": result.error and error_text(run, result.error.message),
+        "captured": None if result.captured is None else {"text": result.captured},
+        "exported": result.exported,
+        "replaced": [name for name in result.exported if name in run.workspace.env],
+        "unset": unset,
+    }
+    return {
+        "type": "finish",
+        "step": result.index,
+        "status": result.status,
+        "duration_ms": result.duration_ms,
+    } | {key: detail for key, detail in details.items() if detail or detail == 0}
+
+
+def error_text(run: Run, message: str) -> str:
+    """Masked before it is cut, or half a secret could stay."""
+    return run.secrets.mask(message)[:ERROR_LIMIT]
+
+
+def value_entry(value: Value, default: str | None = None) -> JSON:
+    """An input, capture or option. `data` is left out when it is the text."""
+    if value.secret and value.text:
+        return {"text": MASK, "withheld": True, "default": value.text == default}
+    return {"text": value.text} | ({} if value.data == value.text else {"data": value.data})
+
+
+def _given_names(run: Run) -> list[str]:
+    """The inputs, and the captures that the request stands in for."""
+    inputs = [spec.name for spec in run.skill.inputs]
+    captures = [step.capture for step in run.steps if step.capture]
+    typed = {match_input(name, [*inputs, *captures]) for name in run.request.inputs}
+    return inputs + [name for name in captures if name in typed and name in run.values]

@@ -1,0 +1,119 @@
+"""A record's file: one JSON object a line, locked for as long as its run goes on.
+
+The lock is the kernel's, so it ends with its process however that ends. A record that has neither
+a lock nor a last line that ends it belongs to a run that was killed.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from taskp import JSON
+from taskp.files import make_private_directory
+
+# Whoever lists runs takes the lock for a moment, and must not pass for a second resume.
+LOCK_PATIENCE_SECONDS = 0.5
+
+_encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
+
+
+class Journal:
+    """The writing end of a record. Its methods raise OSError."""
+
+    def __init__(self, path: Path, descriptor: int = -1) -> None:
+        self.path = path
+        self._descriptor = descriptor
+
+    @classmethod
+    def take(cls, path: Path) -> Journal | None:
+        """Lock a record that exists. None if another process has it, or has just had it."""
+        try:
+            journal = cls(path, os.open(path, os.O_WRONLY | os.O_APPEND))
+        except FileNotFoundError:
+            return None
+        deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
+        while not _lock(journal._descriptor, fcntl.LOCK_EX):
+            if time.monotonic() > deadline:
+                journal.close()
+                return None
+            time.sleep(0.02)
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(journal._descriptor), os.stat(path)):
+                return journal
+        journal.close()
+        return None
+
+    def write(self, entries: Iterable[JSON]) -> None:
+        """Make these the whole record, in one move, so that nobody sees it empty or unlocked."""
+        draft = self.path.with_suffix(".draft")
+        make_private_directory(draft.parent)
+        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_TRUNC
+        fresh = Journal(draft, os.open(draft, flags, 0o600))
+        try:
+            _lock(fresh._descriptor, fcntl.LOCK_EX)
+            fresh.append(*entries)
+            fresh.move(self.path)
+        except BaseException:
+            fresh.discard()
+            raise
+        self.close()
+        self._descriptor = fresh._descriptor
+
+    def append(self, *entries: JSON) -> None:
+        """Add lines. They outlive the process as soon as this returns."""
+        rest = memoryview("".join(f"{_encode(entry)}\n" for entry in entries).encode())
+        while rest:
+            rest = rest[os.write(self._descriptor, rest) :]
+
+    def continue_at(self, path: Path) -> None:
+        """Get ready to add to an old record, under a new name."""
+        os.ftruncate(self._descriptor, self.path.read_bytes().rfind(b"\n") + 1)
+        self.move(path)
+
+    def move(self, path: Path) -> None:
+        """Rename it."""
+        os.replace(self.path, path)
+        self.path = path
+
+    @property
+    def size(self) -> int:
+        """Its length in bytes."""
+        return os.fstat(self._descriptor).st_size
+
+    def discard(self) -> None:
+        """Delete it, if that can be done."""
+        with suppress(OSError):
+            self.path.unlink()
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the lock."""
+        descriptor, self._descriptor = self._descriptor, -1
+        if descriptor >= 0:
+            with suppress(OSError):
+                os.close(descriptor)
+
+
+def read_entries(file: BinaryIO) -> Iterator[JSON]:
+    """The whole lines of a record. A kill may have cut the last one short. Raises ValueError."""
+    return (json.loads(line) for line in file if line.endswith(b"\n"))
+
+
+def is_held(file: BinaryIO) -> bool:
+    """Whether a record's run goes on. If not, none can start until `file` is closed."""
+    return not _lock(file.fileno(), fcntl.LOCK_SH)
+
+
+def _lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

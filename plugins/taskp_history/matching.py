@@ -1,0 +1,118 @@
+"""Matching the steps of a record with those of the skill as it is now, after any edit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from taskp import JSON, Step, TaskpError
+from taskp_history.entries import fingerprint
+from taskp_history.saved import Attempt, label
+
+
+class Match(NamedTuple):
+    """Where a run stands, by the positions that its steps have now."""
+
+    kept: dict[int, JSON]
+    """The `finish` entry of each step that is over."""
+    left_out: set[int]
+    """The steps that `--from` or `--only` left out."""
+    moved: dict[int, int]
+    """The position of each recorded step that is still there, edited or not."""
+
+
+def match_steps(attempt: Attempt, steps: Sequence[Step], start: int | None, run_id: str) -> Match:
+    """Raises TaskpError if the finished part of the skill has changed and `start` is None."""
+    then, now = [step["fingerprint"] for step in attempt.plan], [fingerprint(s) for s in steps]
+    moved = dict(_pairs(then, now))
+    same = {old: new for old, new in moved.items() if then[old] == now[new]}
+    over = _over(attempt)
+    # What succeeded has had its effect, edited or not. A step without one may start afresh.
+    kept = {
+        new: over[old] | {"step": new, "title": attempt.plan[old]["title"]}
+        for old, new in moved.items()
+        if old in over and (old in same or over[old]["status"] == "success")
+    }
+    left_out = _left_out(attempt, moved, len(steps))
+    if start is None:
+        for change, at, hint in _changes(attempt, steps, over, moved, same, kept, left_out):
+            again = f"`taskp resume {run_id} --from {min(at + 1, len(steps))}`"
+            place = steps[at].place if at < len(steps) else None
+            raise TaskpError(change, place=place, hint=hint.format(again=again))
+        return Match(kept, left_out, moved)
+    kept = {index: result for index, result in kept.items() if index < start}
+    later = set() if start in left_out else left_out
+    return Match(kept, later.union(range(start)).difference(kept), moved)
+
+
+def _pairs(then: Sequence[str], now: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Equal steps, and those that stand in each other's place between equal ones."""
+    # Steps can be alike, so an unchanged start is taken as it stands.
+    start = next(
+        (at for at, pair in enumerate(zip(then, now, strict=False)) if pair[0] != pair[1]),
+        min(len(then), len(now)),
+    )
+    yield from ((at, at) for at in range(start))
+    matcher = SequenceMatcher(None, then[start:], now[start:], autojunk=False)
+    for _, old, old_end, new, new_end in matcher.get_opcodes():
+        for offset in range(min(old_end - old, new_end - new)):
+            yield start + old + offset, start + new + offset
+
+
+def _over(attempt: Attempt) -> dict[int, JSON]:
+    """The recorded steps that need not run again."""
+    over: dict[int, JSON] = {}
+    is_unbroken = True
+    earlier = {result["step"] for result in attempt.entry["kept"]}
+    for index, step in enumerate(attempt.plan):
+        if step.get("left_out"):
+            continue
+        status = attempt.finished.get(index, {}).get("status")
+        # Past a failure, as under --force, a condition may have lacked a capture.
+        skipped = status == "skipped" and (is_unbroken or index in earlier)
+        if status == "success" or skipped or (status == "failed" and step.get("optional")):
+            over[index] = attempt.finished[index]
+        else:
+            is_unbroken = False
+    return over
+
+
+def _left_out(attempt: Attempt, moved: dict[int, int], count: int) -> set[int]:
+    """A new step shares the lot of the next one; at the end, of the last."""
+    was = {new: bool(attempt.plan[old].get("left_out")) for old, new in moved.items()}
+    left_out: set[int] = set()
+    is_out = was[max(was)] if was else False
+    for index in reversed(range(count)):
+        if is_out := was.get(index, is_out):
+            left_out.add(index)
+    return left_out
+
+
+def _changes(
+    attempt: Attempt,
+    steps: Sequence[Step],
+    over: dict[int, JSON],
+    moved: dict[int, int],
+    same: dict[int, int],
+    kept: dict[int, JSON],
+    left_out: set[int],
+) -> Iterator[tuple[str, int, str]]:
+    """What has changed among the finished steps: in words, its position, and a hint."""
+    done = [old for old, result in over.items() if result["status"] == "success"]
+    unfinished = [new for old, new in moved.items() if old not in over and new not in left_out]
+    last_done = max((moved[old] for old in done if old in moved), default=-1)
+    onward = min(unfinished, default=last_done + 1)
+    skip = f"; `--from {onward + 1}` goes on where the run stopped" if onward < len(steps) else ""
+    changed = [old for old in done if old not in same]
+    if edited := [old for old in changed if old in moved]:
+        names = " and ".join(attempt.label(old) for old in edited)
+        verb = "have changed since they" if len(edited) > 1 else "has changed since it"
+        yield f"{names} {verb} finished", moved[edited[0]], f"{{again}} runs it again{skip}."
+    for old in changed:
+        change = f"{attempt.label(old)} finished, and is no longer in its place"
+        yield change, onward, "{again} goes on where the run stopped."
+    for index in range(min(onward, last_done)):
+        if index not in kept and index not in left_out:
+            change = f"{label(index, steps[index].title)} is new, and later steps have finished"
+            yield change, index, f"{{again}} runs it and those again{skip}."

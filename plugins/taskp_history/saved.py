@@ -1,0 +1,156 @@
+"""Reading records: in brief for a list, or whole."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from taskp import JSON, Place, TaskpError, Workspace
+from taskp_history.journal import is_held, read_entries
+from taskp_history.store import VERSION, Location, locations, project_folder
+
+END_LIMIT = 16_384
+"""No `end` entry is longer."""
+RECENT_RUNS = 300
+
+
+class Summary:
+    """What the first and the last line of a record say."""
+
+    def __init__(self, header: JSON, last: JSON, held: bool) -> None:
+        self.header = header
+        self.id: str = header["id"]
+        self.skill: str = header["skill"]
+        self.started: int = header["at"]
+        self.end: JSON = last if last.get("type") == "end" else {}
+        self.status: str = self.end.get("status") or ("running" if held else "killed")
+        """A run's own status, `running` or `killed`."""
+
+    def to_json(self) -> dict[str, JSON]:
+        """Its entry in `runs --json`."""
+        from datetime import UTC, datetime
+
+        started = datetime.fromtimestamp(self.started / 1000, UTC)
+        return {
+            "session_id": self.header["session_id"],
+            "run_id": self.id,
+            "parent_id": self.header["parent_id"],
+            "skill": self.skill,
+            "status": self.status,
+            "caller": self.header["caller"],
+            "cwd": self.header["cwd"],
+            "started": started.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        } | {key: self.end.get(key) for key in ("duration_ms", "exit_code", "error")}
+
+
+class Attempt:
+    """A run's first go, or one of its resumes."""
+
+    def __init__(self, entry: JSON) -> None:
+        self.entry = entry
+        self.plan: Sequence[JSON] = entry["plan"]
+        self.events: list[JSON] = []
+        self.finished: dict[int, JSON] = {result["step"]: result for result in entry["kept"]}
+        """The `finish` entry of each step that has one, in this attempt or kept from before."""
+        self.under_way: dict[int, list[JSON]] = {}
+        """The `process` entries of each step that began and did not end."""
+
+    def add(self, entry: JSON) -> None:
+        """Take the next entry."""
+        self.events.append(entry)
+        match entry["type"]:
+            case "start":
+                self.finished.pop(entry["step"], None)
+                self.under_way[entry["step"]] = []
+            case "process":
+                self.under_way.setdefault(entry["step"], []).append(entry)
+            case "finish":
+                self.under_way.pop(entry["step"], None)
+                self.finished[entry["step"]] = entry
+
+    def label(self, index: int) -> str:
+        """How messages name a step of its plan."""
+        return label(index, self.plan[index]["title"])
+
+
+class SavedRun(Summary):
+    """A whole record."""
+
+    def __init__(self, header: JSON, entries: Sequence[JSON], held: bool) -> None:
+        super().__init__(header, entries[-1], held)
+        self.last_written: int = entries[-1]["at"]
+        self.attempts: list[Attempt] = []
+        self.notes: dict[str, list[JSON]] = {}
+        """What each plugin kept, over all attempts."""
+        for entry in entries:
+            if entry["type"] == "attempt":
+                self.attempts.append(Attempt(entry))
+            elif entry["type"] == "note":
+                self.notes.setdefault(entry["plugin"], []).append(entry["data"])
+            else:
+                self.attempts[-1].add(entry)
+        self.last = self.attempts[-1]
+
+
+def label(index: int, title: str) -> str:
+    """How messages name a step."""
+    return f"step {index + 1} ({title})" if title else f"step {index + 1}"
+
+
+def read_run(location: Location, *, ours: bool = False) -> SavedRun:
+    """A whole record. `ours`: this process has its lock, so no run does."""
+    with _opened(location) as (file, header):
+        # Asked first: a run that ended in between would otherwise look killed.
+        held = not ours and is_held(file)
+        return SavedRun(header, list(read_entries(file)), held)
+
+
+def read_summary(location: Location) -> Summary:
+    """A record in brief, at a cost that does not depend on its length."""
+    with _opened(location) as (file, header):
+        held = is_held(file)
+        file.seek(max(file.tell(), os.fstat(file.fileno()).st_size - END_LIMIT))
+        *lines, rest = file.read().rsplit(b"\n", 2)
+        ended = lines and not rest and lines[-1].startswith(b'{"type":"end"')
+        return Summary(header, json.loads(lines[-1]) if ended else {}, held)
+
+
+def summaries(workspace: Workspace, records: Sequence[Location]) -> Iterator[Summary]:
+    """Each record in brief. One that cannot be read is a warning."""
+    for location in records:
+        try:
+            yield read_summary(location)
+        except TaskpError as error:
+            if location.path.exists():  # Or it was pruned just now.
+                workspace.warn(str(error.problems[0]))
+
+
+def recent_skills(workspace: Workspace, limit: int = 20) -> list[str]:
+    """The skills and actions that were last run in this project, newest first."""
+    refs: dict[str, None] = {}
+    with suppress(TaskpError):
+        records = [each for each in locations([project_folder(workspace)]) if not each.parent_id]
+        for location in records[:RECENT_RUNS]:
+            with suppress(TaskpError), _opened(location) as (_, header):
+                refs[header["skill"]] = None
+    return list(refs)[:limit]
+
+
+@contextmanager
+def _opened(location: Location) -> Iterator[tuple[BinaryIO, JSON]]:
+    path = f"{location.folder}/{location.name}"
+    try:
+        with open(path, "rb") as file:
+            header = json.loads(file.readline())
+            if header["version"] > VERSION:
+                message = f"a later taskp wrote the record of {location.id}"
+                raise TaskpError(message, hint="upgrade taskp to read it.")
+            yield file, header
+    except OSError as error:
+        raise TaskpError(f"cannot read {path}: {str(error.strerror).lower()}") from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        message = f"the record of {location.id} is damaged"
+        raise TaskpError(message, place=Place(path), hint="delete the file.") from None
