@@ -8,13 +8,13 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from queue import Empty, SimpleQueue
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple
 
 from taskp.errors import TaskpError
 from taskp.process.cancel import Cancel
 from taskp.process.group import ask_to_stop, signal_group
+from taskp.process.inbox import Inbox
 from taskp.process.pump import Pump
 from taskp.process.shutdown import Shutdown
 from taskp.process.spawn import spawn
@@ -84,8 +84,7 @@ class _Job:
         self._cancel = cancel
         self._resources = resources
         self._clock = streams.terminal.clock if streams.terminal else time.monotonic
-        # A signal that stopped the process, or None for "look again". Safe in a signal handler.
-        self._news: SimpleQueue[int | None] = SimpleQueue()
+        self._news = Inbox()  # The signals that stop the process.
         self._tty: int | None = None
         self._screen: Screen | None = None
         self._loan: Loan | None = None
@@ -137,7 +136,7 @@ class _Job:
         if timeout_ms is not None:
             self._deadline = self._clock() + timeout_ms / 1000
         try:
-            with self._cancel.on_cancel(self._wake):
+            with self._cancel.on_cancel(self._news.wake):
                 self._see_through(on_start)
             self._drain()
         finally:
@@ -211,7 +210,7 @@ class _Job:
             self._attend(_SWEEP_SECONDS)
 
     def _attend(self, seconds: float) -> None:
-        stopped_by = self._listen(seconds)
+        stopped_by = self._news.get(seconds)
         if self._code is not None and not self._shutdown:
             return
         if self._loan:
@@ -250,17 +249,9 @@ class _Job:
         patience = _SINK_SECONDS
         while not self._drained and patience > 0:
             began = self._clock()
-            self._listen(_TEND_SECONDS)
+            self._news.get(_TEND_SECONDS)
             if self._shutdown or self._cancel.is_set:
                 patience -= self._clock() - began
-
-    def _listen(self, seconds: float) -> int | None:
-        with suppress(Empty):
-            return self._news.get(timeout=max(seconds, 0))
-        return None
-
-    def _wake(self) -> None:
-        self._news.put(None)
 
     # The rest runs in the two threads.
 
@@ -282,7 +273,7 @@ class _Job:
             )
         self._process.returncode = code
         self._code = 128 - code if code < 0 else code
-        self._wake()
+        self._news.wake()
 
     def _copy_output(self, ended: int) -> None:
         self._leave_signals_to_the_caller()
@@ -291,7 +282,7 @@ class _Job:
         except BaseException as error:
             self._error = self._error or error
         self._drained = True
-        self._wake()
+        self._news.wake()
 
     def _deliver(self, sink: Callable[[bytes], None], data: bytes, screen: Screen | None) -> None:
         if screen and self._loan:
@@ -308,4 +299,4 @@ class _Job:
         except BaseException as error:
             self._sink_error = error
             self._pump.abandon()
-            self._wake()
+            self._news.wake()

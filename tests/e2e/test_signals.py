@@ -4,9 +4,6 @@ import contextlib
 import os
 import signal
 import subprocess
-import sys
-import time
-from pathlib import Path
 
 import pytest
 
@@ -20,27 +17,22 @@ IDLE = "while :; do sleep 0.05; done"
 class Job:
     """A project, and the commands started in it."""
 
-    def __init__(self, root):
-        self.root = root
+    def __init__(self, project):
+        self.project = project
+        self.root = project.root
         self.started = []
 
     def skill(self, *steps, name="s", keys="", after="echo after >>log"):
         """Write a skill. Each of its steps notes its process group."""
-        path = self.root / ".taskp/skills" / name / "SKILL.md"
-        path.parent.mkdir(parents=True)
         fences = "".join(f"```bash\necho $$ >>groups\n{step}\n```\n" for step in steps)
         head = f"name: {name}\ndescription: d\nhooks:\n  after: {after}\n{keys}"
-        path.write_text(f"---\n{head}\n---\n{fences}")
+        self.project.skill(name, f"---\n{head}\n---\n{fences}")
 
     def start(self, command="exec taskp run s"):
-        env = {
-            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-            "HOME": str(self.root),
-        } | {name: value for name, value in os.environ.items() if name.startswith("PYTHON")}
         process = subprocess.Popen(
             ["bash", "-c", f"exec 2>errors; {command}"],
             cwd=self.root,
-            env=env,
+            env=self.project.env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             start_new_session=True,
@@ -63,10 +55,7 @@ class Job:
         return self.read("log").split()
 
     def wait_for(self, word):
-        deadline = time.monotonic() + 60
-        while word not in self.log:
-            assert time.monotonic() < deadline, self.read("errors")
-            time.sleep(0.02)
+        self.project.wait_for(lambda: word in self.log)
 
     def survivors(self):
         return members(set(map(int, self.read("groups").split())))
@@ -81,8 +70,8 @@ class Job:
 
 
 @pytest.fixture
-def job(tmp_path):
-    with contextlib.closing(Job(tmp_path)) as job:
+def job(project):
+    with contextlib.closing(Job(project)) as job:
         yield job
     assert "Traceback" not in job.read("errors")
 

@@ -7,7 +7,6 @@ import signal
 import sys
 import termios
 import time
-from pathlib import Path
 
 import pexpect
 import pyte
@@ -28,21 +27,16 @@ anywhere = pytest.mark.parametrize("tail", ["", " | cat"], ids=["terminal", "pip
 class Desk:
     """A project, and a person's terminal in it."""
 
-    def __init__(self, root):
-        self.root = root
+    def __init__(self, project):
+        self.project = project
+        self.root = project.root
         self.screen = pyte.Screen(80, 24)
         self._stream = pyte.ByteStream(self.screen)
-        env = {
-            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-            "HOME": str(root),
-            "TERM": "linux",
-            "PS1": f"[$?] {PROMPT} ",
-            "PYTHON": sys.executable,
-        } | {name: value for name, value in os.environ.items() if name.startswith("PYTHON")}
+        env = project.env | {"TERM": "linux", "PS1": f"[$?] {PROMPT} ", "PYTHON": sys.executable}
         self.bash = pexpect.spawn(
             "bash",
             ["--norc", "--noediting", "+o", "history"],
-            cwd=root,
+            cwd=self.root,
             env=env,
             preexec_fn=_default_signals,
         )
@@ -51,11 +45,9 @@ class Desk:
 
     def skill(self, *steps, name="s", keys="", after="touch after"):
         """Write a skill. Each of its steps notes its process group."""
-        path = self.root / ".taskp/skills" / name / "SKILL.md"
-        path.parent.mkdir(parents=True)
         fences = "".join(f"```bash\necho $$ >>groups\n{step}\n```\n" for step in steps)
         head = f"name: {name}\ndescription: d\nhooks:\n  after: {after}\n{keys}"
-        path.write_text(f"---\n{head}\n---\n{fences}")
+        self.project.skill(name, f"---\n{head}\n---\n{fences}")
 
     def enter(self, command):
         """Type a command on a clean screen."""
@@ -120,8 +112,8 @@ def _default_signals():
 
 
 @pytest.fixture
-def desk(tmp_path):
-    with contextlib.closing(Desk(tmp_path)) as desk:
+def desk(project):
+    with contextlib.closing(Desk(project)) as desk:
         yield desk
 
 
@@ -364,8 +356,12 @@ def test_a_step_that_asks_ends_when_no_shell_could_bring_it_to_the_foreground(de
 
 
 def test_ctrl_z_lets_a_full_screen_program_tidy_up_first(desk):
-    program = r"trap 'echo tidied; kill -STOP \$\$' TSTP; echo ready; sleep 600 & wait"
-    desk.skill(f'bash -c "{program}"; true')
+    program = (
+        "import signal as s; s.pthread_sigmask(s.SIG_BLOCK, [s.SIGTSTP]); "
+        "print('ready', flush=True); s.sigwait([s.SIGTSTP]); "
+        "print('tidied', flush=True); s.raise_signal(s.SIGSTOP)"
+    )
+    desk.skill(f'stty echo; "$PYTHON" -c "{program}"; true')
     desk.enter("taskp run s")
     desk.see("ready")
     desk.press("\x1a")

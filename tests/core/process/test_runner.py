@@ -308,6 +308,17 @@ except KeyboardInterrupt:
 """) == ["cleaned", "raised"]
 
 
+def test_a_timeout_holds_after_a_slow_signal_handler():
+    assert python("""
+import signal, time
+from taskp.process import *
+signal.signal(signal.SIGUSR1, lambda *_: time.sleep(0.3))
+argv = ["bash", "-c", "sleep 0.25; kill -USR1 $PPID; sleep 20"]
+ended = run_process(argv, cwd="/", env={}, streams=Streams(print), cancel=Cancel(), timeout_ms=900)
+print(ended.code)
+""") == ["143"]
+
+
 def test_a_lost_exit_status_is_never_taken_for_success():
     assert "SIGCHLD" in python("""
 import signal
