@@ -228,7 +228,7 @@ def test_ctrl_c_lets_a_step_clean_up_and_ends_the_run_although_it_exits_0(desk, 
 
 @anywhere
 def test_a_second_ctrl_c_kills_a_step_that_will_not_end(desk, tail):
-    desk.skill(f"set +e; trap 'echo trapped >&2; sleep 3; touch slow' INT; echo ready >&2; {IDLE}")
+    desk.skill(f"set +e; trap 'echo trapped >&2; sleep 4; touch slow' INT; echo ready >&2; {IDLE}")
     desk.enter(f"taskp run s{tail}")
     desk.see("ready")
     desk.press("\x03")
@@ -236,6 +236,7 @@ def test_a_second_ctrl_c_kills_a_step_that_will_not_end(desk, tail):
     time.sleep(0.5)
     desk.press("\x03")
     desk.status()
+    assert not desk.has("slow")
     assert not desk.survivors()
     assert desk.has("after")
 
