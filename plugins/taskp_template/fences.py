@@ -55,7 +55,9 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
         segments.append(Segment("\n".join(lines[done : block.start]), start.line + done, False))
         done = block.end
         if _is_step(block):
-            title = heading or block.text.strip().partition("\n")[0][:60]
+            # Titles are recorded, and what a step exports never is.
+            first_line = block.text.strip()[:60].partition("\n")[0]
+            title = heading or re.sub(r"(\bexport\s[^=]*)=.*", r"\1", first_line)
             steps.append((place.line, {"title": title} | _attributes(block, place, problems)))
             segments.append(Segment(block.text, place.line + 1))
     segments.append(Segment("\n".join(lines[done:]), start.line + done, False))

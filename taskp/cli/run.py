@@ -22,7 +22,8 @@ def run_words(workspace: Workspace, words: Sequence[str], *, shorthand: bool) ->
         return _dispatch(workspace, line, shorthand)
     except TaskpError as error:
         if line.flags.get("json"):
-            print_json(_refusal(line, error.message))
+            ref, mode = (line.skill.ref, line.skill.mode) if line.skill else (line.name, None)
+            print_json(refusal_json(ref, mode, error.message))
         elif isinstance(error, MissingInputError) and line.skill:
             from taskp.cli.skill_text import describe_skill
 
@@ -71,13 +72,13 @@ def _without_skill(workspace: Workspace, line: RunLine) -> int:
     raise TaskpError("name the skill to run", code=ExitCode.NOT_FOUND, hint=hint)
 
 
-def _refusal(line: RunLine, message: str) -> JSON:
+def refusal_json(ref: str | None, mode: str | None, message: str) -> JSON:
     """The `--json` object of a run that never started."""
     return {
         "session_id": None,
         "run_id": None,
-        "skill": line.skill.ref if line.skill else line.name,
-        "mode": line.skill.mode if line.skill else None,
+        "skill": ref,
+        "mode": mode,
         "status": "failed",
         "duration_ms": 0,
         "steps": [],

@@ -78,6 +78,15 @@ def is_toggle(workspace: Workspace, spec: Input) -> bool:
     return kind is not None and kind.widget == "toggle"
 
 
+def given_inputs(pairs: Sequence[str], file_pairs: Sequence[str], cwd: Path) -> dict[str, str]:
+    """The inputs that `--set` and `--set-file` give."""
+    if not all("=" in pair for pair in (*pairs, *file_pairs)):
+        raise UsageError("--set needs NAME=VALUE, and --set-file NAME=PATH")
+    files = (pair.split("=", 1) for pair in file_pairs)
+    read = {name: _read_value(name, path, cwd) for name, path in files}
+    return dict(pair.split("=", 1) for pair in pairs) | read
+
+
 class RunLine:
     """What the words say so far. It is filled in place, so that an error can honour `--json`."""
 
@@ -91,15 +100,9 @@ class RunLine:
     def request(self, workspace: Workspace) -> Request:
         """The request that the words make."""
         assert self.skill
-        flags, inputs = self.flags, dict(self.inputs)
-        names = [spec.name for spec in self.skill.inputs]
-        for flag in ("set", "set_file"):
-            for pair in flags.get(flag, ()):
-                name, equals, value = pair.partition("=")
-                if not equals:
-                    raise UsageError(f"--{flag.replace('_', '-')} needs NAME=VALUE, with the =")
-                name = match_input(name, names) or name
-                inputs[name] = value if flag == "set" else _read_value(name, value, workspace.cwd)
+        flags, names = self.flags, [spec.name for spec in self.skill.inputs]
+        given = given_inputs(flags.get("set", ()), flags.get("set_file", ()), workspace.cwd)
+        inputs = self.inputs | {match_input(n, names) or n: value for n, value in given.items()}
         plugin_options = [option.name for option in workspace.plugins.all(RunOption)]
         return Request(
             skill=self.skill,
