@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from taskp import Claim, Run
 
 FOLDERS = (".agents/skills", ".claude/skills")
-STATE = "agent_skills"
+KEY = "agent_skills"
+"""Under it, the plugin keeps its own part of a skill's settings and of a run's state."""
 
 
 @hookimpl
@@ -39,33 +40,33 @@ def taskp_claims(workspace: Workspace) -> Iterator[Claim]:
 
 @hookimpl
 def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
-    if not run.skill.settings.get("imported"):
+    if KEY not in run.skill.settings:
         return ()
     from taskp_agent_skills.invocation import Invocation
 
-    invocation = run.state[STATE] = Invocation(run)
+    invocation = run.state[KEY] = Invocation(run)
     return invocation.prepare()
 
 
 @hookimpl(wrapper=True, trylast=True)
 def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
-    if STATE in run.state:
-        run.state[STATE].run_inline_commands()
+    if KEY in run.state:
+        run.state[KEY].run_inline_commands()
     return (yield)
 
 
 @hookimpl
 def taskp_approve(run: Run, approval: Approval) -> Verdict | None:
-    if STATE not in run.state or approval.kind != "tool":
+    if KEY not in run.state or approval.kind != "tool":
         return None
-    verdict: Verdict | None = run.state[STATE].policy.judge(approval)
+    verdict: Verdict | None = run.state[KEY].policy.judge(approval)
     return verdict
 
 
 @hookimpl(optionalhook=True)
 def taskp_agent_system_prompt(run: Run) -> Iterator[str]:
-    if STATE in run.state:
-        yield run.state[STATE].guidance()
+    if KEY in run.state:
+        yield run.state[KEY].guidance()
 
 
 def _folders(scopes: Iterable[Scope], names: Iterable[str]) -> list[tuple[Scope, Path]]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from taskp import Claim, Scope, Skill, TaskpError, Workspace
 from taskp.files import read_bytes
+from taskp_agent_skills import KEY
 from taskp_agent_skills.reader import read_skill
 from taskp_markdown import reader as markdown
 from taskp_markdown.folders import skill_file
@@ -29,10 +30,11 @@ def claims_in(workspace: Workspace, scope: Scope, folder: Path) -> Iterator[Clai
 
 def claim_of(skill: Skill) -> Claim | None:
     """What the skill's `allowed-tools` would let it do unasked, if anything."""
-    if not (skill.settings.get("imported") and (rules := skill.settings["allowed"])):
+    own = skill.settings.get(KEY)
+    if not (own and (rules := own["allowed"])):
         return None
     # The rules are only as safe as the instructions that use them, so an edit ends the trust.
-    content = f"{describe_rules(rules)}\nfor the file as it is now ({skill.settings['digest']})"
+    content = f"{describe_rules(rules)}\nfor the file as it is now ({own['digest']})"
     return Claim(f"allowed-tools of {skill.ref}", skill.scope, skill.path, content, blocks=False)
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from taskp import JSON, Place, Problem, TaskpError, digest
 from taskp.validation import validate
 from taskp.yamlfile import Document, parse_yaml, split_frontmatter
+from taskp_agent_skills import KEY
 
 DESCRIPTION_LIMIT = 200
 TOOL_NAMES = {
@@ -42,12 +43,13 @@ def parse_skill(text: str, path: str) -> JSON:
     if data.get("hooks"):
         message = "taskp does not run the hooks of an Agent Skill"
         problems.append(Problem(message, document.place("hooks"), severity="warning"))
-    settings: dict[str, JSON] = {
+    own = {
         "allowed": list(parse_rules(data.get("allowed-tools"))),
         "disallowed": list(parse_rules(data.get("disallowed-tools"))),
         "argument_names": re.findall(r"\b[^\W\d]\w*", _flat(data.get("arguments"))),
         "digest": digest(text),
     }
+    settings: dict[str, JSON] = {KEY: own}
     if isinstance(metadata := validate(Any, data.get("metadata"))[0], dict):
         settings["metadata"] = metadata
     if validate(bool, data.get("always"))[0]:
@@ -69,7 +71,7 @@ def parse_skill(text: str, path: str) -> JSON:
 def parse_rules(value: JSON) -> Iterator[tuple[str, str | None]]:
     """`Read, Bash(git log:*)` as our tools, each with its pattern or with None for every use."""
     for item in _items(_flat(value, ",")):
-        if found := re.fullmatch(r"(\w+)(?:\((.+)\))?", item, re.S):
+        if found := re.fullmatch(r"(\w+)\s*(?:\((.+)\))?", item, re.S):
             pattern = None if found[2] is None or found[2].strip() == "*" else found[2].strip()
             yield from ((tool, pattern) for tool in TOOL_NAMES.get(found[1].lower(), ()))
 
@@ -78,10 +80,10 @@ def _items(text: str) -> Iterator[str]:
     """The words of a list, with all that stands in parentheses kept in its word."""
     start = depth = 0
     # A space before a pattern must not leave the bare name, which would cover everything.
-    text = re.sub(r"(?<=\w)\s++\(", "(", text)
+    gaps = {at for gap in re.finditer(r"(?<=\w)\s++\(", text) for at in range(*gap.span())}
     for at, letter in enumerate(f"{text} "):
         depth = max(0, depth + (letter == "(") - (letter == ")"))
-        if not depth and (letter.isspace() or letter in ",[]\"'"):
+        if not depth and at not in gaps and (letter.isspace() or letter in ",[]\"'"):
             yield text[start:at]
             start = at + 1
 

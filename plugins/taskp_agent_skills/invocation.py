@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from taskp import Approval, Place, Run, TaskpError, Template, Tool
 from taskp.shell import bind, preview
+from taskp_agent_skills import KEY
 from taskp_agent_skills.policy import Policy
 from taskp_agent_skills.prompt import Command, Prompt
 from taskp_tools.commands import run_for_model
@@ -23,33 +24,36 @@ class Invocation:
             skill.body,
             Place(str(skill.path), skill.body_line),
             run.request.arguments,
-            skill.settings["argument_names"],
+            skill.settings[KEY]["argument_names"],
             {"CLAUDE_SKILL_DIR": str(skill.path.parent), "CLAUDE_SESSION_ID": run.session_id},
         )
         self._commands = [piece for piece in self._prompt.pieces if isinstance(piece, Command)]
 
     def prepare(self) -> Iterator[tuple[str, str]]:
         """Put the prompt into the plan, with each inline command shown in place of its output."""
+        yield "allowed-tools", self.policy.summary()
         for command in self._commands:
             bind(command.parts)  # Refuses an argument that would be code.
+            yield "inline command", preview(command.parts)
         self._set_prompt(lambda command: f"<output of: {preview(command.parts)}>")
-        yield "allowed-tools", self.policy.summary()
-        yield from (("inline command", preview(command.parts)) for command in self._commands)
 
     def run_inline_commands(self) -> None:
         """Finish the prompt, or stop the run. None starts until all are approved."""
-        if not self._commands or self._run.error:
+        run = self._run
+        if not self._commands or run.error:
             return
         try:
             # Disabling the shell tool leaves no shell to strangers' skills.
-            self._run.workspace.plugins.one(Tool, "bash")
+            run.workspace.plugins.one(Tool, "bash", place=self._commands[0].place)
             for command in self._commands:
                 shown = preview(command.parts)
                 title = f"the inline command on line {command.place.line}"
-                self._run.approve(Approval("tool", title, shown, "bash", {"command": shown}, False))
+                run.approve(
+                    Approval("tool", title, shown, "bash", {"command": shown}, required=False)
+                )
             self._set_prompt(self._output)
         except TaskpError as error:
-            self._run.stop(error)
+            run.stop(error)
 
     def guidance(self) -> str:
         """What the model must know to follow instructions that were written for another program."""

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from taskp import Approval, Run, TaskpError, Verdict, is_trusted
 from taskp.shell import simple_command
+from taskp_agent_skills import KEY
 from taskp_agent_skills.claims import claim_of, describe_rules
 from taskp_agent_skills.commands import covers, mentions
 from taskp_tools.access import named_path, real_path
@@ -26,8 +27,8 @@ class Policy:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._allowed = run.skill.settings["allowed"]
-        self._disallowed = run.skill.settings["disallowed"]
+        self._allowed = run.skill.settings[KEY]["allowed"]
+        self._disallowed = run.skill.settings[KEY]["disallowed"]
         claim = claim_of(run.skill)
         self._trusted = claim is None or is_trusted(run.workspace, claim)
 

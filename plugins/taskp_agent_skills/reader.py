@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from taskp import JSON, Place, Problem, Scope, Skill, TaskpError, Tool, Workspace
+from taskp import JSON, Problem, Scope, Skill, TaskpError, Tool, Workspace
 from taskp.files import read_text
+from taskp_agent_skills import KEY
 
 TOOLS = ("bash", "read", "write", "edit", "glob", "grep", "ask_user", "fetch")
 
@@ -24,7 +25,7 @@ def read_skill(workspace: Workspace, path: Path, scope: Scope) -> Skill:
         parsed = workspace.cache.get(f"agent skill at {path}", text, parse)
     except TaskpError as error:
         return Skill(ref=name, scope=scope, path=path, mode="", problems=error.problems)
-    withheld = {tool for tool, pattern in parsed["settings"]["disallowed"] if pattern is None}
+    withheld = {tool for tool, pattern in parsed["settings"][KEY]["disallowed"] if pattern is None}
     offered = {tool.name for tool in workspace.plugins.all(Tool)} - withheld
     tools = [tool for tool in TOOLS if tool in offered]
     return Skill(
@@ -37,5 +38,5 @@ def read_skill(workspace: Workspace, path: Path, scope: Scope) -> Skill:
         body_line=parsed["body_line"],
         arguments="text",
         settings=parsed["settings"] | {"imported": True, "tools": tools},
-        problems=[Problem(m, Place(*place), *rest) for m, place, *rest in parsed["problems"]],
+        problems=[Problem.from_json(problem) for problem in parsed["problems"]],
     )

@@ -1,0 +1,96 @@
+import pytest
+
+from taskp.testing import call
+
+
+@pytest.fixture
+def outside(project):
+    return project.write(project.root.parent / "project-other/diary.txt", "private\n")
+
+
+def test_no_way_out_of_the_project_works_without_approval(use, project, outside):
+    (project.root / "file").symlink_to(outside)
+    (project.root / "folder").symlink_to(outside.parent)
+    (project.root / "dangling").symlink_to(outside.with_name("new"))
+    project.write(project.home / "notes", "private")
+    paths = [str(outside), "../project-other/diary.txt", "file", "folder/diary.txt", "~/notes"]
+    results = use(
+        *(call("read", path=path) for path in [*paths, "folder/../project-other/diary.txt"]),
+        *(call("write", path=path, content="x") for path in [*paths, "dangling"]),
+        call("edit", path="file", oldString="private", newString="x"),
+        call("grep", pattern="p", path="folder"),
+        call("glob", pattern="folder/*"),
+        call("glob", pattern="{..,x}/*/*.txt"),
+    )
+    assert all("outside the project, needs approval" in result for result in results), results
+    assert [file.read_text() for file in outside.parent.iterdir()] == ["private\n"]
+
+
+def test_a_search_does_not_follow_links_out(use, project, outside):
+    (project.root / "file.txt").symlink_to(outside)
+    (project.root / "folder").symlink_to(outside.parent)
+    results = use(
+        call("grep", pattern="private"),
+        call("glob", pattern="**/*.txt"),
+        call("glob", pattern="*/../../*/*.txt"),
+    )
+    assert results == ["[no matches]", "[no files match]", "[no files match]"]
+
+
+def test_the_person_is_asked_about_the_real_path(use, project, person, outside):
+    (project.root / "innocent").symlink_to(outside)
+    person.agrees = True
+    assert use(call("read", path="innocent")) == "private\n"
+    assert person.asked == [f"reading {outside}, outside the project,"]
+
+
+def test_yes_approves_in_advance(use, outside):
+    assert use(call("read", path=str(outside)), yes=True) == "private\n"
+
+
+def test_the_skills_folder_and_paths_given_as_inputs_are_free(use, project, outside):
+    notes = project.write(project.home / ".taskp/skills/work/notes.md", "mine")
+    other = project.write(outside.with_name("other"), "no")
+    report = project.home / "report.md"
+    results = use(
+        call("read", path=str(notes)),
+        call("read", path=str(outside)),
+        call("write", path=str(report), content="r"),
+        call("read", path=str(other)),
+        declare=[{"name": "a"}, {"name": "b", "type": "path"}, {"name": "separator"}],
+        inputs={"a": "../project-other/diary.txt", "b": "~/report.md", "separator": "/"},
+        at=project.home,
+    )
+    assert results[:2] == ["mine", "private\n"] and report.read_text() == "r"
+    assert "needs approval" in results[3]
+
+
+def test_a_write_to_what_is_executed_later_needs_approval(use, project):
+    project.write("tooling/x", "")
+    (project.root / ".claude").symlink_to("tooling")
+    (project.root / "alias").symlink_to(".taskp")
+    paths = [".git/hooks/pre-commit", ".GIT/config", "a/.tasak/p.py", ".agents/x", "a/tasak.yaml"]
+    paths += [".taskp/config.toml", "alias/config.toml", "tooling/settings.json"]
+    results = use(*(call("write", path=path, content="x") for path in [*paths, ".gitignore"]))
+    assert all("may be executed later, needs approval" in result for result in results[:-1])
+    assert not any((project.root / path).exists() for path in paths)
+    assert results[-1] == "Created .gitignore."
+
+
+def test_a_project_below_such_a_folder_is_an_ordinary_one(use, project):
+    tree = project.write(".claude/worktrees/a/.git", "").parent
+    assert use(call("write", path="f", content="x"), at=tree, cwd=tree) == "Created f."
+
+
+def test_at_home_hidden_files_are_not_part_of_the_project(use, project):
+    project.write(project.home / ".ssh/id", "private")
+    project.write(project.home / "notes", "private")
+    key, profile, found = use(
+        call("read", path=".ssh/id"),
+        call("write", path=".bashrc", content="x"),
+        call("grep", pattern="private"),
+        at=project.home,
+        cwd=project.home,
+    )
+    assert "needs approval" in key and "needs approval" in profile
+    assert found == "notes:1:private"
