@@ -89,7 +89,7 @@ def _carry_out(context: ToolContext, run: Run, job: _Job, tools: list[str]) -> T
     parent = run.skill
     settings = {key: parent.settings[key] for key in INHERITED_SETTINGS if key in parent.settings}
     skill = Skill(
-        ref=f"{parent.ref}#{job.number}",
+        ref=f"{parent.ref}:item-{job.number}",
         scope=parent.scope,
         path=parent.path,
         mode="agent",
