@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from taskp import Request, TaskpError, Workspace
-from taskp.cli import console_run, print_json, run_in_console
+from taskp.cli import console_run, given_inputs, print_json, refusal_json, run_in_console
 from taskp_history.browse import complete_run
 from taskp_history.claiming import claiming
 from taskp_history.resume import resume_request
@@ -22,7 +21,10 @@ _CONSOLE_FLAGS = ("json", "no_input", "verbose", "quiet")
     "--from", "start_at", metavar="STEP", help="Go on at the step with this id or number."
 )
 @click.option(
-    "-s", "--set", "pairs", metavar="NAME=VALUE", multiple=True, help="Give an input or a capture."
+    "-s", "--set", metavar="NAME=VALUE", multiple=True, help="Give an input or a capture."
+)
+@click.option(
+    "--set-file", metavar="NAME=PATH", multiple=True, help="Read one from a file; - is stdin."
 )
 @click.option(
     "--use-env",
@@ -39,19 +41,17 @@ _CONSOLE_FLAGS = ("json", "no_input", "verbose", "quiet")
 @click.option("-v", "--verbose", is_flag=True, help="Show each step's text and time.")
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 @click.pass_obj
-def resume(workspace: Workspace, /, run_id: str | None, pairs: Sequence[str], **flags: Any) -> int:
+def resume(workspace: Workspace, /, run_id: str | None, **flags: Any) -> int:
     """Go on with a run at its first unfinished step.
 
     Without an ID it takes this project's latest run that failed or was interrupted.
     """
-    if not all("=" in pair for pair in pairs):
-        raise click.UsageError("--set needs NAME=VALUE, with the =")
-    flags["inputs"] = dict(pair.split("=", 1) for pair in pairs)
     try:
+        flags["inputs"] = given_inputs(flags.pop("set"), flags.pop("set_file"), workspace.cwd)
         return _resume(workspace, run_id, flags)
     except TaskpError as error:
         if flags["json"]:
-            print_json({"run_id": run_id, "status": "failed", "steps": [], "error": error.message})
+            print_json(refusal_json(None, None, error.message))
         raise
 
 

@@ -18,7 +18,7 @@ class Repeats(NamedTuple):
     variables: list[str]
     """The exported variables that are lacking."""
     captures: list[str]
-    """The captures that held a secret."""
+    """The captures that were not saved."""
     exports: dict[str, bool]
     """For each variable that the other finished steps touched, whether they left it set."""
 
@@ -41,7 +41,8 @@ def find_repeats(
     withheld = {
         index: capture
         for index, result in done.items()
-        if result.get("captured", {}).get("withheld")
+        # There is none if `capture=` was added after the step had run.
+        if index not in unasked and ("captured" not in result or "withheld" in result["captured"])
         if (capture := steps[index].capture) and capture not in given
     }
 

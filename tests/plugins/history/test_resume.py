@@ -292,6 +292,12 @@ class TestEdits:
         book.resume(book.runs[0]["run_id"], "--from", "1")
         assert book.marks == ["b7", "c7", "b8", "c8"]
 
+    def test_a_capture_that_is_added_to_a_finished_step_is_not_taken_for_empty(self, book):
+        book.write(("capture=v", "echo 7"), ("capture=w", mark("b{{v}}")), mark("c{{w}}"))
+        assert "--set w=" in book.refusal("--from", "3")
+        book.resume("--from", "3", "--set", "w=8")
+        assert book.marks == ["b7", "c8"]
+
     def test_a_new_step_above_finished_ones_is_neither_run_nor_skipped_unasked(self, book):
         book.write(mark("new"), ("capture=v", "echo 7"), mark("b{{v}}"), mark("c{{v}}"))
         assert "step 1 (echo new >>marks) is new" in book.refusal()

@@ -30,7 +30,7 @@ def test_what_held_a_password_is_asked_for_again_and_no_default_stands_in(book):
     book.fail("--url", f"u:{PASSWORD}", env=ENV)
     book.mend()
     assert "missing inputs: pw, url" in book.refusal()
-    book.resume("--set", f"url=u:{PASSWORD}", env=ENV)
+    book.resume("--set", f"url=u:{PASSWORD}", "--set-file", "pw=-", stdin=f"{PASSWORD}\n")
     assert book.marks == [f"{PASSWORD} u:{PASSWORD}"]
     assert PIECE not in book.stored
 
