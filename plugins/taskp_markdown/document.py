@@ -36,7 +36,8 @@ def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
     front = Frontmatter(workspace, document)
     problems = front.problems
     # A mode that could not be read must not turn into another one.
-    default_mode = "" if has("mode") else "agent" if looks_portable else "template"
+    for_a_model = looks_portable or front.skill.get("always")
+    default_mode = "" if has("mode") else "agent" if for_a_model else "template"
     shared = {"mode": default_mode, "syntax": DEFAULT_SYNTAX} | front.skill
     if shared.get("name", path.parent.name) != path.parent.name:
         message = f'it runs as "{path.parent.name}", the name of its folder'
