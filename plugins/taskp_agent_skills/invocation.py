@@ -69,7 +69,7 @@ class Invocation:
 
     def _output(self, command: Command) -> str:
         run = self._run
-        result = run_for_model(run, command.parts, run.cwd, run.cancel)
+        result = run_for_model(run, command.parts, run.cwd, run.cancel, args=self._prompt.words)
         if result.failed:
             message = f"an inline command failed: {result.text[-1000:]}"
             raise TaskpError(message, place=command.place)

@@ -37,7 +37,7 @@ class Prompt:
         names: Sequence[str],
         fixed: Mapping[str, str],
     ) -> None:
-        self._words = _words(arguments)
+        self.words = _words(arguments)
         named = {name: self._word(at) for at, name in enumerate(names)}
         self._values = {**named, "ARGUMENTS": " ".join(arguments), **fixed}
         self._fixed = fixed
@@ -70,7 +70,7 @@ class Prompt:
         yield text[at:]
 
     def _word(self, at: int) -> str:
-        return self._words[at] if at < len(self._words) else ""
+        return self.words[at] if at < len(self.words) else ""
 
 
 def _words(arguments: Sequence[str]) -> Sequence[str]:

@@ -38,6 +38,9 @@ def context_problems(
     workspace: Workspace, skill: Skill, steps: Sequence[Step], thorough: bool
 ) -> Iterator[Problem]:
     """Unknown types, keys and variables, and when `thorough` what may surprise in a command."""
+    if thorough and steps and skill.mode == "template" and all(s.kind != "agent" for s in steps):
+        hint = "add `mode: agent`."
+        yield Problem("only a model reads context", skill.place("context"), hint, "warning")
     for number in range(len(skill.settings["context"])):
         try:
             entry = _entry(workspace, skill, number)
@@ -54,9 +57,14 @@ def context_problems(
 
 
 def collectors(run: Run) -> Iterator[tuple[str, Callable[[], list[JSON]]]]:
-    """A label and a collector for each entry. One whose fields all come out empty is left out."""
+    """A label and a collector for each entry. One that is empty, or too early, adds nothing."""
     for number in range(len(run.skill.settings["context"])):
         entry = _entry(run.workspace, run.skill, number)
+        names = {name for template in entry.templates.values() for name in template.names}
+        awaited = sorted(names.intersection(variable_names(run.skill, run.steps)) - {*run.values})
+        if awaited:
+            yield f"{entry.source.name}, once {', '.join(awaited)} is captured", list
+            continue
         fields = {name: run.render(template) or [] for name, template in entry.templates.items()}
         texts = [plain_text(parts).strip() for parts in fields.values()]
         if any(texts) or not fields:

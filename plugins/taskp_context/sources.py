@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from taskp import JSON, Approval, ExitCode, Parts, Run, TaskpError, plain_text
+from taskp import JSON, Approval, ExitCode, Parts, Run, Slot, TaskpError, plain_text
 from taskp.files import read_text
 from taskp.tools import ToolContext
 from taskp_context.binding import as_glob, as_path, as_url
@@ -23,7 +23,7 @@ Fields = Mapping[str, Parts]
 def collect_file(run: Run, fields: Fields) -> Iterator[str]:
     """A text file."""
     name = as_path(fields["path"])
-    yield _section("file", name, _read(_resolve(run, name)))
+    yield _section("file", name, _read(_resolve(run, fields["path"], name)))
 
 
 def collect_glob(run: Run, fields: Fields) -> Iterator[str]:
@@ -36,7 +36,7 @@ def collect_glob(run: Run, fields: Fields) -> Iterator[str]:
     dotted = any(mark in f"/{rest}" for mark in ("/.", "/{.")) or ",." in rest
     context = ToolContext(run.workspace, run.cancel, run)
     count = size = 0
-    for name, path in find_files(context, pattern, partial(_resolve, run)):
+    for name, path in find_files(context, pattern, partial(_resolve, run, fields["pattern"])):
         hidden = any(part.startswith(".") for part in _below(run, start, name))
         if (dotted or not hidden) and not is_binary(path):
             text = _read(Path(path))
@@ -104,18 +104,32 @@ def collect_image(run: Run, fields: Fields) -> Iterator[JSON]:
     from taskp_tools.images import read_image
 
     name = as_path(fields["path"])
-    image = read_image(_resolve(run, name))
+    image = read_image(_resolve(run, fields["path"], name))
     yield f"The image {name}:"
     yield image.to_part()
 
 
-def _resolve(run: Run, text: str) -> Path:
-    """The author may name any path. A link that leads out of the project was not their choice."""
+def _resolve(run: Run, parts: Parts, text: str) -> Path:
+    """Where `text`, which came of `parts`, leads.
+
+    The author may name any place, and so may an input that starts the path. Leaving that place by
+    `..` in another value, or leaving the project by a link, needs approval.
+    """
     context = ToolContext(run.workspace, run.cancel, run)
+    inputs = {spec.name for spec in run.skill.inputs}
+    chosen = ""
+    for part in parts:
+        if isinstance(part, Slot) and (chosen or part.name not in inputs):
+            chosen = os.path.dirname(chosen)
+            break
+        chosen += as_path([part])
+    else:
+        chosen = text
     named = named_path(run.workspace, text)
-    if is_free(context, Path(os.path.normpath(named))):
-        return permit(context, "read", text)
-    return real_path(named)
+    place = Path(os.path.normpath(named_path(run.workspace, chosen)))
+    if not is_free(context, place) and Path(os.path.normpath(named)).is_relative_to(place):
+        return real_path(named)
+    return permit(context, "read", text)
 
 
 def _below(run: Run, start: str, name: str) -> tuple[str, ...]:

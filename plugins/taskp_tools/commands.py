@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from taskp import Parts, Run, Secrets, Tail, TaskpError
@@ -37,7 +38,12 @@ def bash(
 
 
 def run_for_model(
-    run: Run, command: Parts, directory: Path, cancel: Cancel, timeout: int = DEFAULT_TIMEOUT_MS
+    run: Run,
+    command: Parts,
+    directory: Path,
+    cancel: Cancel,
+    timeout: int = DEFAULT_TIMEOUT_MS,
+    args: Sequence[str] = (),
 ) -> ToolResult:
     """Run a command without the providers' keys, and give its output masked and capped."""
     hidden = key_variables(run)
@@ -50,6 +56,7 @@ def run_for_model(
         streams=Streams(stdout=output, stderr=output),
         cancel=cancel,
         timeout_ms=timeout,
+        args=args,
         strict=False,
     ).exit
     text = output.text()

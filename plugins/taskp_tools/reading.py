@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, TextIO
 
-from taskp import TaskpError
+from taskp import Secrets, TaskpError
 from taskp.tools import ToolContext, ToolResult
 from taskp.validation import Meta
 from taskp_tools.access import permit
 from taskp_tools.images import as_image, read_image
-from taskp_tools.pages import ROOM, first_lines, masked
+from taskp_tools.pages import ROOM, first_lines
 from taskp_tools.walking import SNIFF_BYTES
 
 _LONGEST_LINE = 1_000_000
@@ -48,7 +48,10 @@ def read(
                 raise TaskpError(f"cannot read {path}: it is binary, or text in UTF-16")
             file.seek(0)
             with io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace") as text:
-                return ToolResult(_page(context, _lines(text), max(offset, 1), limit))
+                lines = _lines(text)
+                if context.run and context.run.secrets:
+                    lines = _masked(lines, context.run.secrets)
+                return ToolResult(_page(context, lines, max(offset, 1), limit))
     except OSError as error:
         raise TaskpError(f"cannot read {path}: {str(error.strerror).lower()}") from None
 
@@ -63,9 +66,19 @@ def _lines(file: TextIO) -> Iterator[str]:
     """Each line, or the start of one that is too long to hold."""
     read_line = partial(file.readline, _LONGEST_LINE)
     while line := read_line():
-        yield line
-        while line and not line.endswith("\n"):
-            line = read_line()
+        rest = line
+        while rest and not rest.endswith("\n"):
+            rest = read_line()
+        yield line if rest is line or not rest else f"{line}\n"
+
+
+def _masked(lines: Iterator[str], secrets: Secrets) -> Iterator[str]:
+    """Masked as a stream, or a range of lines could show part of a secret that has several."""
+    stream, held = secrets.stream(), b""
+    for line in lines:
+        *whole, held = (held + stream.feed(line.encode())).split(b"\n")
+        yield from (f"{each.decode(errors='replace')}\n" for each in whole)
+    yield from (held + stream.flush()).decode(errors="replace").splitlines(keepends=True)
 
 
 def _page(context: ToolContext, lines: Iterator[str], first: int, limit: int | None) -> str:
@@ -78,7 +91,7 @@ def _page(context: ToolContext, lines: Iterator[str], first: int, limit: int | N
             continue
         if not kept and len(line) > ROOM:
             note = f"[Line {number} is cut here. Search it with grep; offset={number + 1} goes on.]"
-            return f"{masked(context, line)[:ROOM]}\n{note}"
+            return f"{line[:ROOM]}\n{note}"
         size += len(line)
         if len(kept) == limit or size > ROOM:
             note = f"[Lines {first} to {number - 1}. There are more; go on with offset={number}.]"

@@ -76,7 +76,7 @@ def _search(
             raise TaskpError("cancelled")
         # Masked first, or a pattern could feel out a secret letter by letter.
         text = block.decode(errors="replace").removeprefix("\ufeff")
-        text = masked(context, text).replace("\r\n", "\n")
+        text = masked(context, text.replace("\r\n", "\n"))
         if _may_match(expression, text):
             for number, line in enumerate(text.removesuffix("\n").split("\n"), first):
                 if found := expression.search(line, timeout=_LINE_SECONDS):

@@ -152,3 +152,9 @@ def test_an_exclamation_mark_in_a_code_span_is_no_command(skill, run, model):
 def test_a_failing_inline_command_fails_the_run(skill, run, model):
     skill(body="!`echo why >&2; exit 3`")
     assert "why\n[exit status 3]" in str(run(yes=True).error) and model.requests == []
+
+
+def test_in_an_inline_command_numbered_parameters_are_the_shells(skill, run, model):
+    skill(body="""!`echo "$2 x" | awk '{print $1}'` costs $1""")
+    assert run("a b", yes=True).ok
+    assert model.requests[0].prompt == "b costs $1\n\nARGUMENTS: a b"

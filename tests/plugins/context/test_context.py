@@ -171,3 +171,29 @@ def test_the_author_may_name_a_file_outside_but_a_link_may_not(run, prompt, proj
     (project.root / "README.md").symlink_to(notes)
     assert "needs approval" in str(run({"type": "file", "path": "README.md"}).error)
     assert "private" not in prompt({"type": "glob", "pattern": "*.md"})
+
+
+def test_a_value_cannot_climb_out_of_the_place_that_the_author_named(run, prompt, project):
+    project.write(project.home / "notes/a.md", "a note")
+    key = project.write(project.home / "key.md", "private")
+    assert "a note" in prompt({"type": "file", "path": "~/notes/{{x}}.md"}, x="a")
+    for path, x in (("~/notes/{{x}}.md", "../key"), ("src/{{x}}", "../../home/key.md")):
+        assert "needs approval" in str(run({"type": "file", "path": path}, x=x).error)
+    assert "private" in prompt({"type": "file", "path": "{{x}}"}, x=str(key))
+    assert "a note" in prompt({"type": "glob", "pattern": "{{x}}"}, x="~/notes/*.md")
+
+
+def test_an_entry_that_needs_a_capture_joins_the_agent_steps_after_it(project, model):
+    project.write("a.txt", "found")
+    steps = "```agent\nFirst.\n```\n```bash capture=f\necho a.txt\n```\n```agent\nThen.\n```\n"
+    project.skill("s", "---\ncontext: [{type: file, path: '{{f}}'}]\n---\n" + steps)
+    assert "once f is captured" in project.run("run", "s", "--dry-run").out
+    model.always = "done"
+    assert project.run("run", "s").code == 0
+    assert ["found" in request.prompt for request in model.requests] == [False, True]
+
+
+def test_check_warns_of_context_that_no_model_reads(project):
+    project.skill("s", "---\ncontext: [{type: file, path: a}]\n---\n```bash\ntrue\n```\n")
+    outcome = project.run("check")
+    assert "only a model reads context" in outcome.out + outcome.err

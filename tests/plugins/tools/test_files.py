@@ -115,3 +115,13 @@ def test_writing_back_a_masked_file_does_not_destroy_its_secret(use, project):
     )
     assert seen == "key=********\n" and "would destroy it" in refusal
     assert file.read_text() == "key=hunter2!\n"
+
+
+def test_a_range_of_lines_shows_no_part_of_a_secret(use, project):
+    project.write("f", "a\nfirst half\nsecond half\nb")
+    assert use(
+        call("read", path="f", offset=2, limit=1),
+        call("read", path="f", offset=3),
+        declare=[{"name": "key", "type": "password"}],
+        inputs={"key": "first half\nsecond half"},
+    ) == ["********\n[Lines 2 to 2. There are more; go on with offset=3.]", "b"]

@@ -19,16 +19,8 @@ def tree(project):
     project.write(".gitignore", b"\xef\xbb\xbf*.log\r\nbuild/\r\n")
     project.write("src/.gitignore", "!keep.log\n")
     project.write("logo.png", b"\0needle")
-    for name in [
-        "a.py",
-        "src/b.ts",
-        "src/c/d.py",
-        "src/keep.log",
-        "src/x.log",
-        "build/e.py",
-        ".git/f",
-        ".ci/g.py",
-    ]:
+    names = "a.py src/b.ts src/c/d.py src/keep.log src/x.log build/e.py .git/f .ci/g.py"
+    for name in names.split():
         project.write(name, b"hay\r\nneedle\r\n")
 
 
