@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
-from taskp.shell.flow import joined, printed, printed_exactly, reaching, reaching_indirectly
+from taskp.shell.flow import fed, joined, printed, printed_exactly, reaching, reaching_indirectly
 from taskp.shell.grammar import DECLARATIONS, read
-from taskp.shell.programs import SHELLS, WRAPPERS, arguments, program, unwrap
-from taskp.shell.syntax import Command, Findings, Need, Site, Word, slots_in
+from taskp.shell.programs import SHELLS, WRAPPERS, Arguments, arguments, program, unwrap
+from taskp.shell.syntax import UNKNOWN, Command, Findings, Need, Site, Word, slots_in
 
 # Variables whose value bash evaluates.
 NUMBERS = frozenset({"BASHPID", "HISTCMD", "OPTIND", "RANDOM", "SECONDS", "SRANDOM"})
@@ -49,13 +50,13 @@ EVALUATORS = frozenset(
 class Evaluation:
     """What each slot of a script needs of its value.
 
-    `launches` pairs the slots that name a program with the slots that this program is given.
+    `launches` pairs the slots that name a program with their command.
     `variables` holds the script's own variables that are read again.
     """
 
     def __init__(self, found: Findings, depth: int = 0) -> None:
         self.needs: dict[int, list[Need]] = {}
-        self.launches: list[tuple[set[int], set[int]]] = []
+        self.launches: list[tuple[set[int], Command]] = []
         self.variables: dict[str, Need] = {}
         self.stores = list(found.stores)
         self.runs_stdin = False
@@ -63,6 +64,7 @@ class Evaluation:
         self._attributes: dict[str, set[str]] = {}
         self._declared: list[tuple[str, Word]] = []
         self._inputs_seen: set[tuple[int, int]] = set()
+        self._plain_inputs: set[int] = set()
         for command in found.commands:
             self._command(command)
         for word, need in found.evaluated:
@@ -92,6 +94,8 @@ class Evaluation:
     def _code(self, word: Word, where: str) -> bool:
         """Note that a shell runs `word`. Tells whether that code runs its own input in turn."""
         plain = Need("plain", where)
+        if word.text == UNKNOWN and not word.defaults:
+            word = printed_exactly(word.commands) or word
         self._add(reaching_indirectly(word), plain)
         self.variables.update(dict.fromkeys(re.findall(r"\0([A-Za-z_]\w*)", word.text), plain))
         numbers = slots_in(word.text)
@@ -113,7 +117,7 @@ class Evaluation:
     def _input_is_code(self, command: Command, where: str) -> None:
         self.runs_stdin = True
         # The commands of a group share their input, which is worth one look.
-        key = (id(command.stdin or None), id(command.feeders))
+        key = (id(command.stdin or None), id(command.feeders or None))
         if key in self._inputs_seen:
             return
         self._inputs_seen.add(key)
@@ -123,7 +127,7 @@ class Evaluation:
         if command.feeders and (text := printed_exactly(command.feeders)):
             self._code(text, where)
         else:
-            self._require(printed(command.feeders), Need("plain", where))
+            self._require(printed(command.feeders, self._plain_inputs), Need("plain", where))
 
     def _command(self, command: Command) -> None:
         for word in command.assignments:
@@ -135,14 +139,16 @@ class Evaluation:
                     self._code(word, "flock -c")
             elif name == "env":
                 self._require(given.values("S"), Need("plain", "env -S"))
+                for word in given.operands:
+                    if word.text.partition("=")[0] in PROMPTS:
+                        self._assign(word)
             elif name in ("sudo", "doas") and given.has("is"):
                 self._require(given.operands, Need("plain", f"the shell of {name}"))
                 if not words:
                     self._input_is_code(command, name)
-            elif name == "xargs" and any(program(word) in (*SHELLS, "ssh") for word in words):
-                if given.has("IiJ") or words[-1].text == "-c" or program(words[0]) == "ssh":
-                    fed = command.stdin + printed(command.feeders)
-                    self._require(fed, Need("plain", "a shell that xargs starts"))
+            elif name == "xargs" and _puts_input_in_code(given, words):
+                need = Need("plain", "a shell that xargs starts")
+                self._require(fed(command, self._plain_inputs), need)
         if words:
             self._launch(command, words)
             self._program(command, program(words[0]), words[1:])
@@ -152,8 +158,7 @@ class Evaluation:
         if naming := reaching(first.with_text(first.text.rpartition("/")[2])):
             if "/" not in first.text:
                 self._add(naming, Need("plain", "the name of a command"))
-            given = joined([*words[1:], *command.stdin, *printed(command.feeders)])
-            self.launches.append((naming, reaching(given)))
+            self.launches.append((naming, command))
 
     def _program(self, command: Command, name: str, words: Sequence[Word]) -> None:
         if name in SHELLS:
@@ -204,7 +209,7 @@ class Evaluation:
             if word.text in _STDIN:
                 self._input_is_code(command, name)
             elif word.source.startswith("<("):
-                self._code(printed_exactly(word.commands) or word, f"the script of {name}")
+                self._code(word, f"the script of {name}")
 
     def _no_option(self, word: Word, where: str) -> None:
         if word.text.startswith("\0"):
@@ -249,7 +254,7 @@ class Evaluation:
         elif name == "getopts":
             targets = words[1:2]
         elif name in ("[", "test"):
-            for before, word in zip(words, words[1:], strict=False):
+            for before, word in pairwise(words):
                 if before.text in ("-v", "-R"):
                     self._require([word], _NAME)
                 elif slots_in(before.text):
@@ -285,3 +290,10 @@ class Evaluation:
             self._require([word], _NAME)
         elif name in PROMPTS:
             self._require([word], Need("plain", name))
+
+
+def _puts_input_in_code(xargs: Arguments, command: Sequence[Word]) -> bool:
+    programs = {program(word) for word in command}
+    if programs.isdisjoint(SHELLS):
+        return "ssh" in programs
+    return xargs.has("IiJ") or command[-1].text == "-c"

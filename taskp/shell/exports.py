@@ -10,7 +10,9 @@ from taskp.shell.escapes import unescape_ansi
 
 REPORT = f"{PREFIX}report"
 
-_NOT_CARRIED = frozenset({"BASHOPTS", "OLDPWD", "PWD", "SHELLOPTS", "SHLVL", "_"})
+_NOT_CARRIED = frozenset(
+    {"BASHOPTS", "OLDPWD", "POSIXLY_CORRECT", "PWD", "SHELLOPTS", "SHLVL", "_"}
+)
 _DOUBLE = r'"((?:[^"\\]+|\\.)*+)"'
 _ANSI = r"\$'((?:[^'\\]+|\\.)*+)'"
 

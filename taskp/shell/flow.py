@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from taskp.shell.programs import program, unwrap
 from taskp.shell.syntax import Command, Word, slots_in
+
+T = TypeVar("T")
 
 # Programs whose output holds none of the text that they read.
 _DIGESTS = frozenset({"cksum", "md5", "md5sum", "sha1sum", "sha256sum", "shasum", "wc"})
@@ -32,10 +35,20 @@ def reaching_indirectly(word: Word) -> set[int]:
     return {number for source in sources for number in reaching(source)}
 
 
-def printed(commands: Iterable[Command]) -> list[Word]:
+def fed(command: Command, seen: set[int] | None = None) -> list[Word]:
+    """The words that can show in the input of `command`.
+
+    Inputs in `seen` are left out and the others are added, so that asking about every command
+    of a pipeline or group takes one walk.
+    """
+    seen = set() if seen is None else seen
+    return _unseen(command.stdin, seen) + printed(_unseen(command.feeders, seen), seen)
+
+
+def printed(commands: Iterable[Command], seen: set[int] | None = None) -> list[Word]:
     """The words that can show in the output of `commands`."""
     words: list[Word] = []
-    waiting, seen = list(commands), set[int]()
+    waiting, seen = list(commands), set() if seen is None else seen
     while waiting:
         command = waiting.pop()
         name, given = _named(command)
@@ -43,10 +56,8 @@ def printed(commands: Iterable[Command]) -> list[Word]:
             escapes = name == "printf" and given and re.fullmatch(r"(%q|[^%\0])*", given[0].text)
             words += () if escapes else given
         elif name not in _DIGESTS and not (name == "grep" and any(w.text == "-c" for w in given)):
-            words += command.stdin
-            if id(command.feeders) not in seen:
-                seen.add(id(command.feeders))
-                waiting += command.feeders
+            words += _unseen(command.stdin, seen)
+            waiting += _unseen(command.feeders, seen)
     return words
 
 
@@ -66,6 +77,13 @@ def printed_exactly(commands: Sequence[Command]) -> Word | None:
     whole = joined(lines)
     whole.text = "\n".join(line.text for line in lines)
     return whole
+
+
+def _unseen(items: list[T], seen: set[int]) -> list[T]:
+    if id(items) in seen:
+        return []
+    seen.add(id(items))
+    return items
 
 
 def _named(command: Command) -> tuple[str, Sequence[Word]]:

@@ -224,6 +224,9 @@ class Reader(WordReader):
             self.found.evaluated.append((word, Need("plain", "the target of >&")))
         elif operator == "<":
             word.text = UNKNOWN
+        elif word.source.startswith(">("):
+            for reader in word.commands:
+                reader.feeders = reader.feeders or [command]
         if operator[0] == "<":
             command.stdin.append(word)
         return True
@@ -244,7 +247,7 @@ class Reader(WordReader):
             heredoc.body.text = self.place(body, "heredoc", fragile=True)
             while not delimiter.isidentifier() or delimiter in body:
                 delimiter = f"END_{hash((delimiter, start)) % 10**12}"
-            ending = delimiter if end < after else ""
+            ending = delimiter if end < len(self.text) else ""
             self.edits.append((heredoc.start, heredoc.end, delimiter))
             self.edits.append((start, after, escape_heredoc(body) + ending))
         else:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from taskp.errors import TaskpError
 from taskp.shell.evaluation import EVALUATORS, NUMBERS, PROMPTS, Evaluation
+from taskp.shell.flow import fed, joined, reaching
+from taskp.shell.programs import unwrap
 from taskp.shell.syntax import Kind, Need
 from taskp.slots import Slot
 
@@ -28,11 +30,13 @@ def refuse_harmful(slots: Sequence[Slot], evaluation: Evaluation) -> None:
     for number, needs in sorted(evaluation.needs.items()):
         for need in sorted(needs, key=lambda need: need.kind == "quotable"):
             _check(slots[number], need)
-    for naming, given in evaluation.launches:
+    seen: set[int] = set()
+    for naming, command in evaluation.launches:
         names = [word.rpartition("/")[2] for n in naming for word in slots[n].text.split()]
         if not names or not EVALUATORS.isdisjoint(names):
             need = Need("plain", f"the arguments of the command {written(slots[min(naming)])}")
-            for number in sorted(given):
+            given = [*unwrap(command.words)[1][1:], *fed(command, seen)]
+            for number in sorted(reaching(joined(given))):
                 _check(slots[number], need)
 
 
@@ -59,7 +63,7 @@ def fix(slot: Slot, need: Need) -> str:
     if need.kind == "plain" and need.where.endswith((" -c", "eval", "trap", "ssh", "sh", "watch")):
         return (
             f"write {written(slot, 'quote')} as an argument in the inner script, outside that "
-            f"""script's quotes, or pass it on: sh -c 'echo "$1"' sh {written(slot, "word")}. {raw}"""
+            f"script's quotes, or pass it on: sh -c 'echo \"$1\"' sh {written(slot, 'word')}. {raw}"
         )
     return f"give it such a value, or limit the input with `type: select`. {raw}"
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from taskp.errors import Place, Problem, TaskpError
 from taskp.shell.analysis import Analysis, analyse, marked, reference
-from taskp.shell.flow import joined, printed, reaching
+from taskp.shell.flow import fed, joined, reaching
 from taskp.shell.grammar import DECLARATIONS
 from taskp.shell.harmless import fix, rule, written
 from taskp.shell.programs import SHELLS, arguments, program, unwrap
@@ -62,6 +62,9 @@ def review(parts: Parts, place: Place) -> list[Problem]:
         analysis = analyse(text, slots)
     except TaskpError as error:
         return [*problems, *error.problems] if slots else problems
+    # In a script that never closes something, the syntax error is the one thing to mend.
+    if not raw and (errors := list(_syntax_errors(analysis, place))):
+        return errors
     problems += _read_again(analysis, slots)
     for command in analysis.found.commands:
         _, words = unwrap(command.words)
@@ -71,8 +74,6 @@ def review(parts: Parts, place: Place) -> list[Problem]:
             problems += _exposed_secrets(command, analysis, slots)
             problems += _closed_pipe(command, name, words[1:], place, text)
     problems += _unexpanded(analysis, place)
-    if not raw:
-        problems += _syntax_errors(analysis, place)
     return sorted(dict.fromkeys(problems), key=lambda problem: problem.place or place)
 
 
@@ -97,12 +98,12 @@ def _read_again(analysis: Analysis, slots: Sequence[Slot]) -> Iterator[Problem]:
         needs = evaluation.needs.get(number, [])
         left = [n for n in needs if (n.kind, slot.binding) != ("quotable", "quote")]
         if left := [need for need in left if need.kind != "operand"]:
-            yield _warning(f"{rule(slot, left[-1])}", slot.place, fix(slot, left[-1]))
+            yield _warning(rule(slot, left[-1]), slot.place, fix(slot, left[-1]))
         elif slot.binding == "quote" and not needs and number not in stored:
             yield _warning(
-                f"no second shell reads {written(slot)} here, so its quotes become part of the value",
+                f"no second shell reads {written(slot)} here, so its quotes stay in the value",
                 slot.place,
-                f"write {written(slot, 'word')}, which needs no quoting, unless you write a script.",
+                f"write {written(slot, 'word')}, which needs no quoting, unless it goes in code.",
             )
 
 
@@ -118,7 +119,7 @@ def _foreign_code(
             code += operands[1:]
         is_client = hint == _SQL or name == "psql"
         if not code and (is_client or not operands or words[0].text == "-"):
-            code = command.stdin + printed(command.feeders)
+            code = fed(command)
     elif name in _FILTERS:
         valued, hint = _FILTERS[name]
         given = arguments(_without_jq_variables(words), valued)
@@ -162,7 +163,7 @@ def _exposed_secrets(
     for slot in (slots[number] for number in sorted(reaching(joined(command.words)))):
         if slot.secret:
             yield _warning(
-                f"the secret {written(slot)} is in a command's arguments, which other users can see",
+                f"the secret {written(slot)} is among the arguments, which other users can see",
                 slot.place,
                 f"pipe it in with printf %s {written(slot)}, or put NAME={written(slot)} before "
                 "the command.",

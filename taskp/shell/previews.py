@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 import shlex
 
-from taskp.shell.analysis import analyse, marked, reference
 from taskp.shell.binding import delivered
 from taskp.shell.escapes import escape_backticks, escape_heredoc, quote_ansi
 from taskp.shell.syntax import SLOT, Site
-from taskp.slots import MASK, Parts, Slot
+from taskp.slots import MASK, Parts, Slot, plain_text
 
 _LONGEST = 2000
 
@@ -20,6 +19,10 @@ def preview(parts: Parts) -> str:
     A value that cannot be shown faithfully in place, such as one with control characters, is
     assigned to a variable on a line above. A value that `bind` refuses is shown like any other.
     """
+    if all(isinstance(part, str) for part in parts):
+        return plain_text(parts)
+    from taskp.shell.analysis import analyse, marked, reference
+
     text, slots = marked([_shown(part) if isinstance(part, Slot) else part for part in parts])
     if not slots:
         return text

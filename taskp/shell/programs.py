@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from taskp.shell.syntax import Word
+from taskp.shell.syntax import Word, mark
 
 SHELLS = frozenset({"ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zsh"})
 
@@ -35,6 +35,7 @@ WRAPPERS = {
     "xargs": ("adEIJLnPs", 0),
 }
 
+_VARIABLES = {mark(name): name for name in ("bash", "sh", "ssh", "sudo")} | {mark("shell"): "sh"}
 _SHORT = {
     "--chdir": "C",
     "--command": "c",
@@ -73,9 +74,7 @@ class Arguments(NamedTuple):
 def program(word: Word) -> str:
     """The program that a word names. `$SSH` is taken to hold ssh, and `$SHELL` a shell."""
     name = word.text.rpartition("/")[2]
-    if name[:1] == "\0" and (variable := name[1:-1].lower()).isidentifier():
-        return "sh" if variable == "shell" else variable
-    return name
+    return _VARIABLES.get(name.lower(), name)
 
 
 def arguments(words: Sequence[Word], valued: str = "", signs: str = "-") -> Arguments:

@@ -29,6 +29,9 @@ _MAY_EXPORT = (
     r"[=$\\]|\(\(|-v|\{\w+\}[<>]"
     r"|\b(?:coproc|declare|export|for|getopts|let|mapfile|read|readarray|select|typeset|unset)\b"
 )
+_MAY_PROMPT = r"\bread\s[^\n]{0,80}-\w*p"
+# stdout reaches the terminal through taskp, and a prompt on stderr would overtake it.
+_PATIENT_READ = 'read() { [[ " $*" != *" -"*p* ]] || command -p sleep 0.03; builtin read "$@"; }'
 
 
 class ScriptResult(NamedTuple):
@@ -77,6 +80,8 @@ def run_script(
             # The script's own EXIT trap would replace ours, so both ways out report as well.
             leave = f'exit() {{ {_QUIETLY_REPORT}; builtin exit "$@"; }}'
             setup.append(f"[[ -o posix ]] || {leave}")
+        if streams.terminal and re.search(_MAY_PROMPT, script.text):
+            setup.append(f"[[ -o posix ]] || {_PATIENT_READ}")
         # Sharing the script's first line keeps the line numbers in bash's messages true.
         code = f"{{ {'; '.join(setup)}; }} 2>/dev/null; {body}" if setup else body
         options = ["-e", "-o", "pipefail"] if strict else []
@@ -107,6 +112,9 @@ def _literal(value: str | tuple[str, ...]) -> str:
 def _loader(fd: int, size: int) -> str:
     """Code that makes the assignments waiting on `fd`, and closes it."""
     if size > _LONGEST_READ:
-        return f'eval "$(</dev/fd/{fd})"; exec {fd}<&-'
-    data = f"{PREFIX}data"
-    return f'read -ru{fd} {data} || :; eval "${data}"; exec {fd}<&-'
+        # In a multibyte locale bash takes quadratic time over a long quoted word.
+        load = f'LC_ALL=C command eval "$(</dev/fd/{fd})"'
+    else:
+        load = f'read -ru{fd} {PREFIX}data || :; eval "${PREFIX}data"'
+    # An inherited `set -a` would hand the values to every program that the script starts.
+    return f"{load}; exec {fd}<&-; [[ $- != *a* ]] || export -n ${{!{PREFIX}*}}"

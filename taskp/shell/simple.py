@@ -31,7 +31,7 @@ def simple_command(text: str) -> list[str] | None:
         if text[at:start].replace("\\\n", "").strip(" \t") or not _LITERAL.fullmatch(word.source):
             return None
         at = start + len(word.source)
-    return [word.text for word in command.words]
+    return [word.text for word in command.words] if at == len(text) else None
 
 
 def ends_in_simple_command(text: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Any, Self
 
 from taskp.shell.escapes import escape_backticks, unescape_ansi
 from taskp.shell.syntax import (
@@ -49,7 +49,8 @@ class WordReader(ABC):
 
     def edited(self) -> str:
         """The text with the edits made. It still holds its marks."""
-        pieces, at = [], 0
+        pieces: list[str] = []
+        at = 0
         for start, end, text in sorted(self.edits):
             pieces += self.text[at:start], text
             at = end
@@ -136,7 +137,8 @@ class WordReader(ABC):
         start, found = self.at, self.found
         if start in self._not_arithmetic or not self.take("(("):
             return False
-        logs = (self.edits, found.commands, found.evaluated, found.subscripts, found.stores)
+        logs: list[list[Any]] = [self.edits, found.commands, found.evaluated]
+        logs += found.subscripts, found.stores
         lengths = [len(log) for log in logs]
         self._number(")", "arithmetic")
         if self.take(")") or not self.peek():
