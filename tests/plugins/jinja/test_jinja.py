@@ -1,0 +1,156 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from taskp import Segment, Slot, TaskpError, Value
+from taskp_jinja.rendering import render
+from taskp_jinja.structure import compile_jinja
+
+NASTY = 'it\'s $(touch M) "{{ 1 }}" *\n{% raw %}'
+HEAD = """---
+description: A test
+syntax: jinja
+inputs:
+  - {name: x, type: text, message: X, required: false}
+  - {name: n, type: number, message: N, default: 1.10}
+  - {name: namespace, type: text, message: Namespace, default: a b}
+---
+"""
+
+
+def fence(text):
+    return f"```bash\n{text}\n```\n"
+
+
+def run(project, body, *arguments):
+    project.skill("demo", HEAD + body)
+    return project.run("run", "demo", "--no-input", *arguments)
+
+
+def parts(text, **values):
+    (compiled,) = compile_jinja([Segment(text, 1)], "SKILL.md")
+    values = {n: v if isinstance(v, Value) else Value(v, v) for n, v in values.items()}
+    return render(compiled.code, values, "SKILL.md")
+
+
+def literal(rendered):
+    return "".join(part for part in rendered if isinstance(part, str))
+
+
+def test_loops_and_filters_give_values_that_stay_text(project):
+    step = """printf '[%s]' \\
+  {% for word in namespace|words %}
+  {{ word|upper }}-{{ loop.index }} \\
+  {% endfor %}
+  "{{ x }}" {{ n }} {{ n > 1 }} {{ namespace|words }} {{ namespace|url }} {{ namespace|json }}
+sh -c "printf '[%s]' {{ x|quote }}"
+"""
+    result = run(project, fence(step), "--set", f"x={NASTY}")
+    assert result.out == f'[A-1][B-2][{NASTY}][1.10][true][a][b][a%20b]["a b"][{NASTY}]'
+
+
+def test_shell_braces_are_not_jinja(project):
+    step = "a=(1 2){# gone #}\necho ${#a[@]} '\\{{ x }} {% raw %}{{.ID}} \\{{{% endraw %}'"
+    assert run(project, "## Go {#anchor}\n" + fence(step)).out == "2 {{ x }} {{.ID}} \\{{\n"
+
+
+def test_a_tag_at_the_end_of_a_command_does_not_join_it_to_the_next(project):
+    step = "echo a{% if x %} b{% endif %}\necho {{ x|default('none') }}"
+    assert run(project, fence(step)).out == "a\nnone\n"
+
+
+@pytest.mark.parametrize(("x", "printed"), [("a", "A"), ("b", "B"), ("false", "C"), ("", "C")])
+def test_conditions_and_definitions_in_the_prose_reach_the_steps(project, x, printed):
+    body = (
+        "{% macro say(word) %}printf %s {{ word }}{% endmacro %}\n"
+        "{% if x == 'a' %}{% set end = '!' %}\n"
+        + fence("{{ say('A')|raw }}")
+        + "{% elif x %}{% set end = '!' %}\nProse with {{ n }}.\n"
+        + fence("printf B")
+        + "{% else %}{% set end = '!' %}\n"
+        + fence("printf C")
+        + "{% endif %}\n{% for i in range(2) %}More prose.{% endfor %}\n"
+        + fence("printf %s {{ end }}")
+    )
+    assert run(project, body, "--set", f"x={x}").out == printed + "!"
+
+
+@pytest.mark.parametrize(
+    ("body", "line", "words"),
+    [
+        ("{% for i in x %}\n" + fence("echo") + "{% endfor %}", 9, "cannot enclose a step"),
+        ("{#\n" + fence("echo") + "#}", 9, "end of comment"),
+        ("{% if x %}\n" + fence("echo"), 9, "endif"),
+        ("{% if x %}\n" + fence("echo\n{% endif %}"), 12, "endif"),
+        (fence("echo\necho {{ brnach }}"), 11, 'unknown variable "brnach"'),
+        ("{{ brnach }}\n" + fence("echo"), 9, 'unknown variable "brnach"'),
+        (fence("echo {{ x|shout }}"), 10, 'unknown filter "shout"'),
+        (fence("echo {{ x|raw|upper }}"), 10, "must come last"),
+        (fence("{% include 'other' %}"), 10, "one file"),
+    ],
+)
+def test_a_faulty_template_is_refused_with_its_line(project, body, line, words):
+    result = run(project, body)
+    assert (result.code, result.out) == (3, "")
+    assert words in result.err
+    assert f"SKILL.md:{line}\n" in result.err
+
+
+ROUTES = [
+    "{{ x }}",
+    "{{ x|safe }}{{ x|upper|e }}{{ [x]|join }}{{ 'a' ~ x }}{{ x.strip() }}",
+    "{% set y = x %}{{ y }}",
+    "{% with y = x|reverse %}{{ y }}{% endwith %}",
+    "{% set y %}{{ x }}{% endset %}{{ y }}{{ y|raw }}",
+    "{% set y|upper %}{{ x }}{% endset %}{{ y }}",
+    "{% set s = namespace(y='') %}{% set s.y = x %}{{ s.y }}",
+    "{% for x in x %}{{ x }}{% endfor %}",
+    "{% set x = x|upper %}{{ x }}",
+    "{% if false %}{% set x = 1 %}{% endif %}{{ x }}",
+    "{% for c in [[x]] recursive %}{{ c if c is string else loop(c) }}{% endfor %}",
+    "{% macro m(y) %}{{ y }}{% endmacro %}{{ m(x) }}{{ m(x)|raw }}{{ m(y=x)|lower }}",
+    "{% macro m() %}{{ x }}{% endmacro %}{{ m() }}",
+    "{% macro m() %}{{ caller(x) }}{% endmacro %}{% call(y) m() %}{{ y }}{% endcall %}",
+    "{% filter upper %}{{ x }}{% endfilter %}",
+    "{% filter replace('a', x) %}a{% endfilter %}",
+    "{% autoescape true %}{{ x }}{% endautoescape %}",
+]
+
+
+@pytest.mark.parametrize("text", ROUTES)
+def test_a_secret_stays_a_secret_value_by_every_route(text):
+    rendered = parts(text, x=Value("hunter2", "hunter2", secret=True))
+    assert rendered
+    assert all(isinstance(p, Slot) and p.secret and p.binding == "word" for p in rendered)
+
+
+@given(st.sampled_from(ROUTES), st.text())
+def test_no_value_becomes_the_authors_text(text, value):
+    assert literal(parts(f"echo {text}.", x=value)) == "echo ."
+
+
+def test_other_values_stay_visible_beside_a_secret():
+    rendered = parts(
+        "{% for w in x|words %}{{ w }}{% endfor %}{{ p }}", x="a", p=Value("s", "s", True)
+    )
+    assert [slot.secret for slot in rendered] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{{ x.__class__ }}",
+        "{% macro m() %}{% endmacro %}{{ m()._pieces }}",
+        "{{ x * 10**9 }}",
+        "{{ 9 ** (9**9) }}",
+        "{% for a in range(999) %}{% for b in range(999) %}{% endfor %}{% endfor %}",
+        "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}",
+        "{{ x + 1 }}",
+        "{{ {}[x] }}",
+    ],
+)
+def test_a_failing_expression_names_its_line_and_no_secret(text):
+    with pytest.raises(TaskpError, match="jinja cannot") as caught:
+        parts("echo {{ x }}\n" + text, x=Value("hunter2", "hunter2", secret=True))
+    assert caught.value.place.line == 2
+    assert "hunter2" not in caught.value.format()
