@@ -37,9 +37,10 @@ def compile_jinja(segments: Sequence[Segment], path: str) -> list[Compiled]:
             raise _refusal("the text holds a NUL byte", Place(path, segment.line), "remove it.")
         text = protect(segment.text)
         with _located(path, segment.line - 1):
-            pieces = [] if segment.keep else list(_pieces(text, segment.line))
+            # Jinja overlooks a comment or raw block that opens at the very end of a text.
+            pieces = [] if segment.keep else list(_pieces(f"{text} ", segment.line))
             if segment.keep:
-                SANDBOX.parse(text)
+                SANDBOX.parse(f"{text} ")
         prose += pieces
         for piece in pieces:
             _carry(piece, carried, open_blocks)

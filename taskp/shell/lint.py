@@ -62,9 +62,10 @@ def review(parts: Parts, place: Place) -> list[Problem]:
         analysis = analyse(text, slots)
     except TaskpError as error:
         return [*problems, *error.problems] if slots else problems
+    problems += () if raw else _syntax_errors(analysis, place)
     # In a script that never closes something, the syntax error is the one thing to mend.
-    if not raw and (errors := list(_syntax_errors(analysis, place))):
-        return errors
+    if analysis.found.unsure and problems:
+        return problems
     problems += _read_again(analysis, slots)
     for command in analysis.found.commands:
         _, words = unwrap(command.words)
