@@ -42,6 +42,8 @@ class ToolContext(NamedTuple):
     cancel: Cancel
     run: Run | None = None
     """None when `taskp serve` calls the tool."""
+    step: int | None = None
+    """The position in the run's plan of the step that calls it."""
 
     @property
     def cwd(self) -> Path:

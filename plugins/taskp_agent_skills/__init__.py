@@ -27,7 +27,7 @@ def taskp_skill_sources() -> Iterator[SkillSource]:
 
             yield from list_folder(workspace, scope, folder, name, read)
 
-    yield SkillSource(name="agent_skills", find=find, read=read, fallback=True)
+    yield SkillSource(name=KEY, find=find, read=read, fallback=True)
 
 
 @hookimpl

@@ -8,18 +8,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from taskp import Claim, Scope, Skill, TaskpError, Workspace
+from taskp import Claim, Scope, Skill, SkillSource, TaskpError, Workspace
 from taskp.files import read_bytes
 from taskp_agent_skills import KEY
-from taskp_agent_skills.reader import read_skill
-from taskp_markdown import reader as markdown
 from taskp_markdown.folders import skill_file
 
 
 def claims_in(workspace: Workspace, scope: Scope, folder: Path) -> Iterator[Claim]:
     """The claim of each skill in a folder that has one."""
     # In taskp's own folder, the markdown plugin decides which files are Agent Skills.
-    read = markdown.read_skill if folder.parent.name == ".taskp" else read_skill
+    source = workspace.plugins.find(
+        SkillSource, "markdown" if folder.parent.name == ".taskp" else KEY
+    )
+    if not (source and (read := source.read)):
+        return
     with suppress(OSError):
         for name in sorted(os.listdir(folder)):
             with suppress(TaskpError):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from taskp import Approval, Place, Run, TaskpError, Template, Tool
 from taskp.shell import bind, preview
+from taskp.tools import ToolContext
 from taskp_agent_skills import KEY
 from taskp_agent_skills.policy import Policy
 from taskp_agent_skills.prompt import Command, Prompt
@@ -68,8 +69,8 @@ class Invocation:
         )
 
     def _output(self, command: Command) -> str:
-        run = self._run
-        result = run_for_model(run, command.parts, run.cwd, run.cancel, args=self._prompt.words)
+        context = ToolContext(self._run.workspace, self._run.cancel, self._run)
+        result = run_for_model(context, command.parts, args=self._prompt.words)
         if result.failed:
             message = f"an inline command failed: {result.text[-1000:]}"
             raise TaskpError(message, place=command.place)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from taskp import Parts, Run, Secrets, Tail, TaskpError
-from taskp.process import Cancel, Streams
+from taskp import Parts, Secrets, Tail, TaskpError
+from taskp.events import ProcessStarted
+from taskp.process import Streams
 from taskp.providers import key_variables
 from taskp.shell import bind, run_script
 from taskp.tools import RESULT_LIMIT, ToolContext, ToolResult
@@ -28,36 +28,43 @@ def bash(
     """
     if not 0 < timeout <= LONGEST_TIMEOUT_MS:
         raise TaskpError(f"timeout must be from 1 to {LONGEST_TIMEOUT_MS} milliseconds")
-    if (run := context.run) is None:
-        raise TaskpError("bash works only inside a run")
-    directory = context.cwd / cwd
-    if not directory.is_dir():
+    if not (context.cwd / cwd).is_dir():
         raise TaskpError(f"cwd {cwd} is not a directory")
-    result = run_for_model(run, [command], directory, context.cancel, timeout)
+    result = run_for_model(context, [command], cwd=cwd, timeout=timeout)
     return result._replace(text=result.text or "[no output]")
 
 
 def run_for_model(
-    run: Run,
+    context: ToolContext,
     command: Parts,
-    directory: Path,
-    cancel: Cancel,
+    *,
+    cwd: str = ".",
     timeout: int = DEFAULT_TIMEOUT_MS,
     args: Sequence[str] = (),
 ) -> ToolResult:
     """Run a command without the providers' keys, and give its output masked and capped."""
+    run, step, directory = context.run, context.step, str(context.cwd / cwd)
+    if run is None:
+        raise TaskpError("bash works only inside a run")
     hidden = key_variables(run)
     env = {name: text for name, text in run.environment().items() if name not in hidden}
+    env |= {"PWD": directory} | ({} if step is None else {"TASKP_STEP": str(step + 1)})
+
+    def started(group: int) -> None:
+        if step is not None:
+            run.emit(ProcessStarted(run, step, group))
+
     output = _Ends(run.secrets)
     ended = run_script(
         bind(command),
-        cwd=str(directory),
-        env=env | {"PWD": str(directory)},
+        cwd=directory,
+        env=env,
         streams=Streams(stdout=output, stderr=output),
-        cancel=cancel,
+        cancel=context.cancel,
         timeout_ms=timeout,
         args=args,
         strict=False,
+        on_start=started,
     ).exit
     text = output.text()
     if ended.timed_out:

@@ -158,3 +158,12 @@ def test_in_an_inline_command_numbered_parameters_are_the_shells(skill, run, mod
     skill(body="""!`echo "$2 x" | awk '{print $1}'` costs $1""")
     assert run("a b", yes=True).ok
     assert model.requests[0].prompt == "b costs $1\n\nARGUMENTS: a b"
+
+
+def test_a_run_that_stopped_for_approval_can_be_resumed(project, skill, model):
+    skill(body="!`echo hi` $ARGUMENTS")
+    assert project.run("run", "s", "--", "there").code == 1
+    model.script("done")
+    outcome = project.run("resume", "--yes")
+    assert outcome.code == 0 and "changed" not in outcome.err, outcome.err
+    assert model.requests[0].prompt == "hi there"

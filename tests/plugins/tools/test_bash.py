@@ -1,5 +1,8 @@
+import taskp
+from taskp.events import ProcessStarted
 from taskp.testing import call
-from taskp.tools import RESULT_LIMIT
+from taskp.tools import RESULT_LIMIT, ToolContext
+from taskp_tools.commands import bash
 
 TOKEN = [{"name": "token", "type": "password"}]
 
@@ -48,3 +51,16 @@ def test_a_cut_never_leaves_half_a_password(use):
     command = 'for i in {1..9000}; do printf %s "$TASKP_INPUT_TOKEN"; done'
     result = use(call("bash", command=command), declare=TOKEN, inputs={"token": "QZQZQZQZQZQZJ"})
     assert "cut here" in result and not set("QZJ") & set(result)
+
+
+def test_history_can_tell_which_step_a_command_belongs_to(project):
+    class Watcher(taskp.Frontend):
+        def show(self, event):
+            if isinstance(event, ProcessStarted):
+                started.append(f"{event.step + 1} {event.group}\n")
+
+    started = []
+    project.skill("s", "```bash\ntrue\n```\n")
+    run = taskp.prepare(taskp.Request(skill="s"), project.workspace(), Watcher())
+    result = bash(ToolContext(run.workspace, run.cancel, run, 0), "echo $TASKP_STEP $$")
+    assert [result.text] == started
