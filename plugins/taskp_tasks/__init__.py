@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from taskp import Command, Tool, Workspace, hookimpl, lazy
 
 if TYPE_CHECKING:
-    from taskp import Claim
+    from taskp import Claim, Result, Run
 
 FOLDER = ".claude-tasks"
+BOUND_TASK = "tasks.task"
+"""The key in `run.state` of the task that a run works on, as it was when the run began."""
 
 
 @hookimpl
@@ -42,6 +44,17 @@ def taskp_claims(workspace: Workspace) -> Iterable[Claim]:
     from taskp_tasks.claims import project_claims
 
     return project_claims(workspace, root)
+
+
+# Innermost, so that hooks and history see the true outcome too.
+@hookimpl(wrapper=True, trylast=True)
+def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
+    result = yield
+    if BOUND_TASK not in run.state or not result.ok:
+        return result
+    from taskp_tasks.outcome import unless_incomplete
+
+    return unless_incomplete(run, result)
 
 
 def find_root(workspace: Workspace) -> Path | None:

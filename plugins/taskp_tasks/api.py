@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from taskp_tasks.claude_code import connect_claude_code
-from taskp_tasks.delegation import Split, Worked, run_task, split_task
+from taskp_tasks.delegation import Split, run_task, split_task
+from taskp_tasks.outcome import Worked
 from taskp_tasks.project import init_project, set_language
 from taskp_tasks.records import Archived, Created, Status, Task
 from taskp_tasks.store import Tasks

@@ -15,7 +15,6 @@ from taskp import (
     ExitCode,
     Frontend,
     Request,
-    Result,
     Run,
     Skill,
     TaskpError,
@@ -27,17 +26,15 @@ from taskp import (
 )
 from taskp.files import make_private_directory
 from taskp.process import Cancel
-from taskp_tasks import display
+from taskp_tasks import BOUND_TASK, display
 from taskp_tasks.checklist import one_line
 from taskp_tasks.claims import claude_command, command_claims
-from taskp_tasks.records import LOG_HEADING, Task
+from taskp_tasks.outcome import Worked, log_run
+from taskp_tasks.records import Task
 from taskp_tasks.storage import BOM, locked
 from taskp_tasks.store import Tasks
 
-BOUND_TASK = "tasks.task"
-"""The key in `run.state` of the task that a run works on, as it was when the run began."""
 MOST_SUBTASKS = 50
-LOGGED_CHARACTERS = 600
 READING_TOOLS = ("read", "glob", "grep", "task_done")
 WRITING_TOOLS = ("bash", "write", "edit")
 
@@ -75,26 +72,6 @@ class Split(NamedTuple):
     def to_json(self) -> dict[str, JSON]:
         """Its form under `--json`."""
         return self.task.to_json() | {"added": list(self.added)}
-
-
-class Worked(NamedTuple):
-    """How a run of a task went."""
-
-    task: Task
-    status: str
-    """`success`, `incomplete` (subtasks are left open), `failed`, `cancelled` or `planned`."""
-    result: Result | None
-    """None when every subtask was ticked already, so that nothing ran."""
-
-    @property
-    def exit_code(self) -> int:
-        """0 only if the task is finished, or this was a dry run."""
-        return (self.result and self.result.exit_code) or int(self.status == "incomplete")
-
-    def to_json(self) -> dict[str, JSON]:
-        """Its form under `--json`."""
-        run = self.result and self.result.to_json()
-        return {"status": self.status, "task": self.task.to_json(), "run": run}
 
 
 def split_task(
@@ -182,33 +159,7 @@ def run_task(
     turn = workspace.state_directory / "tasks" / digest(str(tasks.root), task.title)
     with locked(make_private_directory(turn), _, busy=_("this task is being run already")):
         began = datetime.now()
-        return _log(tasks, task, run, start(run), began)
-
-
-def _log(tasks: Tasks, task: Task, run: Run, result: Result, began: datetime) -> Worked:
-    try:
-        with tasks.open() as files:
-            task = files.find(task)
-            count = f" ({task.completed}/{len(task.subtasks)})" if task.subtasks else ""
-            heading = f"## {LOG_HEADING}{began:%Y-%m-%d %H:%M:%S} ({result.duration_ms}ms)"
-            lines = [heading, "", f"**Status:** {_outcome(task, result).capitalize()}{count}"]
-            said = result.error.message if result.error else result.output
-            # On one line behind a label, a model's words can add no checkbox and no heading.
-            if said := one_line(run.secrets.mask(said)).replace(LOG_HEADING, "Execution Log: "):
-                cut = "…" if said[LOGGED_CHARACTERS:] else ""
-                lines += ["", f"**Result:** {said[:LOGGED_CHARACTERS]}{cut}"]
-            checklist = files.edit(task)
-            checklist.append(lines)
-            task = files.write(task, checklist)
-    except TaskpError as error:
-        run.notify(tasks.words("the run was not logged: {why}", why=error.message), "warning")
-    return Worked(task, _outcome(task, result), result)
-
-
-def _outcome(task: Task, result: Result) -> str:
-    if result.status == "success":
-        return "success" if task.completed == len(task.subtasks) else "incomplete"
-    return "cancelled" if result.status == "cancelled" else "failed"
+        return log_run(run, start(run), began)
 
 
 def _skill(

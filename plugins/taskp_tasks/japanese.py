@@ -45,9 +45,6 @@ JAPANESE = {
     "No subtasks yet. Add some with `taskp task add` or `taskp task split`.": (
         "サブタスクはまだありません。`taskp task add` か `taskp task split` で追加できます。"
     ),
-    "Subtasks are left open. `taskp task run` goes on with them.": (
-        "未完了のサブタスクがあります。`taskp task run` で続きから実行できます。"
-    ),
     "Your own status line was kept. Ours is: taskp task status --short": (
         "既存のステータスラインを残しました。こちらのコマンド: taskp task status --short"
     ),
@@ -63,6 +60,8 @@ JAPANESE = {
         "写しです。サブタスクを終えるたびに `taskp task done N` を実行してください。"
     ),
     # Errors
+    "subtasks are left open": "未完了のサブタスクがあります",
+    "`taskp task run` goes on with them.": "`taskp task run` で続きから実行できます。",
     "there is no active task": "現在のタスクがありません",
     "start one with `taskp task new TITLE`, or see `taskp task list`.": (
         "`taskp task new タイトル` で始めるか、`taskp task list` を確認してください。"

@@ -81,6 +81,4 @@ def run(
             frontend.line(display.progress(task, _) if task.subtasks else display.short(task, _))
         if result and result.error:
             raise result.error
-        if worked.status == "incomplete":
-            say(_("Subtasks are left open. `taskp task run` goes on with them."), "yellow")
     return worked.exit_code

@@ -6,8 +6,8 @@ from typing import Literal
 
 from taskp import ChildFrontend, TaskpError
 from taskp.tools import ToolContext, ToolResult
-from taskp_tasks import display
-from taskp_tasks.delegation import BOUND_TASK, split_task
+from taskp_tasks import BOUND_TASK, display
+from taskp_tasks.delegation import split_task
 from taskp_tasks.store import Tasks
 
 

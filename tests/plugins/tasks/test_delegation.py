@@ -84,9 +84,12 @@ def test_a_second_run_goes_on_from_where_the_first_failed(project, tasks, model)
 
 def test_a_model_that_stops_early_is_no_success(project, tasks, model):
     model.script("All finished!")
+    hooks = '[hooks]\non_success = "touch passed"\non_failure = "touch failed"'
+    model.configure(project, more=hooks)
     ran = project.run("task", "run", "--json", "--no-edit-permission")
     assert (ran.code, ran.json["status"]) == (1, "incomplete")
     assert outcomes(tasks.progress()) == ["Incomplete (1/3)"]
+    assert [(project.root / name).exists() for name in ("passed", "failed")] == [False, True]
     assert model.requests[0].tools == ["read", "glob", "grep", "task_done"]
 
 
