@@ -7,7 +7,7 @@ import os
 import re
 
 from taskp import JSON, MASK, Parts, Slot, Step, TaskpError, Value, Values
-from taskp_mcp_client.parameters import convert, member, parameters
+from taskp_mcp_client.parameters import convert, member, parameters, widened
 
 _LEFT_OUT = object()
 
@@ -57,6 +57,7 @@ def arguments_of(
         raise TaskpError("the arguments of an MCP tool must be a JSON object", place=step.place)
     wanted = {"properties": parameters(schema)}
     inputs = {
-        name: typed(values[name], member(wanted, name)) for name in step.data.get("inputs", ())
+        name: typed(values[name], widened(member(wanted, name)))
+        for name in step.data.get("inputs", ())
     }
     return {k: v for k, v in (inputs | walk(written, wanted)).items() if v is not _LEFT_OUT}

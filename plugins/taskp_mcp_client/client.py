@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -46,6 +47,10 @@ class Client:
         on_progress: Callable[[str], None] | None = None,
     ) -> JSON:
         """The result of one call, as the protocol spells it."""
+        try:
+            json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
+        except ValueError:
+            raise TaskpError("an argument is not UTF-8 text, or not a finite number") from None
         timeout_ms = timeout_ms or self._server.settings.get("timeout_ms", TIMEOUT_MS)
         request = {"op": "call", "tool": tool, "arguments": arguments, "timeout_ms": timeout_ms}
         return self._ask(request, cancel, on_progress)

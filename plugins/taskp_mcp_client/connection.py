@@ -30,9 +30,9 @@ Job = Callable[[Client], Awaitable[JSON]]
 
 
 class Report(NamedTuple):
-    """What the thread has to say. After `ended` it says no more."""
+    """What the thread has to say, up to `ended`; or a `stop` for whoever waits for it."""
 
-    kind: Literal["done", "progress", "failed", "ended", "cancelled"]
+    kind: Literal["done", "progress", "failed", "ended", "stop"]
     value: Any = None
 
 

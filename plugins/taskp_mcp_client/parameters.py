@@ -69,6 +69,11 @@ def json_types(schema: JSON) -> set[str]:
     return types
 
 
+def widened(schema: JSON) -> JSON:
+    """The schema, allowing every type if it names none."""
+    return schema if json_types(schema) else {"type": list(_TYPE_NAMES.values())}
+
+
 def convert(text: str, data: JSON, schema: JSON) -> JSON:
     """A value, given as text and in its own type, in the type that the schema wants.
 

@@ -6,7 +6,6 @@ import json
 import os
 import re
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from taskp import JSON, Claim, ExitCode, Place, Secrets, TaskpError, Workspace, did_you_mean, digest
 from taskp_mcp_client import Server, all_servers
@@ -98,10 +97,15 @@ def resolve(workspace: Workspace, server: Server, *, cwd: Path | None = None) ->
         return f"{workspace.home}{text[1:]}" if text == "~" or text.startswith("~/") else text
 
     base = server.cwd or (server.scope.root if "cwd" in given else own)
+    directory = base / path(given.get("cwd", ""))
+    if not directory.is_dir():
+        raise config_error(server, f"cannot start in {directory}, which is not a directory")
     inherited = {name: workspace.env[name] for name in INHERITED if name in workspace.env}
     return settings | {
         "argv": [path(word) for word in (given["command"], *given.get("args", ()))],
-        "cwd": str(base / path(given.get("cwd", ""))),
+        "cwd": str(directory),
+        # After `rm -r` and a new clone, a warm server would still be in the removed directory.
+        "inode": directory.stat().st_ino,
         "env": inherited | given.get("env", {}),
     }
 
@@ -120,6 +124,8 @@ def token_directory(workspace: Workspace, url: str) -> Path:
 
 
 def _remote(workspace: Workspace, server: Server, given: JSON) -> dict[str, JSON]:
+    from urllib.parse import urlsplit
+
     try:
         parts = urlsplit(url := given["url"])
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

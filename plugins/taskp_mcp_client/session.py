@@ -6,12 +6,9 @@ A request is `{"op": "list", "restart": bool}` or `{"op": "call", "tool", "argum
 
 from __future__ import annotations
 
-import time
+import threading
 from collections.abc import Callable, Generator, Iterator
-from contextlib import suppress
 from functools import partial
-from queue import Empty
-from typing import TYPE_CHECKING
 
 from mcp import Client, MCPError
 from mcp.client.oauth import AuthorizationRequiredError
@@ -20,12 +17,10 @@ from mcp.types import METHOD_NOT_FOUND
 from pydantic import ValidationError
 
 from taskp import JSON, ExitCode, TaskpError
+from taskp.process import Cancel
 from taskp_mcp_client.connection import Connection, Job, Report
 from taskp_mcp_client.servers import masked
 from taskp_mcp_client.stdio import ServerProcess
-
-if TYPE_CHECKING:
-    from taskp.process import Cancel
 
 PROBE_MS = 5_000
 TOOL_LIMIT = 10_000
@@ -112,20 +107,29 @@ class McpSession:
 
     def _await(self, timeout_ms: int, cancel: Cancel) -> Generator[JSON, None, JSON]:
         assert self._connection
-        reports, deadline = self._connection.reports, time.monotonic() + timeout_ms / 1000
-        with cancel.on_cancel(lambda: reports.put(Report("cancelled"))), suppress(Empty):
-            while (left := deadline - time.monotonic()) > 0:
-                match reports.get(timeout=left):
-                    case Report("done", value):
-                        return value
-                    case Report("progress", text):
-                        yield {"progress": text}
-                    case Report("cancelled"):
-                        if cancel.is_set:  # Else it was meant for an earlier request.
-                            raise CancelledError("cancelled")
-                    case Report(_, error):
-                        raise error if isinstance(error, Exception) else ConnectionError("closed")
-        raise TimeoutError
+        reports = self._connection.reports
+        # Only a SimpleQueue may be filled by a signal handler, and its own timeout can be lost
+        # to a signal in Python 3.11; so a timer sets the deadline.
+        stop = Cancel(cancel)
+        timer = threading.Timer(timeout_ms / 1000, stop.set)
+        timer.daemon = True
+        timer.start()
+        try:
+            with stop.on_cancel(lambda: reports.put(Report("stop", stop))):
+                while True:
+                    match reports.get():
+                        case Report("done", value):
+                            return value
+                        case Report("progress", text):
+                            yield {"progress": text}
+                        case Report("stop", which) if which is stop:
+                            raise CancelledError("cancelled") if cancel.is_set else TimeoutError()
+                        case Report("failed" | "ended", error):
+                            raise (
+                                error if isinstance(error, Exception) else ConnectionError("closed")
+                            )
+        finally:
+            timer.cancel()
 
     def _explain(
         self, error: BaseException, connection: Connection | None, doing: str, timeout_ms: int

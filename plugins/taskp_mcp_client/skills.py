@@ -99,7 +99,7 @@ def _skill(server: Server, catalogue: JSON, renew: Callable[[], JSON] | None = N
         settings={"imported": True, "server": server.name},
         problems=problems,
     )
-    actions = Actions(skill, catalogue, renew)
+    actions = {} if fault else Actions(skill, catalogue, renew)
     # With no actions to match, any words must get as far as the step, which says why.
     return replace(skill, actions=actions, arguments="none" if actions else "verbatim")
 

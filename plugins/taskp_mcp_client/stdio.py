@@ -93,8 +93,6 @@ class ServerProcess(asyncio.SubprocessProtocol):
 
     async def _start(self) -> Any:
         argv, cwd = self._settings["argv"], self._settings["cwd"]
-        if not os.path.isdir(cwd):
-            raise TaskpError(f"cannot start in {cwd}, which is not a directory")
         try:
             await asyncio.get_running_loop().subprocess_exec(
                 lambda: self, *argv, cwd=cwd, env=self._settings["env"], start_new_session=True

@@ -1,0 +1,80 @@
+import base64
+import json
+
+import pytest
+
+from taskp.testing import call
+
+
+@pytest.fixture
+def ask(project, fake, model):
+    def run(*tools):
+        project.skill(
+            "ask", f"---\ndescription: d\nmode: agent\ntools: {json.dumps(tools)}\n---\nGo."
+        )
+        return fake.run("ask")
+
+    return run
+
+
+def test_every_page_of_tools_is_offered_and_each_name_reaches_its_own(fake, model, ask):
+    fake.define()
+    model.script(lambda request: [call(name) for name in request.tools[-4:]], "done")
+    assert ask("mcp:fake").ok
+    assert len(set(model.requests[0].tools)) == 17
+    assert model.requests[1].results == [f"I am {n}" for n in ("a.b", "a_b", "c:d", "x" * 70)]
+    assert len(fake.seen("start")) == 1
+    assert not fake.alive()
+
+
+def test_only_the_named_tools_can_be_called(fake, model, ask):
+    fake.define()
+    model.script([call("fake__echo", text="hi", tags=["a"]), call("fake__pid")], "done")
+    assert ask("mcp:fake/echo").ok
+    assert model.requests[0].tools == ["fake__echo"]
+    assert json.loads(model.requests[1].results[0]) == {"text": "hi", "tags": ["a"]}
+    assert len(fake.seen("tools/call")) == 1
+
+
+def test_images_structured_results_and_errors_reach_the_model(fake, model, ask):
+    fake.define()
+    model.script([call("fake__blocks"), call("fake__structured"), call("fake__fail")], "done")
+    assert ask("mcp:fake").ok
+    blocks, structured, failure = model.requests[1].results
+    assert "first\n[image 1]\nembedded" in blocks
+    assert base64.b64encode(fake.source["PNG"]).decode() in json.dumps(model.requests[1].body)
+    assert structured == 'Done\n{"n": 41, "gap": null}'
+    assert "no luck" in failure
+
+
+def test_servers_connect_side_by_side_and_later_only_when_called(project, fake, model, ask):
+    project.config("".join(fake.table("meet", name=name) for name in ("one", "two", "unused")))
+    model.script("done", call("two__pid"), "done")
+    assert ask("mcp:one", "mcp:two").ok
+    assert len(fake.seen("start")) == 2
+    assert ask("mcp:one", "mcp:two").ok
+    assert len(fake.seen("start")) == 3
+
+
+def test_a_server_that_died_is_started_again_for_the_next_call(fake, model, ask):
+    fake.define()
+    model.script(call("fake__die"), call("fake__count"), "done")
+    assert ask("mcp:fake").ok
+    died, count = model.requests[-1].results
+    assert ("exited with status 3" in died, count) == (True, "1")
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [("mcp:fak", 'no MCP server named "fak"'), ("mcp:fake/ecko", 'has no tool "ecko"')],
+)
+def test_an_unknown_name_fails_before_the_model_is_asked(fake, model, ask, spec, message):
+    fake.define()
+    assert message in ask(spec).error.message
+    assert not model.requests
+
+
+def test_check_finds_an_unknown_server(project):
+    project.skill("ask", "---\ndescription: d\nmode: agent\ntools: [mcp:nope]\n---\nGo.")
+    done = project.run("check")
+    assert (done.code, 'no MCP server named "nope"' in done.out) == (3, True)
