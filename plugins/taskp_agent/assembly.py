@@ -19,9 +19,17 @@ class _Call:
         self.arguments: list[str] = []
         self.opaque: dict[str, JSON] = {}
 
-    def is_whole(self) -> bool:
+    def is_continued_by(self, id: str, name: str, arguments: str) -> bool:
+        """Servers repeat, omit and even renew ids and names, so the arguments have a say too."""
+        new_id = bool(id and self.id and id != self.id)
+        if name and self.name and (new_id or name != self.name):
+            return False
+        opens = arguments.lstrip().startswith("{") or bool(name and not (id or arguments))
+        return not ((new_id or opens) and self._is_whole())
+
+    def _is_whole(self) -> bool:
         try:
-            json.loads("".join(self.arguments) or "{}")
+            json.loads("".join(self.arguments))
         except ValueError:
             return False
         return True
@@ -41,6 +49,7 @@ class Assembly:
         """Take a chunk. Yields its text to show, with whether that is reasoning."""
         self.usage = chunk.get("usage") or self.usage
         for choice in (chunk.get("choices") or ())[:1]:
+            self.usage = choice.get("usage") or self.usage  # Where Moonshot puts it.
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
             delta = choice.get("delta") or {}
             for name, value in delta.items():
@@ -61,9 +70,9 @@ class Assembly:
     def message(self) -> dict[str, JSON]:
         """The assistant message, in which every call has an id of its own."""
         texts = {name: _joined(pieces) for name, pieces in self._texts.items()}
-        message = {"role": "assistant", **self._opaque, "content": "", **texts}
+        message: dict[str, JSON] = {"role": "assistant", **self._opaque, "content": "", **texts}
         ids = {""}
-        for call in self._calls:
+        for call in (call for call in self._calls if call.name or any(call.arguments)):
             call.id = f"call_{os.urandom(6).hex()}" if call.id in ids else call.id
             ids.add(call.id)
             function = {"name": call.name, "arguments": _joined(call.arguments).strip() or "{}"}
@@ -76,26 +85,16 @@ class Assembly:
         arguments = function.get("arguments") or ""
         arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
         id, index, name = piece.get("id") or "", piece.get("index"), function.get("name") or ""
-        if not (call := self._continued(id, index, name, arguments)):
+        placed = [c for c in self._calls if None in (index, c.index) or index == c.index]
+        call = next((c for c in reversed(placed) if id and c.id == id), None)
+        call = call or (placed[-1] if placed else None)
+        if not (call and call.is_continued_by(id, name, arguments)):
             self._calls.append(call := _Call(index))
         call.id, call.name = call.id or id, call.name or name
         call.arguments.append(arguments)
         for field, value in piece.items():
             if field not in ("id", "index", "type", "function"):
                 _merge(call.opaque, field, value)
-
-    def _continued(self, id: str, index: JSON, name: str, arguments: str) -> _Call | None:
-        """The call that a piece belongs to. Servers repeat or omit ids, indexes and names."""
-        for call in reversed(self._calls):
-            same_index = None in (index, call.index) or index == call.index
-            if not same_index or (id and call.id and id != call.id and name):
-                continue
-            if name and call.name and call.is_whole():
-                begun, opens = any(call.arguments), arguments.lstrip().startswith("{")
-                if name != call.name or (begun and (opens or not (id or arguments))):
-                    return None
-            return call
-        return None
 
 
 def _joined(pieces: list[str]) -> str:

@@ -30,7 +30,7 @@ class Loop:
         """The model's finished answer to a user message. Anything less raises TaskpError."""
         self._add(message)
         limit = self._stage.run.workspace.config["cli.max_agent_steps"]
-        for _ in range(limit):
+        while self._turn < limit:
             reply = self._ask()
             self._add(message := reply.message())
             _require_finished(reply, message)

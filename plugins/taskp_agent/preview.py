@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from taskp import Parts, Problem, Skill, Step, TaskpError, Value, Workspace
+from taskp import Parts, Problem, Skill, Step, TaskpError, Value, Workspace, selected_steps
 from taskp_agent.listed_tools import find_tools, listed_names
 from taskp_agent.models import model_of
 from taskp_agent.prompts import attachments, prompt_text
@@ -39,9 +39,8 @@ def verify(run: Run, step: Step, parts: Parts) -> None:
 
 def verify_later_steps(run: Run) -> None:
     """Verify a step that waits for a capture too, if it comes whatever the capture holds."""
-    if run.request.only or run.request.start_at:
-        return
-    for index, step in enumerate(run.steps):
+    for index in sorted(selected_steps(run)):
+        step = run.steps[index]
         awaited = [name for name in step.template.names if name not in run.values]
         if step.kind == "agent" and awaited and not step.when and index not in run.results:
             guesses = [dict.fromkeys(awaited, Value(text, text)) for text in ("", "text")]

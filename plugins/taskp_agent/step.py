@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from threading import Timer
 
-from taskp import JSON, StepCall, StepTimeoutError, TaskpError
+from taskp import JSON, StepCall, StepTimeoutError, TaskpError, Workspace
 from taskp.providers import Resources, hide_variables
 from taskp.tools import ToolContext
 from taskp_agent.client import Client
@@ -29,8 +30,9 @@ def run_step(call: StepCall) -> int:
     with Resources() as resources, _time_limit(stage, call.timeout_ms):
         client = Client(stage, model, resources)
         tools = open_tools(run, resources)
-        workspace = run.workspace if call.cwd == run.cwd else run.workspace.at(call.cwd)
-        toolbox = Toolbox(stage, tools, ToolContext(workspace, stage.cancel, run))
+        toolbox = Toolbox(
+            stage, tools, ToolContext(_workspace(call), stage.cancel, run, call.index)
+        )
         prompt = prompt_text(run, call.step, call.parts)
         context = [item for _, collect in attachments(run) for item in collect()]
         first = user_message([prompt, *context], stage.mask)
@@ -44,6 +46,16 @@ def run_step(call: StepCall) -> int:
             if client.usage:
                 run.notify(usage_line(str(model), client.usage))
     return 0
+
+
+def _workspace(call: StepCall) -> Workspace:
+    """The run's workspace, moved to the step's `cwd=`, where no other config is to count."""
+    workspace = call.run.workspace
+    if call.cwd == workspace.cwd:
+        return workspace
+    moved = copy(workspace)
+    moved.cwd, moved.project_root = call.cwd.resolve(), workspace.project_root
+    return moved
 
 
 def _json_answer(loop: Loop, first: JSON, schema: JSON) -> str:

@@ -28,7 +28,7 @@ REPLAYED_FIELDS = ("thinking_blocks", "reasoning_items", "provider_specific_fiel
 
 litellm.suppress_debug_info = True
 litellm.disable_streaming_logging = True
-litellm.REPEATED_STREAMING_CHUNK_LIMIT = sys.maxsize  # type: ignore[misc]
+litellm.REPEATED_STREAMING_CHUNK_LIMIT = sys.maxsize  # type: ignore[attr-defined]
 # litellm reports these as `stop`, which would pass a broken answer for a finished one.
 getattr(core_helpers, "_FINISH_REASON_MAP", {}).update(
     dict.fromkeys(FAILED_REASONS.split(), "error")

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from http.client import HTTPResponse
 
 from taskp import JSON
 from taskp.providers import ChatRequest, ProviderError, error_for
@@ -51,7 +53,7 @@ def stream(
         if response.headers.get_content_type() == "application/json":
             chunks: Iterable[JSON] = [_as_chunk(_parse(response.read(LINE_LIMIT)))]
         else:
-            chunks = events(iter(lambda: response.readline(LINE_LIMIT), b""))
+            chunks = events(_lines(response, request.idle_seconds))
         for chunk in chunks:
             if not isinstance(chunk, dict) or chunk.get("error") or chunk.get("object") == "error":
                 raise classify(200, chunk, None)
@@ -76,6 +78,17 @@ def events(lines: Iterable[bytes]) -> Iterator[JSON]:
             data = []
     if data and isinstance(last := _parse(b"\n".join(data)), dict):
         yield last
+
+
+def _lines(response: HTTPResponse, idle_seconds: float) -> Iterator[bytes]:
+    """Comments keep a connection open, but they are no sign of life from the model."""
+    deadline = time.monotonic() + idle_seconds
+    while line := response.readline(LINE_LIMIT):
+        yield line
+        if line.partition(b"data:")[2].strip():
+            deadline = time.monotonic() + idle_seconds
+        elif time.monotonic() > deadline:
+            raise TimeoutError
 
 
 def _parse(data: bytes) -> JSON:

@@ -33,7 +33,7 @@ class Connection:
     def __init__(self, url: str, env: Mapping[str, str], idle_seconds: float) -> None:
         self._url = _split(url, "base_url")
         self._env, self._idle_seconds = env, idle_seconds
-        self._proxy = _proxy_for(self._url, env)
+        self._proxy = proxy_for(url, env)
         self._http: HTTPConnection | None = None
         self._socket: socket.socket | None = None
 
@@ -164,7 +164,10 @@ def _credentials(url: SplitResult, header: str) -> dict[str, str]:
     return {header: f"Basic {b64encode(pair.encode()).decode()}"}
 
 
-def _proxy_for(url: SplitResult, env: Mapping[str, str]) -> SplitResult | None:
+def proxy_for(base_url: str, env: Mapping[str, str]) -> SplitResult | None:
+    """The proxy that `env` names for a URL, if any."""
+    url = _split(base_url, "base_url")
+
     def variable(name: str) -> str:
         return env.get(f"{name}_proxy") or env.get(f"{name.upper()}_PROXY") or ""
 

@@ -17,8 +17,13 @@ class MarkdownStream:
     def __init__(self) -> None:
         # rich leaves HTML out, and a model's `List<String>` is not to vanish.
         self._parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-        self._pieces: list[str] = []
+        self._pieces = [""]
         self._started = False
+
+    @property
+    def has_news(self) -> bool:
+        """Whether text was added since the last `take`."""
+        return len(self._pieces) > 1
 
     def add(self, text: str) -> None:
         """Take more text."""
@@ -47,4 +52,5 @@ class MarkdownStream:
         markdown.parsed = self._parser.parse(text)
         with console.capture() as captured:
             console.print(markdown)
-        return [""] * self._started + captured.get().strip("\n").split("\n")
+        lines = captured.get().strip("\n").split("\n")
+        return [""] * self._started + [line.rstrip(" ") for line in lines]

@@ -33,14 +33,12 @@ class ModelView:
         self._frontend, self._verbose, self._quiet = frontend, verbose, quiet
         capable = os.environ.get("TERM") != "dumb"
         self._renders = capable and not json and os.isatty(STDOUT)
-        # In a pipeline, another program may be writing to the same screen.
         self._spins = capable and not quiet and os.isatty(STDERR)
         self._lock = RLock()
         self._markdown: MarkdownStream | None = None
         self._streamed = False
         self._activity = ""
         self._since = 0.0
-        self._running: set[tuple[str, str]] = set()
         self._drawn = {STDOUT: 0, STDERR: 0}
         self._ticking = False
 
@@ -61,11 +59,9 @@ class ModelView:
                 case Said():
                     self._said(event)
                 case ToolStarted():
-                    self._running.add((event.run.id, event.id))
                     self._line(event.run, f"→ {event.summary}", "cyan")
                     self._busy(event.name)
                 case ToolFinished():
-                    self._running.discard((event.run.id, event.id))
                     self._result(event)
                 case events.Output(markdown=True) if self._renders:
                     if not self._streamed:
@@ -144,8 +140,10 @@ class ModelView:
 
     def _draw(self) -> None:
         if self._markdown:
-            done, unfinished = self._markdown.take()
-            self._redraw(STDOUT, done, unfinished[1 - _size(STDOUT).lines :])
+            if self._markdown.has_news:
+                done, unfinished = self._markdown.take()
+                # What has scrolled off the screen could not be erased again.
+                self._redraw(STDOUT, done, unfinished[1 - _size(STDOUT).lines :])
         elif self._spins:
             seconds = time.monotonic() - self._since
             text = f"{FRAMES[int(seconds / FRAME_SECONDS) % len(FRAMES)]} {self._activity}"

@@ -1,0 +1,132 @@
+"""Choosing a model, and `taskp models`."""
+
+import tomllib
+
+import pytest
+
+from taskp.testing import ModelServer
+
+SKILL = "---\nmode: agent\n---\nGo.\n"
+
+
+def planned_model(project, *words):
+    text = project.run("run", "a", "--dry-run", "--json", *words).json["steps"][0]["text"]
+    return text.partition("\n")[0].removeprefix("model: ")
+
+
+@pytest.mark.parametrize(
+    ("config", "own", "words", "chosen"),
+    [
+        ('default_model = "openai/x"', "", [], "openai/x"),
+        ('default_model = "openai/x"', "model: y", [], "openai/y"),
+        ('default_provider = "zai"\ndefault_model = "openai/x"', "", [], "openai/x"),
+        ('default_provider = "omlx"\ndefault_model = "Qwen/Qwen3"', "", [], "omlx/Qwen/Qwen3"),
+        ('default_provider = "kimi-coding"', "", [], "kimi-coding/kimi-for-coding"),
+        (
+            'default_provider = "zai"\ndefault_model = "x"\nproviders.zai.default_model = "y"',
+            "",
+            [],
+            "zai/y",
+        ),
+        ('default_model = "openai/x"', "model: Ollama/hf.co/a:8B", [], "ollama/hf.co/a:8B"),
+        ("", "model: openai/x", ["-m", "groq/y"], "groq/y"),
+    ],
+)
+def test_the_model_is_chosen_in_order(project, config, own, words, chosen):
+    project.config(f"[ai]\n{config}\n")
+    project.skill("a", f"---\nmode: agent\n{own}\n---\nGo.\n")
+    assert planned_model(project, *words) == chosen
+
+
+def test_with_no_model_the_error_shows_the_lines_to_add(project):
+    project.skill("a", SKILL)
+    result = project.run("run", "a")
+    assert result.code == 4
+    lines = "\n".join(line for line in result.err.split("\n") if line.startswith("  "))
+    assert tomllib.loads(lines)["ai"]["default_provider"] == "anthropic"
+    project.config(lines)
+    assert planned_model(project).startswith("anthropic/claude")
+
+
+@pytest.mark.parametrize(
+    ("key", "said"), [("", "MOCK_API_KEY is not set"), ("a\nb", "holds a line break")]
+)
+def test_a_missing_or_garbled_key_is_refused_before_any_request(agent, model, key, said):
+    result = agent(env={"MOCK_API_KEY": key})
+    assert (result.code, model.requests) == (4, [])
+    assert said in result.err
+
+
+def test_a_key_pasted_as_the_variables_name_is_not_shown(project, agent, model):
+    project.config('[ai.providers.mock]\napi_key_env = "sk-live-123"\n')
+    result = agent()
+    assert result.code == 4
+    assert "name of a variable" in result.err and "sk-live" not in result.err
+
+
+def test_a_key_goes_only_to_its_own_provider(project, agent, model):
+    with ModelServer() as other:
+        project.config(f'[ai.providers.other]\nbase_url = "{other.url}/"\n')
+        other.script("done")
+        assert agent("-m", "other/x", env={"OPENAI_API_KEY": "k", "OTHER_API_KEY": "k"}).code == 0
+    assert other.requests[0].path == "/v1/chat/completions"
+    assert "authorization" not in other.requests[0].headers
+
+
+def test_parameters_join_the_request(project, agent, model):
+    project.config("[ai.providers.mock.parameters]\ntemperature = 0.2\n")
+    model.script("done")
+    agent()
+    assert model.requests[0].body["temperature"] == 0.2
+
+
+def test_a_mistyped_api_type_is_refused(project, agent):
+    project.config('[ai.providers.mock]\napi_type = "respones"\n')
+    result = agent()
+    assert result.code == 4 and 'did you mean "responses"' in result.err
+
+
+def test_models_shows_keys_and_the_default_but_no_secret(project, model):
+    project.config('[ai.providers.corp]\nbase_url = "https://me:sesame@127.0.0.1/v1"\n')
+    project.env["GEMINI_API_KEY"] = "sesame"
+    shown = project.run("models").out
+    rows = {line.split()[0]: " ".join(line.split()[1:]) for line in shown.split("\n") if line}
+    assert rows["google"].startswith("GEMINI_API_KEY (set)")
+    assert rows["anthropic"].startswith("ANTHROPIC_API_KEY (not set)")
+    assert rows["corp"] == "needs none - https://127.0.0.1/v1"
+    assert rows["default:"] == "mock/m"
+    report = project.run("models", "--json")
+    assert [p["name"] for p in report.json["providers"] if p["has_key"]] == ["google", "mock"]
+    assert "sesame" not in shown + report.out
+
+
+def test_an_in_house_provider_is_a_few_lines(project, agent, model):
+    project.plugin(
+        "acme",
+        f"""
+        from dataclasses import replace
+
+        from taskp import Provider, hookimpl
+        from taskp_openai_compat import chat
+
+        def stream(request):
+            return chat.stream(replace(request, headers={{"X-Team": "ops"}}))
+
+        @hookimpl
+        def taskp_providers():
+            yield Provider(name="acme", stream=stream, base_url="{model.url}", key_env=["ACME"])
+        """,
+    )
+    model.script("done")
+    assert agent("-m", "acme/x", env={"ACME": "token"}).out == "done\n"
+    headers = model.requests[0].headers
+    assert (headers["authorization"], headers["x-team"]) == ("Bearer token", "ops")
+
+
+def test_the_chat_route_imports_nothing_slow(project, agent, model):
+    model.always = "done"
+    agent()
+    log = agent(env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    loaded = {line.rpartition("|")[2].strip() for line in log.split("\n")}
+    assert "http.client" in loaded
+    assert not loaded & {"litellm", "httpx", "httpx2", "rich", "jsonschema", "asyncio", "msgspec"}
