@@ -16,7 +16,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from taskp import JSON
 from taskp.process import Cancel
-from taskp_mcp_server.transcript import text_result
+from taskp_mcp_server.transcript import sendable, text_result
 
 SIDE_BY_SIDE = 64
 MOST_PARKED = SIDE_BY_SIDE // 2
@@ -69,14 +69,14 @@ class Call:
     def report(self, done: int, total: int, message: str) -> None:
         """From the call's threads: say how many steps are done, and what is under way."""
         if self._wants_progress:
-            self.post(_Progress(done, total, message))
+            self.post(_Progress(done, total, sendable(message)))
 
     def elicit(self, message: str, name: str, field: JSON) -> JSON:
         """From the call's threads: the person's value; False if declined, None for nobody."""
         if self.cancel.is_set:
             return None
         with self.cancel.on_cancel(lambda: self.answer(None)):
-            self.post(_Form(message.encode(errors="replace").decode(), name, field))
+            self.post(_Form(sendable(message), name, sendable(field)))
             return self._answers.get()
 
     def post(self, news: _Progress | _Form | Future[types.CallToolResult]) -> None:
@@ -98,7 +98,7 @@ class Call:
         self._wants_progress = bool(ctx.meta and "progress_token" in ctx.meta)
         while True:
             try:
-                async with asyncio.timeout(HEARTBEAT_SECONDS):
+                async with asyncio.timeout(HEARTBEAT_SECONDS if self._wants_progress else None):
                     news = await self._news.get()
             except TimeoutError:
                 news = self._progress
@@ -191,8 +191,13 @@ class Calls:
         self, params: types.CallToolRequestParams, work: Callable[[Call], types.CallToolResult]
     ) -> Call:
         call = Call(params)
-        # One that was cancelled while it waited for a thread must not start, nor run its hooks.
-        future = self._threads.submit(lambda: text_result() if call.cancel.is_set else work(call))
+
+        def begin() -> types.CallToolResult:
+            if call.cancel.is_set:  # While it waited for a thread. Not even its hooks may run.
+                return text_result("error: cancelled before it started", failed=True)
+            return work(call)
+
+        future = self._threads.submit(begin)
         self._running[future] = call
         future.add_done_callback(call.post)
         future.add_done_callback(self._running.pop)

@@ -9,7 +9,7 @@ from mcp import types
 
 from taskp import JSON, TaskpError
 from taskp_mcp_server.parameters import object_schema
-from taskp_mcp_server.shelf import Entry, Shelf, unknown_tool
+from taskp_mcp_server.shelf import Entry, Shelf, look_up, unknown_tool
 from taskp_mcp_server.transcript import text_result
 
 PAGE = 100
@@ -55,12 +55,14 @@ def call_compact(
     if name == "run":
         return run(given["skill"], given.get("inputs", {}))
     entries = shelf.survey()
+    # A skill goes by its own name, unless `run` would take that for another's tool name.
+    named = {e.ref if look_up(entries, e.ref) is e else tool: e for tool, e in entries.items()}
     if name == "show":
-        return text_result(_show(entries, given["skill"]))
+        return text_result(_show(look_up(entries, given["skill"]), named, given["skill"]))
     words = given.get("query", "").casefold().split()
     found = [
-        entry
-        for entry in entries.values()
+        (called, entry)
+        for called, entry in named.items()
         if all(word in f"{entry.ref} {entry.description}".casefold() for word in words)
     ]
     return text_result(_page(found, max(given.get("offset", 0), 0)))
@@ -82,20 +84,19 @@ def _checked(tool: types.Tool, arguments: Mapping[str, JSON]) -> dict[str, JSON]
     return given
 
 
-def _show(entries: Mapping[str, Entry], name: str) -> str:
-    by_ref = {entry.ref: entry for entry in entries.values()}
-    if entry := by_ref.get(name) or entries.get(name):
-        about = {"skill": entry.ref, "description": entry.description, "inputs": entry.schema}
+def _show(entry: Entry | None, named: Mapping[str, Entry], name: str) -> str:
+    if entry:
+        about = {"skill": name, "description": entry.description, "inputs": entry.schema}
         return json.dumps(about, ensure_ascii=False)
-    if actions := [entry for ref, entry in by_ref.items() if ref.startswith(f"{name}:")]:
+    if actions := [item for item in named.items() if item[0].startswith(f"{name}:")]:
         return _page(actions, 0, f' and query "{name}:"')
-    raise unknown_tool(name, by_ref)
+    raise unknown_tool(name, named)
 
 
-def _page(entries: list[Entry], offset: int, query: str = "") -> str:
+def _page(entries: list[tuple[str, Entry]], offset: int, query: str = "") -> str:
     lines = [
-        f"{entry.ref}: {' '.join(entry.description.split())[:_SUMMARY]}"
-        for entry in entries[offset : offset + PAGE]
+        f"{name}: {' '.join(entry.description.split())[:_SUMMARY]}"
+        for name, entry in entries[offset : offset + PAGE]
     ]
     if (more := len(entries) - offset - PAGE) > 0:
         lines.append(f"[{more} more; call list with offset {offset + PAGE}{query}]")

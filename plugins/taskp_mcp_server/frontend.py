@@ -24,7 +24,6 @@ from taskp import (
     Tail,
     TaskpError,
     events,
-    find_skill,
     model_events,
     prepare,
     start,
@@ -69,15 +68,16 @@ class SkillCall(Frontend):
     def run(self) -> types.CallToolResult:
         """Carry out the call."""
         try:
-            # Only now, when it is known to be allowed, may its source start a process.
-            self._skill = find_skill(self._workspace, self._skill.ref, running=True)
             self._request = Parameters(self._workspace, self._skill).request(self._arguments)
             run = prepare(self._request, self._workspace, self, self._caller.cancel)
         except TaskpError as error:
             return transcript.text_result(self._explain(error), failed=True)
         self._secrets = self._shelf.hide_passwords(run.secrets)
         self._output = transcript.Excerpt(self._secrets)
-        return self._answer(start(run))
+        answer = self._answer(start(run))
+        # Plugins' state refers back to the run, which would keep its output until a collection.
+        run.state.clear()
+        return answer
 
     def ask(self, question: Question) -> str | None:
         if question.gate:

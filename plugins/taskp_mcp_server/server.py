@@ -23,7 +23,7 @@ from taskp_mcp_server import compact
 from taskp_mcp_server.calls import Answer, Call, Calls, Context
 from taskp_mcp_server.frontend import SkillCall
 from taskp_mcp_server.shelf import Entry, Shelf, UnknownToolError
-from taskp_mcp_server.transcript import error_text, text_result, tool_result
+from taskp_mcp_server.transcript import error_text, sendable, text_result, tool_result
 
 T = TypeVar("T")
 
@@ -32,6 +32,8 @@ SETTLE_SECONDS = 1.0
 POLL_SECONDS = 1.0
 # In a large collection, looking for changes takes at most this share of the time.
 POLL_SHARE = 0.02
+LULL_SECONDS = 0.25
+LONGEST_DELAY_SECONDS = 10
 # The SDK does not say when a session ends, so the oldest are forgotten.
 MOST_SESSIONS = 256
 
@@ -43,6 +45,7 @@ class SkillServer(Server[Any]):
         self._shelf, self._calls, self._compact = shelf, calls, compact
         self._sessions: deque[ServerSession] = deque(maxlen=MOST_SESSIONS)
         self._busy = 0
+        self._last_request = 0.0
         self._bus = InMemorySubscriptionBus()
         super().__init__(
             "taskp",
@@ -53,6 +56,7 @@ class SkillServer(Server[Any]):
             # Without this, each call over HTTP would list all tools to look for header parameters.
             get_tool_input_schema=lambda name: None,
         )
+        self.middleware.clear()  # The SDK's tracing, which costs every call and goes nowhere.
         self.add_notification_handler(
             "notifications/initialized", types.NotificationParams, self._welcome
         )
@@ -79,6 +83,7 @@ class SkillServer(Server[Any]):
 
     async def _counted(self, request: Awaitable[T]) -> T:
         self._busy += 1
+        self._last_request = time.monotonic()
         try:
             return await request
         finally:
@@ -88,6 +93,7 @@ class SkillServer(Server[Any]):
         pause = 0.0
         while True:
             await asyncio.sleep(pause)
+            await self._lull()
             changed, seconds = await asyncio.to_thread(self._look)
             pause = (
                 max(POLL_SECONDS, seconds / POLL_SHARE) if pause and not changed else POLL_SECONDS
@@ -98,6 +104,12 @@ class SkillServer(Server[Any]):
                     # A client that has stopped reading must not keep the news from the others.
                     with anyio.move_on_after(POLL_SECONDS):
                         await session.send_tool_list_changed()
+
+    async def _lull(self) -> None:
+        """Wait for a gap between requests, which looking through many skills would slow down."""
+        with anyio.move_on_after(LONGEST_DELAY_SECONDS):
+            while time.monotonic() - self._last_request < LULL_SECONDS:
+                await asyncio.sleep(LULL_SECONDS)
 
     def _look(self) -> tuple[bool, float]:
         started, changed = time.thread_time(), False
@@ -146,15 +158,15 @@ class SkillServer(Server[Any]):
 
     def _explain(self, error: TaskpError) -> str:
         text = error_text(error, str(self._shelf.workspace.cwd))
-        return self._shelf.hide_passwords(Secrets()).mask(text)
+        return sendable(self._shelf.hide_passwords(Secrets()).mask(text))
 
 
 def _describe(name: str, entry: Entry) -> types.Tool:
     read_only = entry.tool and entry.tool.read_only
     return types.Tool(
         name=name,
-        title=entry.ref if entry.ref != name else None,
-        description=entry.description,
-        input_schema=dict(entry.schema),
+        title=sendable(entry.ref) if entry.ref != name else None,
+        description=sendable(entry.description),
+        input_schema=sendable(dict(entry.schema)),
         annotations=types.ToolAnnotations(read_only_hint=True) if read_only else None,
     )

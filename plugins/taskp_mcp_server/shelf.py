@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from taskp import (
     JSON,
+    ExitCode,
     InputType,
     Listing,
     Secrets,
@@ -129,10 +130,10 @@ class Shelf:
 
     def take(self, name: str) -> Skill | Tool:
         """What a tool name, or a skill's own name, means as the files stand now."""
-        if found := self._fresh(_look_up(self._entries, name)):
+        if found := self._fresh(look_up(self._entries, name)):
             return found
         entries = self.survey()
-        if found := self._fresh(_look_up(entries, name)):
+        if found := self._fresh(look_up(entries, name)):
             return found
         raise unknown_tool(name, entries)
 
@@ -143,14 +144,18 @@ class Shelf:
         if entry.tool:
             return next((t for t in _served_tools(workspace) if t.name == entry.ref), None)
         name, *actions = entry.ref.split(":")
-        with suppress(TaskpError, KeyError):
-            skill = find_skill(workspace, name)
-            leaf = _Leaf(skill).down(skill)
-            for action in actions:
-                leaf = leaf.down(leaf.skill.actions[action])
-            if self._admits(leaf) and not leaf.skill.actions:
-                return leaf.skill
-        return None
+        try:
+            skill = find_skill(workspace, name, running=True)
+        except TaskpError as error:
+            if error.code == ExitCode.NOT_FOUND:
+                return None
+            raise
+        leaf = _Leaf(skill).down(skill)
+        for action in actions:
+            if action not in leaf.skill.actions:
+                return None
+            leaf = leaf.down(leaf.skill.actions[action])
+        return leaf.skill if self._admits(leaf) and not leaf.skill.actions else None
 
     def _admits(self, leaf: _Leaf) -> bool:
         return leaf.served and self._selection.admits(leaf.skill.ref, imported=leaf.imported)
@@ -161,7 +166,9 @@ class Shelf:
             top = self._load(listing)
             leaves = list(_Leaf(top).down(top).walk())
         except TaskpError as error:
-            if self._selection.admits(listing.name):
+            if self._selection.asks_for(listing.name) or self._selection.admits(
+                listing.name, imported=bool(listing.explore)
+            ):
                 _left_out(workspace, listing.name, error)
             return
         for leaf in leaves:
@@ -185,8 +192,13 @@ class Shelf:
         unknown = not listing.actions and listing.name not in self._explored
         if listing.explore and unknown and self._selection.asks_for(listing.name):
             self._explored.add(listing.name)
-            return listing.explore()
-        return listing.load(False)
+            skill = listing.explore()
+        else:
+            skill = listing.load(False)
+        if listing.explore and not (skill.actions or skill.problems):
+            # Offered as it is, a call would start a server that the user may not trust.
+            raise TaskpError(f"none of its tools is known; see `taskp show {listing.name}`")
+        return skill
 
     def _tools(self, workspace: Workspace, tools: list[Tool]) -> Iterator[Entry]:
         for tool in tools:
@@ -216,7 +228,8 @@ def unknown_tool(name: str, entries: Mapping[str, Entry]) -> UnknownToolError:
     return UnknownToolError(f'no tool named "{name[:100]}"', hint=did_you_mean(name, entries))
 
 
-def _look_up(entries: Mapping[str, Entry], name: str) -> Entry | None:
+def look_up(entries: Mapping[str, Entry], name: str) -> Entry | None:
+    """The entry with this tool name, or else the skill or action of this name."""
     entry = entries.get(name) or entries.get(wire_name(name))
     return entry if entry and (name in entries or entry.ref == name) else None
 

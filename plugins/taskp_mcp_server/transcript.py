@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import json
+from typing import TypeVar
+
 from mcp import types
 
 from taskp import Secrets, Tail, TaskpError
 from taskp.tools import RESULT_LIMIT, ToolResult
+
+T = TypeVar("T")
 
 REMARKS_LIMIT = 4_000
 FAILURE_LIMIT = 16_000
@@ -40,6 +45,12 @@ class Excerpt:
         self._end.add(data[room:])
 
 
+def sendable(data: T) -> T:
+    """JSON data without the lone surrogates of a name that is not UTF-8, which end a session."""
+    clean: T = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
+    return clean
+
+
 def end_of(text: str, limit: int) -> str:
     """The last `limit` characters, saying so if there were more."""
     return text if len(text) <= limit else f"[earlier output left out]\n{text[-limit:]}"
@@ -47,10 +58,8 @@ def end_of(text: str, limit: int) -> str:
 
 def text_result(*texts: str, failed: bool = False) -> types.CallToolResult:
     """A result with a block for each text that is not empty."""
-    # Bytes of a path or an error that are not UTF-8 would break the JSON.
-    sendable = (text.encode(errors="replace").decode() for text in texts if text)
     return types.CallToolResult(
-        content=[types.TextContent(text=text) for text in sendable], is_error=failed
+        content=[types.TextContent(text=sendable(text)) for text in texts if text], is_error=failed
     )
 
 
@@ -70,7 +79,7 @@ def tool_result(result: ToolResult, secrets: Secrets) -> types.CallToolResult:
         types.ImageContent(data=image.data, mime_type=image.media_type) for image in result.images
     ]
     if isinstance(result.data, dict) and len(result.text) <= _START + _END:
-        answer.structured_content = secrets.mask_json(result.data)
+        answer.structured_content = sendable(secrets.mask_json(result.data))
     return answer
 
 

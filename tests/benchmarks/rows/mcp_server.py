@@ -108,6 +108,8 @@ def load(tool):
         usages.append(server.usage())
         return Sample(elapsed, usages[-1][0])
 
+    # Pruning lists the history's records, so let the warm-up fill it.
+    tool.write(tool.home / ".taskp/config.toml", "[history]\nmax_runs = 500\n")
     with serving(tool, 1) as server:
         yield one_round
     # The first entry is from the warm-up, which made the threads.

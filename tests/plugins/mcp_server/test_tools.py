@@ -2,6 +2,9 @@
 
 import random
 import re
+import sys
+
+import pytest
 
 from taskp_mcp_server.names import Selection, marked_name, wire_name
 
@@ -169,6 +172,21 @@ def test_awkward_names_are_unique_and_each_reaches_its_own_skill(project, serve,
     outputs = {client.call(name).text for name in tools if name != "task__add"}
     assert outputs == {f"{name}\n" for name in [*names, "none"]}
     assert client.call("task__list").text == "none\n"
+    client = serve("--compact")
+    listed = dict(
+        line.split(": About ") for line in client.call("list").text.split("\n") if "About" in line
+    )
+    assert sorted(listed.values()) == sorted(names)
+    for called, name in listed.items():
+        assert client.call("run", {"skill": called}).text == f"{name}\n"
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file names are always UTF-8")
+def test_a_folder_whose_name_is_not_utf8_does_not_end_the_session(project, serve):
+    project.skill("caf\udce9", "---\ndescription: Brew\n---\n```bash\nfalse\n```\n")
+    client = serve()
+    (name,) = client.tools()
+    assert "exit status 1" in client.call(name, _meta={"progressToken": 1}).text
 
 
 def test_any_name_can_be_sent_and_denied():
