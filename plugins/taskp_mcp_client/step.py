@@ -16,6 +16,8 @@ from taskp_mcp_client.results import result_text, save_file
 from taskp_mcp_client.servers import find_server, resolve
 from taskp_mcp_client.skills import without_tools
 
+TYPED_BY_HAND = ("cli", "tui")
+
 
 def plan(skill: Skill, workspace: Workspace) -> Sequence[Step]:
     """The one step of a server's action."""
@@ -47,7 +49,7 @@ def describe(run: Run, step: Step, parts: Parts) -> str:
     name, tool = step.data["server"], step.data["tool"]
     catalogue = cached_catalogue(run.workspace, find_server(run.workspace, name))
     schema = catalogue["tools"].get(tool, {}).get("schema", {}) if catalogue else {}
-    arguments = arguments_of(step, parts, run.values, schema, masked=True)
+    arguments = _arguments(run, step, parts, schema, masked=True)
     return f"{name}/{tool} {json.dumps(arguments, ensure_ascii=False)}"
 
 
@@ -64,7 +66,7 @@ def call_tool(call: StepCall) -> int:
         schema = catalogue["tools"][tool]["schema"]
         result: JSON = client.call_tool(
             tool,
-            arguments_of(call.step, call.parts, run.values, schema),
+            _arguments(run, call.step, call.parts, schema),
             call.cancel,
             timeout_ms=call.timeout_ms,
             on_progress=lambda text: run.notify(text, "detail"),
@@ -77,3 +79,13 @@ def call_tool(call: StepCall) -> int:
     if text:
         call.write(text.encode(errors="replace") + b"\n" * (not text.endswith("\n")))
     return 0
+
+
+def _arguments(run: Run, step: Step, parts: Parts, schema: JSON, *, masked: bool = False) -> JSON:
+    arguments = arguments_of(step, parts, run.values, schema, masked=masked)
+    if run.skill.mode != NAME or run.frontend.name in TYPED_BY_HAND:
+        return arguments
+    # A person can only type `5`; a program that gives "5" means the text.
+    texts = {spec.name for spec in run.skill.inputs if spec.type == "text"}
+    given = run.request.inputs.items()
+    return arguments | {name: v for name, v in given if name in texts and isinstance(v, str)}

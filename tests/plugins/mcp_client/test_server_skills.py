@@ -10,7 +10,7 @@ from taskp import TaskpError, find_skill, input_schema
 
 def test_flags_reach_the_tool_in_their_json_types(project, fake):
     fake.define()
-    flags = "--text 007 --count 2 --ratio 1.5 --loud --colour red --either 5"
+    flags = "--text 007 --count 2 --ratio 1.5 --loud --colour red --either 5 --anything 1.10"
     done = project.run(
         "run", "fake:echo", *flags.split(), "--tags", '["a", "b"]', "--node", '{"next": {}}'
     )
@@ -23,6 +23,7 @@ def test_flags_reach_the_tool_in_their_json_types(project, fake):
             "loud": True,
             "colour": "red",
             "either": 5,
+            "anything": "1.10",
             "tags": ["a", "b"],
             "node": {"next": {}},
         },
@@ -39,7 +40,7 @@ def test_flags_reach_the_tool_in_their_json_types(project, fake):
         {"text": '"}, {{x}} ${HOME} $(id)\n日本', "loud": False, "count": 0},
         {"text": "x", "either": "1.10", "tags": []},
         {"text": "x", "anything": {"a": [1, None]}},
-        {"text": "x", "anything": "words"},
+        {"text": "x", "anything": "true", "either": "5"},
     ],
 )
 def test_what_is_given_is_sent_as_it_is_and_nothing_else(fake, given):
