@@ -13,9 +13,14 @@ from taskp.shell.syntax import Findings, Quoting, mark
 from taskp.slots import Parts, Slot
 
 _REFERENCES: dict[Quoting, str] = {
-    "bare": '"%s"',
-    "single": "'\"%s\"'",
-    "ansi": "'\"%s\"$'",
+    "bare": '"${%s?}"',
+    "single": "'\"${%s?}\"'",
+    "ansi": "'\"${%s?}\"$'",
+    # Bash 3.2 would take the `?` for the start of a conditional.
+    "arithmetic": "${%s}",
+    # Old bash keeps quotes here, and without them new bash gives `&` a meaning. One half is
+    # empty in each, since EPOCHSECONDS came with bash 5.
+    "replacement": '${%s:0:(BASH_VERSINFO<5)*${#%s}}${EPOCHSECONDS+"${%s?}"}',
 }
 
 
@@ -56,7 +61,7 @@ def analyse(text: str, slots: Sequence[Slot], *, unquote_heredocs: bool = True) 
 def reference(variable: str, quoting: Quoting) -> str:
     """The text that expands to exactly the variable's value under `quoting`."""
     # With `?`, a function that was exported to another shell fails instead of losing the value.
-    return _REFERENCES.get(quoting, "%s") % f"${{{variable}?}}"
+    return _REFERENCES.get(quoting, "${%s?}").replace("%s", variable)
 
 
 @lru_cache(maxsize=256)

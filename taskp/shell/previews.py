@@ -78,7 +78,7 @@ def _in_place(slot: Slot, site: Site, before: str, split: bool) -> str:
     value = delivered(slot)
     # After `$name`, a value's first letters would lengthen the name.
     glued = bool(re.search(r"\$\w+$", before))
-    if site.quoting == "bare":
+    if site.quoting in ("bare", "replacement"):
         if slot.secret:
             return value
         words = slot.text.split() if split else [value]

@@ -14,7 +14,16 @@ SLOT = re.compile(r"\0(\d+)\x01")
 UNKNOWN = "\0\1"
 
 Quoting = Literal[
-    "bare", "double", "single", "ansi", "heredoc", "verbatim", "arithmetic", "inline", "comment"
+    "bare",
+    "double",
+    "single",
+    "ansi",
+    "heredoc",
+    "verbatim",
+    "arithmetic",
+    "replacement",
+    "inline",
+    "comment",
 ]
 Kind = Literal["integer", "digits", "name", "plain", "quotable", "operand", "nothing"]
 

@@ -21,7 +21,7 @@ from taskp.shell.syntax import (
 )
 
 _TOKEN = re.compile(r"\w+|.", re.S | re.A)
-_SPECIAL = re.compile(r"""[\0\\$`"' \t\n;&|<>()\[\]{}]""")
+_SPECIAL = re.compile(r"""[\0\\$`"' \t\n;&|<>()\[\]{}/]""")
 _PARAMETER = re.compile(r"[!#]?((?:\w|\0\w*\x01)+|[-@*#?$!])?", re.A)
 _BREAKS = " \t\n;&|<>()"
 _CLOSERS = {"(": ")", "[": "]"}
@@ -269,14 +269,22 @@ class WordReader(ABC):
         if operator[:1] == ":" and operator[1:] not in "-=?+":
             self._number("}", "the offset of a substring")
             return UNKNOWN
-        rest = Word()
+        rest, start = Word(), self.at
         if operator[:1] in ":-=?+" and quoting in ("double", "heredoc"):
             rest.text = self._quoted_default(rest, quoting)
         else:
             # In a pattern quotes count even within quotes, and only they keep a value literal.
+            if self.take("//") or self.take("/"):
+                while self.peek() not in "/}":
+                    self._piece(Word(), "bare")
             rest.text = self.until("}", rest, "bare")
-        for number in slots_in(rest.text):
-            self.found.sites[number] = self.found.sites[number]._replace(in_braces=True)
+        replaces = operator[:1] == "/" and quoting in ("double", "heredoc")
+        replacing = set(slots_in(rest.text) if replaces else ())
+        for number in slots_in(self.text[start : self.at]):
+            site = self.found.sites[number]._replace(in_braces=True)
+            if number in replacing and site.quoting == "bare":
+                site = site._replace(quoting="replacement")
+            self.found.sites[number] = site
         if operator[:1] not in "#%":
             word.defaults.append(rest)
         if operator.lstrip(":")[:1] == "=":

@@ -1,4 +1,5 @@
 import os
+import subprocess
 from typing import NamedTuple
 
 import pytest
@@ -50,6 +51,13 @@ class Shell:
         assert (ran.code, ran.err) == (0, "")
         assert not (self.folder / "M").exists()
         return ran.out
+
+
+@pytest.fixture(scope="session")
+def modern_bash():
+    """For tests that meet faults of the bash 3.2 on macOS, such as with the bytes 1 and 127."""
+    if subprocess.run(["bash", "-c", "((BASH_VERSINFO >= 4))"]).returncode:
+        pytest.skip("needs bash 4 or later")
 
 
 @pytest.fixture(scope="module")

@@ -68,12 +68,14 @@ CONTEXTS = [
 
 @pytest.mark.parametrize(("text", "printed"), CONTEXTS)
 @pytest.mark.parametrize("value", [NASTY, "", 'it\'s a  "b" $c \\ `d` & }\nline'])
+@pytest.mark.usefixtures("modern_bash")
 def test_a_value_arrives_unchanged_and_the_preview_does_the_same(shell, text, printed, value):
     assert shell.output(text, value) == printed.replace("¤", value)
     assert shell.run(preview(shell.parts(text, value))).out == printed.replace("¤", value)
 
 
 @given(st.lists(st.sampled_from(CONTEXTS), min_size=1, max_size=5), values)
+@pytest.mark.usefixtures("modern_bash")
 def test_any_value_arrives_in_any_sequence_of_contexts(shell, contexts, value):
     text = "".join(f"{text}\nunset a b\n" for text, _ in contexts)
     printed = "".join(printed for _, printed in contexts).replace("¤", value)
@@ -96,6 +98,7 @@ NESTINGS = [
 
 
 @given(st.sampled_from(CONTEXTS), st.lists(st.sampled_from(NESTINGS), max_size=3), values)
+@pytest.mark.usefixtures("modern_bash")
 def test_any_value_arrives_at_any_depth(shell, context, nestings, value):
     text, printed = context
     for nest in nestings:
@@ -123,6 +126,12 @@ def test_bare_and_quoted_slots_give_one_word(shell, value):
     assert shell.output("printf '[%s]' ¤ \"¤\" '¤'", value) == f"[{value}]" * 3
 
 
+@pytest.mark.parametrize("value", ["", "a&b \\& \\ '/\"} *"])
+def test_a_replacement_is_literal(shell, value):
+    text = 'a=x.y; printf \'[%s]\' "${a/./¤}" "${a//[xy]/¤}"'
+    assert shell.output(text, value) == f"[x{value}y][{value}.{value}]"
+
+
 def test_an_empty_value_does_not_shift_arguments(shell):
     ran = shell.run(bind(shell.parts("echo a >a; echo b >b; cp a b ¤", "")))
     assert ran.code == 1
@@ -135,6 +144,7 @@ def test_other_braces_and_spaces_pass_through(shell):
 
 
 @given(values)
+@pytest.mark.usefixtures("modern_bash")
 def test_words_are_split_on_white_space_and_not_globbed(shell, value):
     text = "set -u; IFS=o; printf '[%s]' - ¤ \"¤\""
     words = ["-", *value.split(), " ".join(value.split())]

@@ -35,6 +35,7 @@ START = Place("SKILL.md", 10)
         ("cat <<EOF\n¤\n  EOF", {}, "here-document"),
     ],
 )
+@pytest.mark.usefixtures("modern_bash")
 def test_a_hazard_gets_one_warning_with_a_hint(shell, text, fields, words):
     (problem,) = review(shell.parts(text, "", **fields), START)
     assert words in problem.message

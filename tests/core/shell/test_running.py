@@ -37,6 +37,7 @@ def test_a_strict_script_stops_at_its_first_failure(shell, padding, failing):
         "",
     ],
 )
+@pytest.mark.usefixtures("modern_bash")
 def test_a_script_ends_as_it_would_in_plain_bash(shell, padding, text):
     plain = subprocess.run(["bash", "-ec", text, "bash"], capture_output=True, text=True)
     ran = shell.run(text + padding, keep_exports=True)
@@ -46,7 +47,13 @@ def test_a_script_ends_as_it_would_in_plain_bash(shell, padding, text):
 @padded
 def test_errors_name_the_true_line(shell, padding):
     script = bind(shell.parts(f": ¤\ncat <<'a b'\n¤\na b\nmissing-program{padding}", "1\n2\n3"))
-    assert "line 5: missing-program" in shell.run(script, keep_exports=True).err
+    # Older bash counts the lines of a command string from 0.
+    plain = subprocess.run(
+        ["bash", "-c", "\n" * 4 + "missing-program"],
+        env={"PATH": os.environ["PATH"]},
+        capture_output=True,
+    )
+    assert shell.run(script, keep_exports=True).err.encode() == plain.stderr
 
 
 @padded
@@ -56,6 +63,7 @@ def test_arguments_and_stdin_belong_to_the_script(shell, padding):
     assert ran.out == "[v][-a][b c]\udcff in"
 
 
+@pytest.mark.usefixtures("modern_bash")
 def test_the_largest_script_and_value_work(shell):
     value = "a'語\udcff\n" * (10**7 // 7)
     text = f"# {'x' * 97}\n" * 50_000 + "printf %s ¤"
@@ -118,6 +126,7 @@ def test_exports_are_reported(shell, around):
 
 
 @given(st.text("a \n\t\x1b\x01\x7f\\'\"$`é語\udcff"), st.sampled_from(["C", "C.UTF-8"]))
+@pytest.mark.usefixtures("modern_bash")
 def test_an_exported_value_comes_back_unchanged(shell, value, locale):
     script = bind(shell.parts("export A=¤", value))
     assert shell.run(script, env={"LC_ALL": locale}, keep_exports=True).exports == {"A": value}
