@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import field
 from pathlib import Path
@@ -155,8 +155,8 @@ class ToolSet:
     name: str
     open: Callable[[Run, Sequence[str]], AbstractContextManager[Sequence[Tool]]]
     """Given what follows each `name:`, provide the tools for as long as the step lasts."""
-    bare: bool = False
-    """It is also asked for names without a prefix that no other plugin offers."""
+    bare: Callable[[Workspace], Collection[str]] | None = None
+    """The names that a skill may list without the prefix, if no other plugin offers them."""
 
 
 @record

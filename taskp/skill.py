@@ -35,6 +35,9 @@ class Input:
     """The environment variable that supplies the value."""
     options: Mapping[str, JSON] = field(default_factory=dict)
     """Settings that the input's type understands."""
+    flags: Sequence[str] = ()
+    """Spellings that it claims. After the skill's name they win over taskp's, but for
+    `--help` and `--dry-run`."""
     positional: bool = False
     """May also be given on the command line without its flag."""
     ask: bool = True

@@ -97,19 +97,19 @@ def require_trust(
 ) -> None:
     """Return if the claims are trusted, by now or after asking; else raise TaskpError.
 
-    With no `claims`: all of the project's that block, unless the user accepted their directory
-    by naming a skill in one of `accepted`.
+    No `claims` means all of the project's that block. A claim needs no trust if the user accepted
+    its directory by naming a skill in one of `accepted`.
     """
+    own = list(accepted)
+
+    def is_foreign(scope: Scope) -> bool:
+        return not any(accepts(workspace, root, scope) for root in own)
+
     if claims is None:
-        own = list(accepted)
-        foreign = [
-            scope
-            for scope in workspace.project_scopes
-            if not any(accepts(workspace, root, scope) for root in own)
-        ]
-        found = project_claims(workspace) if foreign else []
-        claims = [claim for claim in found if claim.blocks and claim.scope in foreign]
-    if not (pending := [claim for claim in claims if not is_trusted(workspace, claim)]):
+        found = project_claims(workspace) if any(map(is_foreign, workspace.project_scopes)) else []
+        claims = [claim for claim in found if claim.blocks]
+    pending = [c for c in claims if is_foreign(c.scope) and not is_trusted(workspace, c)]
+    if not pending:
         return
     if frontend.approve(Approval("trust", "Trust this project?", describe_claims(pending))):
         known = [claim for claim in project_claims(workspace) if is_trusted(workspace, claim)]

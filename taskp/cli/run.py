@@ -37,11 +37,13 @@ def _dispatch(workspace: Workspace, line: RunLine, shorthand: bool) -> int:
         return _without_skill(workspace, line)
     if flags.get("help") or skill.actions:
         from taskp.catalog import raise_errors, runnable
-        from taskp.cli.skill_text import describe_skill
+        from taskp.cli.skill_text import describe_skill, skill_json
 
         raise_errors(skill)
         if not flags.get("json"):
             show(describe_skill(workspace, skill))
+        elif flags.get("help"):
+            print_json(skill_json(workspace, skill))
         # Exploring is a success; a script that asked to run something ran nothing.
         if not flags.get("help") and (flags.get("json") or not shorthand):
             runnable(skill)

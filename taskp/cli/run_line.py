@@ -143,9 +143,9 @@ def parse_line(
     if not (helping or any(word in skill.actions for word in ahead)):
         line.skill = skill = sole_action(skill)
     raise_errors(skill)
+    if early and (skill.arguments == "verbatim" or "--json" in _claimed(skill)):
+        del line.flags["json"]
     if skill.arguments == "verbatim":
-        for name in early:
-            del line.flags[name]
         while words and words[0] in ("--help", "--dry-run"):
             _take_own(own, words, line.flags)
         line.arguments = words[1:] if words[:1] == ["--"] else words
@@ -168,6 +168,9 @@ def _take_rest(
             break
         if not word.startswith("-") or word == "-" or word[1] in "0123456789":
             free.append(words.pop(0))
+        elif name := _claimed(skill).get(flag := word.partition("=")[0]):
+            words[0] = f"--{name}{word.removeprefix(flag)}"
+            _take_input(workspace, own, words, line, skill)
         elif not _take_own(own, words, line.flags):
             _take_input(workspace, own, words, line, skill)
         if line.skill and line.skill.actions and free:  # An action may follow a flag.
@@ -177,6 +180,12 @@ def _take_rest(
         if spec.positional and spec.name not in named and free:
             line.inputs[spec.name] = free.pop(0)
     line.arguments = free
+
+
+def _claimed(skill: Skill) -> dict[str, str]:
+    """The input that each claimed spelling gives. Looking must never turn into running."""
+    kept = ("-h", "--help", "--dry-run")
+    return {flag: spec.name for spec in skill.inputs for flag in spec.flags if flag not in kept}
 
 
 def _take_own(own: Mapping[str, Flag], words: list[str], flags: dict[str, Any]) -> bool:
