@@ -147,7 +147,8 @@ def error_for(status: int, body: JSON, retry_after: str | None = None) -> Provid
     busy = status in (408, 409, 429) or status >= 500 or (status == 200 and _BUSY.search(whole))
     if busy and not _NO_CREDIT.search(whole):
         return TransientError(message, retry_after=_seconds(retry_after))
-    return ProviderError(message)
+    hint = "check the model's name and the provider's base_url." if status == 404 else None
+    return ProviderError(message, hint=hint)
 
 
 def stalled(seconds: float) -> TransientError:

@@ -37,8 +37,8 @@ def find_tools(workspace: Workspace, skill: Skill) -> tuple[list[Tool], dict[str
             specs.setdefault(found.name, []).append(spec.strip())
         elif tool := plugins.find(Tool, name) or plugins.find(Tool, name.lower()):
             tools += [] if tool in tools else [tool]
-        elif bare := next((each for each in plugins.all(ToolSet) if each.bare), None):
-            specs.setdefault(bare.name, []).append(name)
+        elif bare := [s for s in plugins.all(ToolSet) if s.bare and name in s.bare(workspace)]:
+            specs.setdefault(bare[0].name, []).append(name)
         else:
             plugins.one(Tool, name, place=place, code=ExitCode.INVALID)  # Raises, with hints.
     return tools, specs

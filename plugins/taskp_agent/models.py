@@ -68,7 +68,8 @@ class Model(NamedTuple):
     @property
     def context_tokens(self) -> int:
         """How much it can read, as far as is known before it refuses a request."""
-        return int(self.route.settings.get("context_tokens", CONTEXT_TOKENS))
+        usual = self.route.provider.options.get("context_tokens", CONTEXT_TOKENS)
+        return int(self.route.settings.get("context_tokens", usual))
 
 
 def inherited_option(run: Run | None, name: str) -> JSON:
@@ -92,10 +93,7 @@ def default_model(workspace: Workspace) -> Model:
     if route and (own := route.settings.get("default_model")):
         return Model(route, own)
     if general:
-        # Many a model's own name has a slash: Qwen/Qwen3-8B.
-        prefix = general.partition("/")[0].lower()
-        elsewhere = "/" in general and prefix in provider_names(workspace)
-        return Model(route, general) if route and not elsewhere else find_model(workspace, general)
+        return find_model(workspace, general)
     if route and route.provider.default_model:
         return Model(route, route.provider.default_model)
     raise TaskpError("no model is configured", code=ExitCode.CONFIG, hint=SETUP_HINT)

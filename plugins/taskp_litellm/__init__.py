@@ -33,7 +33,7 @@ def taskp_providers() -> Iterator[Provider | ApiType]:
         stream=stream,
         base_url="https://api.anthropic.com",
         key_env=["ANTHROPIC_API_KEY"],
-        options={"prefix": "anthropic"},
+        options={"prefix": "anthropic", "context_tokens": 200_000},
     )
     yield Provider(
         name="openai",
@@ -47,7 +47,7 @@ def taskp_providers() -> Iterator[Provider | ApiType]:
         stream=stream,
         base_url="https://generativelanguage.googleapis.com/v1beta",
         key_env=["GOOGLE_GENERATIVE_AI_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"],
-        options={"prefix": "gemini"},
+        options={"prefix": "gemini", "context_tokens": 1_000_000},
     )
     for name, prefix in PREFIXES.items():
         yield ApiType(name=name, stream=stream, options={"prefix": prefix})

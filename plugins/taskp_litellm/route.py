@@ -60,7 +60,10 @@ def _error(request: ChatRequest, reply: JSON) -> ProviderError:
             return error_for(reply["status"], reply["body"], reply["retry_after"])
         case "provider":
             ours = [provider.name for provider in request.workspace.plugins.all(Provider)]
-            hint = f"give it a base_url under [ai.providers.{request.provider}]."
+            hint = (
+                f"give it a base_url under [ai.providers.{request.provider}]. If the slash is part"
+                " of the model's own name, put its provider before that."
+            )
             return ProviderError(
                 f'there is no provider "{request.provider}"',
                 code=ExitCode.CONFIG,
@@ -81,8 +84,6 @@ def _environment(request: ChatRequest, *, signs_in: bool) -> dict[str, str]:
         env["no_proxy"] = ",".join(filter(None, [env.get("no_proxy"), "localhost,127.0.0.1,::1"]))
     if file := next((given[name] for name in CA_FILES if name in given), None):
         env["SSL_CERT_FILE"] = str(workspace.cwd / file)
-    if directory := given.get("SSL_CERT_DIR"):
-        env["SSL_CERT_DIR"] = str(workspace.cwd / directory)
     if signs_in:
         word = request.provider.partition("_")[0]
         starts = (f"{word.upper()}_", f"{word.upper()}AI_", *SIGN_IN.get(word, ()))

@@ -50,6 +50,8 @@ def stream(
             if 300 <= response.status < 400:
                 fault = f"moved to {response.getheader('Location')}; correct the base_url"
             raise classify(response.status, fault, response.getheader("Retry-After"))
+        if response.headers.get_content_type() == "text/html":
+            raise ProviderError("the server sent a web page", hint="correct the base_url.")
         if response.headers.get_content_type() == "application/json":
             chunks: Iterable[JSON] = [_as_chunk(_parse(response.read(LINE_LIMIT)))]
         else:
@@ -70,14 +72,16 @@ def events(lines: Iterable[bytes]) -> Iterator[JSON]:
         if name == b"data" and value.strip() == b"[DONE]":
             break
         if name == b"data" and value:
-            data.append(value)
+            # Nearly every event is one line, and some servers put no empty line after it.
+            if not data and isinstance(whole := _parse(value), dict):
+                yield whole
+            else:
+                data.append(value)
         elif name == b"error":  # Some builds of llama.cpp.
             yield {"error": _parse(value)}
         elif data and not line.strip():
             yield _parse(b"\n".join(data))
             data = []
-    if data and isinstance(last := _parse(b"\n".join(data)), dict):
-        yield last
 
 
 def _lines(response: HTTPResponse, idle_seconds: float) -> Iterator[bytes]:

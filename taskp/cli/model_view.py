@@ -10,7 +10,7 @@ from threading import RLock, Thread
 from typing import TYPE_CHECKING
 
 from taskp import events
-from taskp.cli.console import STDERR, STDOUT, paint, write_error, write_out
+from taskp.cli.console import STDERR, STDOUT, harmless, paint, show, write_error, write_out
 from taskp.model_events import ModelText, Said, ToolFinished, ToolStarted, TurnStarted
 
 if TYPE_CHECKING:
@@ -32,7 +32,8 @@ class ModelView:
     ) -> None:
         self._frontend, self._verbose, self._quiet = frontend, verbose, quiet
         capable = os.environ.get("TERM") != "dumb"
-        self._renders = capable and not json and os.isatty(STDOUT)
+        self._on_screen = not json and os.isatty(STDOUT)
+        self._renders = capable and self._on_screen
         self._spins = capable and not quiet and os.isatty(STDERR)
         self._lock = RLock()
         self._markdown: MarkdownStream | None = None
@@ -68,6 +69,8 @@ class ModelView:
                         self._stream().add(event.data.decode())
                     self.pause()
                     self._streamed = False
+                case events.Output(markdown=True) if self._on_screen:
+                    show(harmless(event.data.decode().removesuffix("\n")))
                 case events.Decided() | events.ProcessStarted():
                     return False
                 case _:

@@ -23,15 +23,14 @@ def git(project):
     return git
 
 
-def test_review_reads_the_staged_diff_and_has_a_form_for_ci(project, model, git):
-    assert "Nothing is staged" in project.run("run", "review:text").err
+def test_review_reads_the_staged_diff(project, model, git):
+    assert "Nothing is staged" in project.run("run", "review").err
     project.write("a.py", "staged = 1\n")
     git("add", "a.py")
-    model.script("Fine.", '{"verdict": "approve", "findings": []}')
-    assert project.run("run", "review:text").out == "Fine.\n"
-    assert project.run("run", "review:json", "--set", "focus=races").json["verdict"] == "approve"
+    model.script("Fine.")
+    assert project.run("run", "review", "--set", "focus=races").out == "Fine.\n"
     assert "+staged = 1" in model.requests[0].prompt
-    assert "closely at this: races" in model.requests[1].prompt
+    assert "closely at this: races" in model.requests[0].prompt
 
 
 def test_standup_reads_my_commits_only(project, model, git):

@@ -20,7 +20,7 @@ def planned_model(project, *words):
         ('default_model = "openai/x"', "", [], "openai/x"),
         ('default_model = "openai/x"', "model: y", [], "openai/y"),
         ('default_provider = "zai"\ndefault_model = "openai/x"', "", [], "openai/x"),
-        ('default_provider = "omlx"\ndefault_model = "Qwen/Qwen3"', "", [], "omlx/Qwen/Qwen3"),
+        ('default_provider = "omlx"\nproviders.omlx.default_model = "a/b"', "", [], "omlx/a/b"),
         ('default_provider = "kimi-coding"', "", [], "kimi-coding/kimi-for-coding"),
         (
             'default_provider = "zai"\ndefault_model = "x"\nproviders.zai.default_model = "y"',

@@ -1,5 +1,6 @@
 """A model at work on a real terminal."""
 
+import re
 from threading import Event
 
 import pexpect
@@ -105,3 +106,22 @@ def test_approve_shows_each_change_and_takes_the_answer(project, terminal, model
     assert screen.end()[-1] == "done"
     assert sorted(path.name for path in project.root.glob("[ot]*")) == ["two"]
     assert "declined" in model.requests[1].results[0]
+
+
+def test_a_dumb_terminal_gets_plain_text_without_control_codes(terminal, model):
+    model.script("**done**\x1b[2J")
+    screen = terminal("TERM=dumb taskp run a")
+    assert screen.end() == ["**done**\\x1b[2J"]
+    assert b"\x1b" not in screen.raw
+
+
+def test_questions_of_one_turn_are_asked_one_by_one(terminal, model):
+    model.script([call("ask_user", question=f"Question {n}") for n in (1, 2)], "done")
+    screen = terminal()
+    for _ in range(2):
+        while not (asked := re.fullmatch(r"[^→]*Question (\d)\W*", "".join(screen.lines[-1:]))):
+            screen.read()
+        screen.child.send(f"answer {asked[1]}\r")
+        screen.wait_for(f"answer {asked[1]}")
+    assert screen.end()[-1] == "done"
+    assert model.requests[1].results == ["answer 1", "answer 2"]

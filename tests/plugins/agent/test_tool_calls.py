@@ -39,7 +39,7 @@ TOOLS = """
         yield Tool(name="flood", function=lambda: "start" + "x" * 20_000_000 + "end")
         yield Tool(name="shot", function=lambda: ToolResult("taken", [Image("image/png", "AAAA")]))
         yield Tool(name="plan", function=lambda: None, prompt=lambda run: f"Plan {next(turns)}")
-        yield ToolSet(name="odd", open=odd)
+        yield ToolSet(name="odd", open=odd, bare=lambda workspace: ["two"])
 
     @hookimpl
     def taskp_approve(approval):
@@ -128,7 +128,7 @@ def test_a_tools_prompt_is_taken_afresh_each_turn(agent, model):
 
 def test_each_odd_name_reaches_its_own_tool(project, agent, model):
     model.script(lambda request: [call(name) for name in request.tools[1:]], "done")
-    agent(head="tools: [bash, 'odd:one', 'odd:two']")
+    agent(head="tools: [bash, 'odd:one', two]")
     names = model.requests[0].tools
     assert len(set(names)) == 7 and all(re.fullmatch(r"[\w-]{1,64}", name) for name in names)
     originals = ["a.b", "a_b", "a b", "x" * 70, "x" * 71, "bash"]

@@ -60,6 +60,8 @@ def test_comments_alone_are_a_stall(project, run, model):
         (Reply(events=[b'error: {"code": 400, "message": "no slot"}\n\n']), "HTTP 400: no slot"),
         (Reply(events=[b"data: <html>\n\n"]), "<html>"),
         (Reply(events=[b'data: {"choices": [{"del']), "ended before"),
+        (Reply(headers={"Content-Type": "text/html"}), "sent a web page"),
+        (Reply(status=404), "base_url"),
         (Reply(status=307, headers={"Location": "/elsewhere"}), "moved to /elsewhere"),
     ],
 )
