@@ -7,6 +7,7 @@ import json
 import os
 import re
 import sys
+from threading import Lock
 
 from taskp.records import JSON
 from taskp.slots import MASK
@@ -17,6 +18,7 @@ class Secrets:
 
     def __init__(self) -> None:
         self._texts: tuple[str, ...] = ()
+        self._adding = Lock()
 
     def __bool__(self) -> bool:
         return bool(self._texts)
@@ -27,7 +29,8 @@ class Secrets:
         if secret and secret not in self._texts:
             forms = {secret, json.dumps(secret)[1:-1], secret.replace("'", "'\\''")}
             # Longest first, so that a secret that holds another is masked whole.
-            self._texts = tuple(sorted(forms.union(self._texts), key=len, reverse=True))
+            with self._adding:
+                self._texts = tuple(sorted(forms.union(self._texts), key=len, reverse=True))
 
     def mask(self, text: str) -> str:
         """`text` without any secret."""

@@ -220,8 +220,8 @@ class RunOption:
     short: str | None = None
     type: Callable[[str], JSON] = str
     """Converts the value, or raises ValueError."""
-    takes_over: Callable[[Workspace, Request, bool], int] | None = None
-    """Called in place of the run when the flag is given, with `--json`; returns the exit code."""
+    takes_over: Callable[[Workspace, Request, Mapping[str, bool]], int] | None = None
+    """Called in place of the run, with the keywords for `console_run`; returns the exit code."""
 
 
 @record

@@ -49,14 +49,14 @@ def _dispatch(workspace: Workspace, line: RunLine, shorthand: bool) -> int:
             runnable(skill)
         return 0
     request = line.request(workspace)
-    for option in workspace.plugins.all(RunOption):
-        if option.takes_over and option.name in request.options:
-            return option.takes_over(workspace, request, bool(flags.get("json")))
-    from taskp.cli.launch import run_in_console
-
     console = {name: bool(flags.get(name)) for name in ("json", "no_input", "verbose", "quiet")}
     # A command that passes its arguments through should sound like that command alone.
     console["quiet"] |= skill.arguments == "verbatim" and not console["verbose"]
+    for option in workspace.plugins.all(RunOption):
+        if option.takes_over and option.name in request.options:
+            return option.takes_over(workspace, request, console)
+    from taskp.cli.launch import run_in_console
+
     return run_in_console(workspace, request, **console)
 
 
