@@ -1,0 +1,107 @@
+"""`taskp run --each`: one run for each row of a file. Other plugins may offer a `Pool`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+from taskp import JSON, RunOption, TaskpError, hookimpl, hookspec, lazy, record
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+    from contextlib import AbstractContextManager
+
+    from taskp import Result, Run, Workspace
+    from taskp.process import Cancel
+    from taskp_history.claiming import Claim
+
+__all__ = ["Pool"]
+
+NAME = "batch"
+OPTIONS = ("each", "jobs", "pool")
+DEFAULT_POOL = "threads"
+
+
+@record
+class Pool:
+    """Where the rows of a batch run.
+
+    Its executor is given `submit(work, job)` for each row, with the same `work` every time, and
+    must never call that twice. If `submit` raises or the future is cancelled, the row has not
+    begun. If the future raises, the row is reported as lost.
+    """
+
+    hook: ClassVar[str] = "taskp_pools"
+    kind: ClassVar[str] = "pool"
+
+    name: str
+    open: Callable[[Workspace, int | None, Cancel], AbstractContextManager[tuple[Executor, int]]]
+    """Given `--jobs` and the batch's Cancel, provide an executor and how many rows it takes."""
+    remote: bool = False
+    """Rows run in other processes. `work` can then be pickled, brings the skill's folder and no
+    password, and takes a Cancel of that process as its second argument."""
+
+
+class BatchHooks:
+    """The hooks that this plugin adds."""
+
+    @hookspec
+    def taskp_pools(self) -> Iterable[Pool]:
+        """Offer pools for `taskp run --each FILE --pool NAME`.
+
+        ```python
+        @hookimpl(optionalhook=True)
+        def taskp_pools():
+            yield Pool(name="ray", open=lazy("acme.ray:open_pool"), remote=True)
+        ```
+        """
+        return ()
+
+
+@hookimpl
+def taskp_hookspecs() -> Iterator[object]:
+    yield BatchHooks
+
+
+@hookimpl
+def taskp_pools() -> Iterator[Pool]:
+    yield Pool(name=DEFAULT_POOL, open=lazy("taskp_batch.pools:threads"))
+
+
+@hookimpl
+def taskp_commands() -> Iterator[RunOption]:
+    for name, metavar, convert, text in [
+        ("each", "FILE", str, "Run once for each row of a CSV or JSON Lines file; - is stdin."),
+        ("jobs", "N", _count, "With --each: how many rows run at once."),
+        ("pool", "NAME", str, "With --each: where the rows run."),
+    ]:
+        run_each = lazy("taskp_batch.command:run_each")
+        yield RunOption(name=name, metavar=metavar, type=convert, help=text, takes_over=run_each)
+
+
+@hookimpl
+def taskp_prepare_run(run: Run) -> None:
+    for name in run.request.options.keys() & OPTIONS:
+        raise TaskpError(f"--{name} works only with `taskp run` on the command line")
+
+
+@hookimpl(wrapper=True, trylast=True)
+def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
+    if NAME in run.state and not run.error:
+        run.state.pop(NAME)()
+    return (yield)
+
+
+@hookimpl(optionalhook=True)
+def taskp_resume_run(claim: Claim, flags: Mapping[str, JSON]) -> int | None:
+    if NAME not in claim.saved.notes:
+        return None
+    from taskp_batch.resume import resume
+
+    return resume(claim, flags)
+
+
+def _count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)

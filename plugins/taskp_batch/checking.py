@@ -1,0 +1,45 @@
+"""Looking at every row before any of them runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from taskp import ExitCode, MissingInputError, Run, TaskpError, selected_steps, step_label
+from taskp_batch.rows import Faults, Row
+
+
+def check_rows(
+    batch: Run, rows: Iterable[Row], prepared: Callable[[Row], Run], faults: Faults, *, asks: bool
+) -> None:
+    """Raise what would refuse any row's run. `asks`: approvals can be had."""
+    for row in rows:
+        if batch.cancel.is_set:
+            raise TaskpError("interrupted")
+        try:
+            run = prepared(row)
+        except MissingInputError as error:
+            faults.add(row.line, error.message, "fill in the row, or give the input a default.")
+        except TaskpError as error:
+            if error.code == ExitCode.CONFIG:  # A missing key, say, which no row is to blame for.
+                raise
+            for problem in error.problems:
+                faults.add(row.line, batch.secrets.mask(problem.message), problem.hint)
+        else:
+            if not asks:
+                _refuse_approvals(run)
+    faults.raise_any()
+
+
+def _refuse_approvals(run: Run) -> None:
+    """One run goes as far as the step that needs approval. A thousand would be left half done."""
+    for index in sorted(selected_steps(run)):
+        step = run.steps[index]
+        if not (step.confirm or run.request.confirm_steps):
+            continue
+        is_decided = all(name in run.values for name in step.template.names)
+        if not is_decided or run.render(step.template) is not None:
+            raise TaskpError(
+                f"{step_label(run, index)} needs approval, and there is nobody to ask",
+                place=step.place,
+                hint="--yes approves it for every row.",
+            )

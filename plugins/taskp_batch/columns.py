@@ -1,0 +1,48 @@
+"""Which input each column, or each key of a JSON object, gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from taskp import Skill, Workspace, did_you_mean, input_type, match_input
+from taskp_batch.rows import Faults, Rows
+
+IGNORED = "#"
+
+
+class Columns:
+    """What a format's reader needs: the skill's inputs, and where rows and faults go."""
+
+    def __init__(self, workspace: Workspace, skill: Skill, rows: Rows, faults: Faults) -> None:
+        self.rows, self.faults = rows, faults
+        self._ref = skill.ref
+        self._types = {spec.name: input_type(workspace, spec) for spec in skill.inputs}
+
+    @property
+    def listed(self) -> str:
+        """A sentence that names the inputs."""
+        return f"the inputs of {self._ref} are: {', '.join(self._types) or 'none'}."
+
+    def match(self, title: str) -> str | None:
+        """The input that a title spells. `Dry run` is `dry_run`."""
+        return match_input(title, self._types) or match_input("_".join(title.split()), self._types)
+
+    def is_number(self, name: str) -> bool:
+        """Whether an input takes fractions."""
+        return bool(self._types[name].schema.get("type") == "number")
+
+    def resolve(self, titles: Iterable[str], line: int, what: str) -> list[str | None]:
+        """The input for each title; None for one to ignore, and for one that is a fault."""
+        names: list[str | None] = []
+        for title in titles:
+            name = self.match(title)
+            if name and name in names:
+                self.faults.add(line, f"two {what}s give the input {name}", "remove one of them.")
+            elif not name and title and not title.startswith(IGNORED):
+                shown = title[:60]
+                hint = did_you_mean(title, self._types) or self.listed
+                hint += f' To leave it out, rename it "{IGNORED}{shown}".'
+                self.faults.add(line, f'unknown {what} "{shown}"', hint)
+            names.append(name)
+        self.rows.columns.update(filter(None, names))
+        return names

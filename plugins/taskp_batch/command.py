@@ -1,0 +1,57 @@
+"""`taskp run --each`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import replace
+
+from taskp import ExitCode, Frontend, Request, Skill, TaskpError, Workspace, plan_skill, runnable
+from taskp.cli import console_run, report
+from taskp_batch import DEFAULT_POOL, OPTIONS, Pool
+from taskp_batch.batch import Batch, Order
+from taskp_batch.reading import read_rows
+
+
+def run_each(workspace: Workspace, request: Request, flags: Mapping[str, bool]) -> int:
+    """Run the request's skill once for each row, and return the exit code."""
+    assert isinstance(request.skill, Skill)
+    skill, options = runnable(request.skill), request.options
+    for name in (name for name in OPTIONS if name in options and "each" not in options):
+        hides = any(spec.name == name for spec in skill.inputs)
+        hint = f"the input of that name takes --set {name}=..." if hides else None
+        raise TaskpError(f"--{name} needs --each", code=ExitCode.NOT_FOUND, hint=hint)
+    plan_skill(workspace, skill)  # A broken skill is a better message than its unknown columns.
+    pool = find_pool(workspace, options.get("pool", DEFAULT_POOL))
+    common = replace(request, options={n: v for n, v in options.items() if n not in OPTIONS})
+    with closing(read_rows(workspace, skill, options["each"])) as rows:
+        if not rows:
+            workspace.warn(f"{rows.name} has no rows, so nothing runs")
+            return 0
+        order = Order(skill=skill, request=common, rows=rows, pool=pool, jobs=options.get("jobs"))
+        return run_order(workspace, flags, lambda console: order)
+
+
+def find_pool(workspace: Workspace, name: str) -> Pool:
+    """The pool of that name."""
+    if name == "dask" and not workspace.plugins.find(Pool, name):
+        hint = workspace.plugins.absent() or "install taskp-dask where taskp is installed."
+        raise TaskpError('no active plugin offers the pool "dask"', code=ExitCode.CONFIG, hint=hint)
+    return workspace.plugins.one(Pool, name)
+
+
+def run_order(
+    workspace: Workspace, flags: Mapping[str, bool], settle: Callable[[Frontend], Order]
+) -> int:
+    """Own the console for a batch. `settle` gives the order, and may ask on the way."""
+    with console_run(workspace, **flags) as (console, cancel):
+        order = settle(console)
+        batch = Batch(workspace, order, console, cancel, flags)
+        batch.check(interactive=console.interactive)
+        error = None
+        if order.request.dry_run:
+            batch.print_plans()
+        elif error := batch.carry_out():
+            report(error, str(workspace.cwd))
+        console.print_hints()
+    return error.code if error else 0
