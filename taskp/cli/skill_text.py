@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 
 from taskp.cli.console import harmless, table
@@ -94,9 +95,14 @@ def _form(workspace: Workspace, spec: Input, taken: set[str]) -> str:
     value = "|".join(spec.choices) if 0 < len(spec.choices) <= 8 else spec.type.upper()
     if spec.positional:
         return spec.name.upper()
-    if (flag := input_flag(spec)) in taken:
+    claimed = [flag for flag in spec.flags if flag not in ("-h", "--help", "--dry-run")]
+    flag = claimed[0] if claimed else input_flag(spec)
+    if flag in taken and not claimed:
         return f"--set {spec.name}={value}"
-    return f"{flag}|--no-{flag[2:]}" if is_toggle(workspace, spec) else f"{flag} {value}"
+    if not is_toggle(workspace, spec):
+        return f"{flag} {value}"
+    # A switch that is off until it is given needs no word on turning it off.
+    return flag if claimed and spec.default == "false" else f"{flag}|--no-{input_flag(spec)[2:]}"
 
 
 def _default(workspace: Workspace, spec: Input) -> str | None:
@@ -105,7 +111,10 @@ def _default(workspace: Workspace, spec: Input) -> str | None:
 
 
 def _facts(workspace: Workspace, spec: Input) -> str:
+    is_plain = spec.choices or spec.type == "text"
+    shape = spec.schema if spec.type == "json" else None
     facts = {
+        "type": _shape(shape) if shape else "" if is_plain or not spec.positional else spec.type,
         "one of": ", ".join(spec.choices) if len(spec.choices) > 8 or spec.positional else "",
         "default": _default(workspace, spec),
         "env": spec.env,
@@ -113,3 +122,23 @@ def _facts(workspace: Workspace, spec: Input) -> str:
     }
     told = "; ".join(f"{name}: {fact}" for name, fact in facts.items() if fact)
     return f"({told})" if told else ""
+
+
+def _shape(schema: JSON, depth: int = 0) -> str:
+    """A JSON Schema in few words, such as `[{id: integer, note?: string}]`."""
+    if not isinstance(schema, dict) or depth > 3:
+        return "any"
+    if isinstance(choices := schema.get("enum"), list):
+        return "|".join(json.dumps(choice, ensure_ascii=False) for choice in choices)
+    if isinstance(options := schema.get("anyOf") or schema.get("oneOf"), list):
+        return "|".join(_shape(option, depth + 1) for option in options)
+    if isinstance(fields := schema.get("properties"), dict) and fields:
+        required = schema["required"] if isinstance(schema.get("required"), list) else ()
+        shown = (
+            f"{name}{'?' * (name not in required)}: {_shape(field, depth + 1)}"
+            for name, field in fields.items()
+        )
+        return f"{{{', '.join(shown)}}}"
+    if (kind := schema.get("type", "any")) == "array":
+        return f"[{_shape(schema.get('items'), depth + 1)}]"
+    return "|".join(map(str, kind)) if isinstance(kind, list) else str(kind)

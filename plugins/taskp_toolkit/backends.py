@@ -1,0 +1,203 @@
+"""A tree of backends as the flat list of steps that the core runs."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from collections.abc import Callable, Mapping
+from itertools import count
+from typing import NamedTuple
+
+from taskp import JSON, did_you_mean
+from taskp.shell import ends_in_simple_command
+from taskp_toolkit.faults import Faults
+from taskp_toolkit.variables import names_in, split
+
+TITLE_LIMIT = 60
+
+_NEEDS = {
+    "cmd": ("command",),
+    "mcp": ("app", "tool"),
+    "composite": ("steps",),
+    "conditional": ("condition", "branches"),
+}
+_MAY_HAVE = {"cmd": ("capture", "async"), "mcp": ("args", "capture"), "composite": ("parallel",)}
+_ANY_MAY_HAVE = ("type", "name", "description", "required", "append")
+
+
+class Param(NamedTuple):
+    """How a param is appended to a command. A `negated` one is false when its flag is given."""
+
+    flag: str
+    is_switch: bool
+    negated: bool = False
+
+
+class _Around(NamedTuple):
+    """What a backend inherits from those that hold it."""
+
+    guards: tuple[JSON, ...] = ()
+    lane: tuple[int, int] | None = None
+    alone: bool = True
+    """Nothing else runs in its lane."""
+    required: bool = True
+    append: bool = True
+
+
+class Workflow:
+    """Gathers the steps of one command."""
+
+    def __init__(self, faults: Faults, params: Mapping[str, Param]) -> None:
+        self._faults, self._params = faults, params
+        self._backends: list[tuple[JSON, str, _Around]] = []
+        self._numbers = count()
+        self._captures: set[str] = set()
+
+    def add(self, backend: JSON, key: str) -> None:
+        """Take the command's backend."""
+        self._captures = _captures_in(backend)
+        self._add(backend, key, _Around())
+
+    def finish(self) -> list[JSON]:
+        """The steps, as JSON."""
+        steps: list[JSON] = []
+        made: dict[str, tuple[int, int] | None] = {}
+        for backend, key, around in self._backends:
+            step = self._step(backend, key, around)
+            guarding = [name for guard in around.guards for name in names_in(guard[0])]
+            names = [*guarding, *names_in(step["nodes"])]
+            capture = backend.get("capture")
+            for name in [*names, *filter(None, [capture])]:
+                lane, other = around.lane, made.get(name)
+                if lane and other and lane[0] == other[0] and lane != other:
+                    self._faults.error(key, f'"{name}" is captured by a step that runs beside it')
+            if capture in guarding:
+                self._faults.error(key, f'"{capture}" chose this branch, and cannot change in it')
+            made |= {capture: around.lane} if capture else {}
+            title = " ".join((backend.get("name") or step["title"]).split())
+            steps.append(
+                step
+                | {
+                    "title": title[:TITLE_LIMIT] + "..." * (len(title) > TITLE_LIMIT),
+                    "guards": around.guards,
+                    "names": names,
+                    "line": self._faults.line(key),
+                    "capture": capture,
+                    "optional": not around.required,
+                    "lane": around.lane,
+                }
+            )
+        return steps
+
+    def _add(self, backend: JSON, key: str, around: _Around) -> None:
+        kind = backend.get("type", "cmd")
+        allowed = (*_NEEDS[kind], *_MAY_HAVE.get(kind, ()), *_ANY_MAY_HAVE)
+        missing = [name for name in _NEEDS[kind] if not backend.get(name)]
+        for name in missing:
+            self._faults.error(key, f'a {kind} backend needs the key "{name}"')
+        for name in (name for name in backend if name not in allowed):
+            self._faults.error(f"{key}.{name}", f"{name} does not go with a {kind} backend")
+        if missing:
+            return
+        own = {name: backend[name] for name in ("required", "append") if name in backend}
+        around = around._replace(**own)
+        if kind == "composite":
+            self._add_composite(backend, key, around)
+            return
+        self._backends.append((backend, key, around))
+        for value, branch in backend.get("branches", {}).items():
+            condition = self._nodes(backend["condition"], f"{key}.condition")
+            guards = (*around.guards, [condition, list(backend["branches"]), value])
+            inside = around._replace(guards=guards, alone=not around.lane)
+            self._add(branch, f"{key}.branches.{value}", inside)
+
+    def _add_composite(self, backend: JSON, key: str, around: _Around) -> None:
+        steps = backend["steps"]
+        if not (around.required or backend.get("parallel") or len(steps) == 1):
+            hint = "put `required: false` on each step whose failure may pass."
+            self._faults.error(key, "steps that run in order cannot be optional as a whole", hint)
+        # Lanes do not nest: amid other steps of its lane, a parallel composite runs in order.
+        spreads = backend.get("parallel") and around.alone
+        group = around.lane[0] if around.lane else next(self._numbers)
+        for at, step in enumerate(steps):
+            if spreads:
+                inside = around._replace(lane=(group, next(self._numbers)))
+            else:
+                inside = around._replace(alone=not around.lane)
+            self._add(step, f"{key}.steps.{at}", inside)
+
+    def _step(self, backend: JSON, key: str, around: _Around) -> JSON:
+        match backend.get("type"):
+            case "mcp":
+                text = json.dumps(backend.get("args", {}), ensure_ascii=False)
+                data = {"server": backend["app"], "tool": backend["tool"]}
+                title = f"{backend['app']} {backend['tool']}"
+                nodes = self._nodes(text, f"{key}.args")
+                return {"kind": "mcp", "nodes": nodes, "data": data, "title": title}
+            case "conditional":
+                nodes = self._nodes(backend["condition"], f"{key}.condition")
+                data = {"branches": list(backend["branches"])}
+                title = f"choose by {backend['condition']}"
+                return {"kind": "branch", "nodes": nodes, "data": data, "title": title}
+        return self._command(backend, key, around)
+
+    def _command(self, backend: JSON, key: str, around: _Around) -> JSON:
+        command, place = backend["command"], f"{key}.command"
+        if backend.get("async") and backend.get("capture"):
+            self._faults.error(key, "a command that runs in the background has nothing to capture")
+        nodes: list[JSON] = []
+        if is_list := isinstance(command, list):
+            for word in command:
+                nodes += [" "] * bool(nodes) + (self._nodes(word, place, shlex.quote) or ["''"])
+        else:
+            command = command.rstrip(" \t\n")
+            nodes = self._nodes(command, place, in_bash=True)
+        if around.append and (is_list or ends_in_simple_command(command)):
+            mentioned = names_in(nodes)
+            nodes += [
+                ["switch" if param.is_switch else "option", name, param.flag]
+                for name, param in self._params.items()
+                if name not in mentioned
+            ]
+        data = {"program": is_list, "background": backend.get("async", False)}
+        title = " ".join(command) if is_list else command
+        return {"kind": "cmd", "nodes": nodes, "data": data, "title": title}
+
+    def _nodes(
+        self, text: str, key: str, quote: Callable[[str], str] = str, *, in_bash: bool = False
+    ) -> list[JSON]:
+        """`quote` is for the author's own text. `in_bash`: other variables are the shell's."""
+        known = [*self._params, *sorted(self._captures)]
+        nodes: list[JSON] = []
+        for piece in filter(None, split(text)):
+            if isinstance(piece, str):
+                nodes.append(quote(piece))
+                continue
+            written, fallback, spelling = piece
+            name = written if written in known else written.replace("-", "_")
+            if name in known:
+                negated = name in self._params and self._params[name].negated
+                literal = None if fallback is None else quote(fallback)
+                nodes.append(["negated" if negated else "value", name, literal])
+            elif in_bash and (fallback is not None or _is_the_shells(written, text)):
+                nodes.append(spelling)
+            elif fallback is not None:
+                nodes.append(quote(fallback))
+            else:
+                near = did_you_mean(name, known) or "declare it under `params`."
+                hint = f"{near} Write ${spelling} to pass it on as it is."
+                self._faults.error(key, f'unknown variable "{written}"', hint)
+        return nodes
+
+
+def _is_the_shells(name: str, script: str) -> bool:
+    """Anything else is a slip, and bash would put nothing in its place."""
+    name = name.partition("-")[0]
+    return name.isupper() or bool(re.search(rf"(?<![\w{{$/-]){re.escape(name)}\b", script))
+
+
+def _captures_in(backend: JSON) -> set[str]:
+    inner = [*backend.get("steps", ()), *backend.get("branches", {}).values()]
+    own = {backend["capture"]} if backend.get("capture") else set()
+    return own.union(*map(_captures_in, inner))

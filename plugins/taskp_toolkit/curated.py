@@ -1,0 +1,100 @@
+"""A curated app's commands and params, as actions and inputs."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from taskp import JSON
+from taskp_toolkit.backends import Param, Workflow
+from taskp_toolkit.faults import Faults
+
+OWN_BACKEND = "default"
+"""The subcommand that runs the backend of a command which has subcommands too."""
+
+_TYPES = {"str": "text", "int": "integer", "float": "number", "bool": "confirm"}
+
+
+def read_commands(faults: Faults, app: str, commands: Sequence[JSON]) -> dict[str, JSON]:
+    """`actions`; or `steps`, for the short form that lists other apps."""
+    key = f"{app}.commands"
+    if all(isinstance(command, dict) for command in commands):
+        return {"actions": _actions(faults, key, commands)}
+    return {"steps": [_listed_app(faults, f"{key}.{at}", c) for at, c in enumerate(commands)]}
+
+
+def _listed_app(faults: Faults, key: str, entry: JSON) -> JSON:
+    try:
+        words = shlex.split(entry) if isinstance(entry, str) else []
+    except ValueError:
+        words = []
+    if not words:
+        hint = "`commands` lists either the names of apps, or tables with a name and a backend."
+        faults.error(key, "this entry does not name an app", hint)
+    data = {"words": words}
+    return {"kind": "app", "text": entry, "title": entry, "line": faults.line(key), "data": data}
+
+
+def _actions(faults: Faults, above: str, commands: Sequence[JSON]) -> dict[str, JSON]:
+    actions: dict[str, JSON] = {}
+    for at, command in enumerate(commands):
+        key, name = f"{above}.{at}", command["name"]
+        if name in actions:
+            faults.error(key, f'two commands are called "{name}"')
+        elif not re.fullmatch(r"[^:-][^:]*", name):
+            faults.error(key, f'the name "{name}" must have no colon and no leading dash')
+        action = {"description": command.get("description", ""), "line": faults.line(key)}
+        inner = _actions(faults, f"{key}.subcommands", command.get("subcommands", ()))
+        if command.get("backend"):
+            action |= _runnable(faults, key, command)
+            if OWN_BACKEND in inner:
+                faults.error(key, f"{name} has both a backend and a subcommand {OWN_BACKEND}")
+            inner = inner and {OWN_BACKEND: action} | inner
+        elif not inner:
+            faults.error(key, f"the command {name} needs a backend or subcommands")
+        about = {"description": action["description"], "line": action["line"]}
+        actions[name] = about | {"actions": inner} if inner else action
+    return actions
+
+
+def _runnable(faults: Faults, key: str, command: JSON) -> dict[str, JSON]:
+    inputs: list[JSON] = []
+    params: dict[str, Param] = {}
+    for at, given in enumerate(command.get("params", ())):
+        spec, param = _input(faults, f"{key}.params.{at}", given)
+        if spec["name"] in params:
+            faults.error(f"{key}.params.{at}", f'two params are called "{spec["name"]}"')
+        inputs.append(spec)
+        params[spec["name"]] = param
+    workflow = Workflow(faults, params)
+    workflow.add(command["backend"], f"{key}.backend")
+    return {"inputs": inputs, "steps": workflow.finish()}
+
+
+def _input(faults: Faults, key: str, given: JSON) -> tuple[JSON, Param]:
+    written = given["name"]
+    if not re.fullmatch(r"-[^\W\d]|(--)?[^\W\d][\w-]*", written):
+        faults.error(key, f'"{written}" is no name for a param', "write --flag, -f or a word.")
+    elif written in ("-h", "--help"):
+        faults.error(key, f"{written} always shows help, so no param can have that name")
+    positional, action = not written.startswith("-"), given.get("action", "store")
+    name = given.get("dest") or written.lstrip("-").replace("-", "_")
+    kind = _TYPES[given.get("type", "str")] if action == "store" else "confirm"
+    choices = [] if kind == "confirm" else given.get("choices", [])
+    default = given.get("default") if action != "store_false" else None
+    required = given.get("required", positional and "nargs" not in given)
+    spec = {
+        "name": name,
+        "type": "select" if choices and kind == "text" else kind,
+        "message": given.get("help", ""),
+        "choices": choices,
+        "required": required,
+        "default": "false" if default is None and kind == "confirm" and not required else default,
+        "positional": positional,
+        "flags": [] if positional else [written],
+        "ask": False,
+        "line": faults.line(key),
+    }
+    flag = f"--{written}" if positional else written
+    return spec, Param(flag, kind == "confirm", negated=action == "store_false")

@@ -1,0 +1,39 @@
+"""Collecting what is wrong with one part of a tasak.yaml, by key."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from taskp import JSON, Problem
+from taskp.validation import validate
+from taskp.yamlfile import Document
+
+
+class Faults:
+    """The problems of one app, or of a file's head."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self.problems: list[Problem] = []
+
+    @property
+    def has_errors(self) -> bool:
+        """Whether any is more than a warning."""
+        return any(problem.severity == "error" for problem in self.problems)
+
+    def line(self, key: str) -> int:
+        """Where a dotted key stands."""
+        return self._document.place(key).line
+
+    def error(self, key: str, message: str, hint: str | None = None) -> None:
+        """Note an error at a dotted key."""
+        self.problems.append(Problem(message, self._document.place(key), hint))
+
+    def validate(self, annotation: Any, data: JSON, *path: str) -> JSON:
+        """TASAK ignores unknown keys, so only one that looks like a slip is an error here."""
+        valid, faults = validate(annotation, data, path)
+        for problem in self._document.problems(faults):
+            slip = (problem.hint or "").startswith("did you mean")
+            stray = problem.message.startswith("unknown key") and not slip
+            self.problems.append(problem._replace(severity="warning") if stray else problem)
+        return valid

@@ -1,0 +1,78 @@
+"""`${name}` and `${name:-fallback}`: a text with slots, under the conditions around it."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Collection, Iterator, Sequence
+
+from taskp import JSON, Compiled, Parts, Segment, Slot, Values
+
+_VARIABLE = re.compile(r"\$(\$?)\{([^\W\d][\w-]*)(?::-((?:[^{}]|\{[^{}]*\})*))?\}")
+
+
+def split(text: str) -> Iterator[str | tuple[str, str | None, str]]:
+    """Literal text, and each variable as its name, its fallback and its spelling."""
+    at = 0
+    for found in _VARIABLE.finditer(text):
+        yield text[at : found.start()]
+        yield found[0][1:] if found[1] else (found[2], found[3], found[0])
+        at = found.end()
+    yield text[at:]
+
+
+def compile_texts(segments: Sequence[Segment], path: str) -> list[Compiled]:
+    """For a skill that chooses this syntax: every variable is one of its own."""
+    compiled = []
+    for segment in (segment for segment in segments if segment.keep):
+        nodes = [p if isinstance(p, str) else ["value", *p[:2]] for p in split(segment.text)]
+        compiled.append(Compiled([[], nodes], dict.fromkeys(names_in(nodes), segment.line)))
+    return compiled
+
+
+def names_in(nodes: Sequence[JSON]) -> list[str]:
+    """The variables that nodes read."""
+    return [node[1] for node in nodes if not isinstance(node, str)]
+
+
+def render(code: JSON, values: Values, path: str) -> Parts | None:
+    """`code` is the branches that the text stands in, and its nodes."""
+    guards, nodes = code
+    for condition, keys, taken in guards:
+        if choose(text_of(_fill(condition, values)), keys) != taken:
+            return None
+    return _fill(nodes, values)
+
+
+def text_of(parts: Parts) -> str:
+    """The parts as one text, secrets too."""
+    return "".join(part if isinstance(part, str) else part.text for part in parts)
+
+
+def choose(value: str, keys: Collection[str]) -> str | None:
+    """The branch that a condition's value names. YAML spells its booleans in many ways."""
+    if (value := value.strip()) in keys:
+        return value
+    spellings = {"true": ("true", "yes", "on"), "false": ("false", "no", "off")}
+    return next((key for key in keys if key.lower() in spellings.get(value.lower(), ())), None)
+
+
+def _fill(nodes: Sequence[JSON], values: Values) -> list[str | Slot]:
+    parts: list[str | Slot] = []
+    for node in nodes:
+        if isinstance(node, str):
+            parts.append(node)
+            continue
+        kind, name, detail = node
+        value = values[name]
+        slot = Slot(name, value.text, secret=value.secret)
+        match kind:
+            case "value":
+                parts.append(slot if value.text or detail is None else detail)
+            case "negated":
+                parts.append("false" if value.data else "true")
+            case "switch" if value.data:
+                parts.append(f" {shlex.quote(detail)}")
+            case "option" if value.data is not None:
+                parts += [f" {shlex.quote(detail)} ", slot]
+    return parts
