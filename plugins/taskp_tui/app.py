@@ -5,28 +5,31 @@ from __future__ import annotations
 import asyncio
 import os
 import signal
-import termios
+import sys
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from prompt_toolkit.application import Application, in_terminal
+from prompt_toolkit.key_binding import KeyPress
+from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import Layout, Window
 
 from taskp import JSON, Workspace
 from taskp_tui.background import Work
-from taskp_tui.canvas import Canvas, key_bindings
+from taskp_tui.canvas import Canvas, Typing, key_bindings
 from taskp_tui.notices import Page, Wait
 from taskp_tui.picker import Picker
 from taskp_tui.screen import Screen
+from taskp_tui.session import LEAVE, Session
 from taskp_tui.text import error_lines
 
 if TYPE_CHECKING:
     from taskp_tui.job import Job
-    from taskp_tui.session import Session
 
 T = TypeVar("T")
 FRAME_SECONDS = 0.05
+MEND_SECONDS = 0.01
 
 
 class App:
@@ -46,11 +49,13 @@ class App:
         self._ui: Application[str] = Application(
             Layout(Window(Canvas(lambda: self._stack[-1]))),
             key_bindings=key_bindings(lambda: {"c-z": self._suspend, **self._stack[-1].keys()}),
+            input=Typing(sys.stdin),
             full_screen=True,
             include_default_pygments_style=False,
             enable_page_navigation_bindings=False,
             # Polling would redraw over an editor that has the terminal.
             terminal_size_polling_interval=None,
+            max_render_postpone_time=None,
             before_render=self._keep_moving,
         )
         # How long Esc waits to see whether it starts a sequence, and then an Alt key.
@@ -65,7 +70,7 @@ class App:
         try:
             with self.stopping.on_cancel(lambda: self._loop.call_soon_threadsafe(self._stop)):
                 return await self._ui.run_async(
-                    pre_run=lambda: self._ui.output.write_raw(self._session.hand_over()),
+                    pre_run=self._begin,
                     set_exception_handler=False,
                     handle_sigint=False,
                 )
@@ -139,25 +144,41 @@ class App:
 
     def call(self, coroutine: Coroutine[Any, Any, None]) -> None:
         """From a run's thread: have the loop do something to the terminal, and wait for it."""
-        with suppress(OSError, termios.error):  # It has hung up, and SIGHUP ends the run.
+        with suppress(OSError):  # It has hung up, and SIGHUP ends the run.
             asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
     async def step_aside(self) -> None:
         """Stop drawing and reading, and leave the terminal as the shell had it."""
         await self._away.enter_async_context(in_terminal())
-        self._session.restore_modes()
+        keyboard = self._session.keyboard
+        keyboard.release()
+        self._away.callback(keyboard.take)
+
+        async def keep_mending() -> None:
+            while True:
+                await asyncio.sleep(MEND_SECONDS)
+                keyboard.mend()
+
+        self._away.callback(asyncio.create_task(keep_mending()).cancel)
 
     async def come_back(self) -> None:
         """Undo `step_aside`."""
         await self._away.aclose()
 
+    def _begin(self) -> None:
+        # prompt-toolkit enters the alternate screen anew, in the same write as its first frame.
+        self._ui.output.write_raw(LEAVE)
+        # The first key makes prompt-toolkit index its bindings. Let that not be the user's.
+        self._ui.key_processor.feed(KeyPress(Keys.Ignore))
+
     def _suspend(self) -> None:
         async def suspend() -> None:
             terminal = self.job.terminal if self.job else None
             async with in_terminal():
-                self._session.restore_modes()
+                self._session.keyboard.release()
                 with terminal.paused() if terminal else nullcontext():
                     os.kill(0, signal.SIGTSTP)
+                    self._session.keyboard.take()
 
         self._ui.create_background_task(suspend())
 

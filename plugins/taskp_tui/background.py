@@ -15,7 +15,7 @@ class Work(Generic[T]):
 
     def __init__(self, function: Callable[[], T], delay: float = 0) -> None:
         self._done = Event()
-        self._error: Exception | None = None
+        self._error: BaseException | None = None
         self._callback: Callable[[], object] = lambda: None
         Thread(target=self._run, args=[function, delay], daemon=True).start()
 
@@ -40,7 +40,7 @@ class Work(Generic[T]):
         time.sleep(delay)
         try:
             self._value = function()
-        except Exception as error:
+        except BaseException as error:  # Even a plugin's sys.exit must not leave a waiter hanging.
             self._error = error
         self._done.set()
         self._callback()

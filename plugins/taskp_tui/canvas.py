@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.data_structures import Point
 from prompt_toolkit.filters import Condition
+from prompt_toolkit.input.vt100 import Vt100Input
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.layout import BufferControl, UIContent
 
@@ -15,7 +17,7 @@ from taskp_tui.text import CURSOR, clip
 
 _KEYS = (
     *("up", "down", "left", "right", "s-up", "s-down", "pageup", "pagedown", "home", "end"),
-    *("enter", "escape", ALT_ENTER, "tab", "s-tab"),
+    *("escape", "tab", "s-tab"),
     *(f"c-{letter}" for letter in "cdknprtz"),
     *" eGgjkNnqrtYy",
 )
@@ -47,17 +49,31 @@ class Canvas(BufferControl):
         )
 
 
+class Typing(Vt100Input):
+    """Reads keys, and leaves the terminal's modes to `Keyboard`."""
+
+    def raw_mode(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def cooked_mode(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+
 def key_bindings(current: Callable[[], Keys]) -> KeyBindings:
     """Bindings that look up what a key does when it is pressed."""
     bindings = KeyBindings()
 
-    def bind(name: str) -> None:
-        @bindings.add(*name.split("+"), filter=Condition(lambda: name in current()))
+    def bind(name: str, *keys: str) -> None:
+        @bindings.add(*keys, filter=Condition(lambda: name in current()))
         def _(event: object) -> None:
             # A run's thread may have changed the keys since the filter saw them.
             if action := current().get(name):
                 action()
 
     for name in _KEYS:
-        bind(name)
+        bind(name, name)
+    # In our modes, Enter may arrive as a line feed.
+    for enter in ("c-m", "c-j"):
+        bind("enter", enter)
+        bind(ALT_ENTER, "escape", enter)
     return bindings

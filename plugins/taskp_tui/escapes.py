@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 
 from prompt_toolkit.formatted_text import ANSI
 
@@ -22,7 +21,6 @@ _OTHER = re.compile(
 )
 
 
-@lru_cache(maxsize=512)
 def output_line(raw: str) -> Line:
     """One line of output. Of a progress bar that redraws itself, the last state is kept."""
     if raw.isascii() and raw.isprintable():

@@ -122,4 +122,11 @@ class Job(Frontend):
         from taskp_history import resuming
 
         self.transcript.note([()])
-        return resuming(self._workspace, self.run.id, self)
+        # History never saves a password, but this process still knows it.
+        values = self.run.values
+        passwords = {
+            name: given
+            for name, given in request.inputs.items()
+            if name in values and values[name].secret
+        }
+        return resuming(self._workspace, self.run.id, self, inputs=passwords)

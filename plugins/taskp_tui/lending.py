@@ -7,7 +7,7 @@ from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from taskp import Run, Tail, TaskpError, events, step_label
+from taskp import Run, Tail, TaskpError, events
 from taskp.cli import paint, write_out
 from taskp.process import Terminal
 
@@ -26,7 +26,7 @@ class Lender:
         self._app = app
         self._lock = Lock()
         self._run: Run | None = None
-        self._label = ""
+        self._banner = ""
         self._recent = Tail(REPLAY_BYTES)
         self._is_away = self._is_returned = self._is_full_screen = False
 
@@ -53,14 +53,18 @@ class Lender:
     def notice(self, event: events.Event) -> None:
         """Take any event but output."""
         self.take_back()
-        if isinstance(event, events.RunStarted | events.StepStarted | events.StepFinished):
-            if event.run.parent:
+        match event:
+            case _ if event.run.parent:
                 return
-            is_step = isinstance(event, events.StepStarted)
-            self._label = step_label(event.run, event.step) if is_step else "a hook"  # type: ignore[union-attr]
-            self._run, self._recent = event.run, Tail(REPLAY_BYTES)
-            if self.terminal:
-                self.terminal.eager = False
+            case events.StepStarted(run, step):
+                self._banner = f"step {step + 1} has the terminal: {run.steps[step].title}"
+            case events.RunStarted() | events.StepFinished():
+                self._banner = "a hook has the terminal"
+            case _:
+                return
+        self._run, self._recent = event.run, Tail(REPLAY_BYTES)
+        if self.terminal:
+            self.terminal.eager = False
 
     def take_back(self) -> None:
         """Draw again, if the step that had the terminal has ended."""
@@ -81,7 +85,7 @@ class Lender:
             said = said.partition("\n")[2] or said if self._recent.truncated else said
             said = self._run.secrets.mask(said) if self._run else said
             self._is_full_screen = _ALTERNATE_SCREEN.findall(said.encode())[-1:] == [b"h"]
-            banner = paint(f"taskp: {self._label} has the terminal", "dim")
+            banner = paint(f"taskp: {self._banner}".removesuffix(": "), "dim")
             _write(f"{banner}\n{said}".encode(errors="replace"))
 
     def _returned(self) -> None:

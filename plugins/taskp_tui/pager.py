@@ -14,6 +14,7 @@ from taskp_tui.text import Line, padded, wrap
 
 LINE_LIMIT = 50_000
 CHARACTER_LIMIT = 5_000_000
+WRAPPED_LIMIT = 500
 
 
 class Prose:
@@ -57,21 +58,20 @@ Item: TypeAlias = "str | Line | Prose"
 class Pager:
     """A window on a list of items that another thread may be adding to.
 
-    With `follows` it keeps to the end unless scrolled away. `words` breaks styled lines at spaces.
+    With `follows` it keeps to the end unless scrolled away.
     """
 
-    def __init__(
-        self, items: Iterable[Item] = (), *, follows: bool = False, words: bool = True
-    ) -> None:
+    def __init__(self, items: Iterable[Item] = (), *, follows: bool = False) -> None:
         self.lock = RLock()
         self.items: list[Item] = list(items)
         self.dropped = 0
         """How many items were let go of, to bound the memory."""
-        self._follows, self._words = follows, words
+        self._follows = follows
         self._top: tuple[int, int] | None = None if follows else (0, 0)
         """The first item shown, counting those dropped, and its first row. None: the end."""
         self._width, self._height = 80, 1
         self._characters = 0
+        self._wrapped: dict[tuple[int, int], tuple[Item, list[Line]]] = {}
 
     @property
     def end(self) -> int:
@@ -152,9 +152,16 @@ class Pager:
         item = self.items[position - self.dropped]
         if isinstance(item, Prose):
             return item.rows(self._width)
+        if (known := self._wrapped.get(key := (position, self._width))) and known[0] is item:
+            return known[1]
+        if len(self._wrapped) > WRAPPED_LIMIT:
+            self._wrapped.clear()
         if isinstance(item, str):
-            return wrap(output_line(item), self._width, words=False)
-        return wrap(item, self._width, words=self._words)
+            rows = wrap(output_line(item), self._width, words=False)
+        else:
+            rows = wrap(item, self._width)
+        self._wrapped[key] = item, rows
+        return rows
 
     def _first(self) -> tuple[int, int]:
         last = self._last_page()

@@ -73,6 +73,7 @@ class Picker(Screen):
             self._listing = None
             self._previews.clear()
             self._view.offer(listing.result())
+            self._view.warning = "; ".join(self._workspace.warnings)
 
     def _move(self, by: int) -> None:
         self._take_listing(self._app.PATIENCE_SECONDS)

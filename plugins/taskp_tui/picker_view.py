@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import groupby
 
 from taskp_tui.entries import Entry
-from taskp_tui.search import Query
+from taskp_tui.search import Search
 from taskp_tui.text import (
     ACCENT,
     BAD,
@@ -15,11 +15,13 @@ from taskp_tui.text import (
     DIM,
     MATCH,
     POINTER,
+    WARNING,
     Line,
     clip,
     fit,
     indented,
     key_help,
+    one_line,
     padded,
     rule,
     spread,
@@ -47,7 +49,9 @@ class PickerView:
         self.matches: Sequence[Entry] = ()
         self.at = 0
         self.leaving = "quit"
-        self._query = Query("")
+        self.warning = ""
+        self._query = ""
+        self._search = Search[Entry](())
         self._name_width = 0
 
     @property
@@ -57,14 +61,14 @@ class PickerView:
 
     def offer(self, entries: Sequence[Entry]) -> None:
         """Take the entries."""
-        self.entries, self.at = entries, 0
-        self.matches = self._query.rank(entries)
+        self.entries, self._search = entries, Search(entries)
+        self.search(self._query)
         self._name_width = max((text_width(entry.name) for entry in entries), default=0)
 
     def search(self, text: str) -> None:
         """Take a new query, and select its best match."""
-        self._query, self.at = Query(text), 0
-        self.matches = self._query.rank(self.entries or ())
+        self._query, self.at = text, 0
+        self.matches = self._search.rank(text)
 
     def move(self, by: int) -> None:
         """Select a neighbour; the list's ends are neighbours too."""
@@ -88,7 +92,8 @@ class PickerView:
             below = indented(preview(width - 2, room - rows - 1))
             body = [*self._list(width, rows), rule(width), *below]
         keys = key_help([*(HELP if self.entries != [] else ()), ("Esc", self.leaving)], width)
-        return [top, rule(width), *padded(body, room), keys]
+        warning = [(WARNING, f"warning: {one_line(self.warning)}")] if self.warning else []
+        return [top, rule(width, warning), *padded(body, room), keys]
 
     def _list(self, width: int, height: int) -> list[Line]:
         if not self.matches:
@@ -100,7 +105,7 @@ class PickerView:
 
     def _row(self, entry: Entry, width: int) -> Line:
         is_selected, is_broken = entry is self.selected, bool(entry.listing.error)
-        in_name, in_description = self._query.positions(entry)
+        in_name, in_description = self._search.positions(entry)
         style = f"{BAD if is_broken else ACCENT * is_selected} {BOLD * is_selected}"
         name = _highlighted(entry.name, style, in_name, width)
         gap = max(min(self._name_width, width * 2 // 5) - text_width(entry.name), 0) + 2

@@ -96,16 +96,16 @@ class RunScreen(Screen):
         facts = " · ".join(filter(None, [job.transcript.model, run.session_id if run else ""]))
         name = [(BOLD, f" {one_line(str(self._request.skill))}")]
         top = [spread(name, clip([(DIM, f"{one_line(facts)} ")], width * 3 // 4), width)]
-        bottom = [*(self._command_rows(width) if is_over else ()), key_help(self._help(), width)]
+        command = self._command_rows(width) if is_over else []
         box = dialog.draw(width, height - 2) if dialog else []
-        room = height - len(top) - len(bottom) - (len(box) or 1)
-        if run and room > 4:
-            top += self._steps(run, width, min(max(height // 3, 1), room // 2))
-        room = height - len(top) - len(bottom) - (len(box) or 1)
-        if room > 0:
+        above = height - 1 - len(command) - (len(box) or 1)
+        if run and above > 5:
+            top += self._steps(run, width, min(height // 3, above // 2))
+        if (room := above - len(top)) > 0:
             dropped = f"{pager.dropped:,} earlier lines not kept" if pager.dropped else ""
             top += [rule(width, note=dropped), *pager.draw(width, room - 1)]
-        return [*top, *(box or [rule(width, self._status(), pager.remainder())]), *bottom]
+        box = box or [rule(width, self._status(), pager.remainder())]
+        return [*top, *box, *command, key_help(self._help(), width)]
 
     def _steps(self, run: Run, width: int, height: int) -> list[Line]:
         reached = max([*self._job.transcript.attempts, *run.results], default=0)
@@ -122,6 +122,8 @@ class RunScreen(Screen):
             facts += [duration(result.duration_ms)] if result.attempts else []
         elif attempt and not self._job.is_over:
             mark, style, facts = (ACCENT, spinner()), BOLD, [_since(began)]
+        elif self._dialog and at == len(run.results) and not run.steps[at].lane:
+            mark, style, facts = (ACCENT, "?"), BOLD, ["waiting"]
         else:
             mark, style, facts = (DIM, "○"), DIM, []
         facts[:0] = [f"attempt {attempt}"] if attempt > 1 else []
@@ -153,10 +155,9 @@ class RunScreen(Screen):
     def _command_rows(self, width: int) -> list[Line]:
         if not (command := self._equivalent()):
             return []
-        line = clip(
-            [(DIM, "$ "), ("", command[: width * COMMAND_ROWS])], (width - 3) * COMMAND_ROWS
-        )
-        return indented(wrap(line, width - 1, words=False))
+        rows = wrap([(DIM, "$ "), ("", command[: width * (COMMAND_ROWS + 1)])], width - 2)
+        cut = [[(DIM, "… Esc prints it whole")]] if len(rows) > COMMAND_ROWS else []
+        return indented([*rows[: COMMAND_ROWS - len(cut)], *cut])
 
     def _help(self) -> list[tuple[str, str]]:
         job = self._job

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Keys: TypeAlias = Mapping[str, Callable[[], object]]
 """What each key does, by its prompt-toolkit name."""
 
-ALT_ENTER = "escape+enter"
+ALT_ENTER = "alt-enter"
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 SEPARATORS = " -_:./"
+QUERY_LIMIT = 200
 _DESCRIPTION = 10_000
 """Added to the cost of a match in the description, so that any match in a name comes first."""
 
@@ -36,7 +37,7 @@ class _Term:
     """One word of a query. Its patterns never backtrack, so no text can make them slow."""
 
     def __init__(self, word: str) -> None:
-        self._word = word
+        self.word = word
         first, *rest = letters = [re.escape(letter) for letter in word]
         self._in_name = re.compile("".join(f"[^{c}]*+({c})" for c in letters)).match
         # Prose holds almost any letters in order, so there they must lie within one word.
@@ -46,7 +47,7 @@ class _Term:
 
     def cost(self, name: str, description: str) -> int | None:
         """How poorly it matches; None if it does not."""
-        word = self._word
+        word = self.word
         if (at := name.find(word)) >= 0:
             if at == 0:
                 return 0 if len(name) == len(word) else 2
@@ -71,29 +72,36 @@ class _Term:
         return (), self._places(description, self._in_prose(description))
 
     def _places(self, text: str, found: re.Match[str] | None) -> Sequence[int]:
-        if (at := text.find(self._word)) >= 0:
-            return range(at, at + len(self._word))
+        if (at := text.find(self.word)) >= 0:
+            return range(at, at + len(self.word))
         return [start for start, _ in found.regs[1:]] if found else ()
 
 
-class Query:
-    """What was typed."""
+class Search(Generic[T]):
+    """A query over some items. A keystroke costs only the word that it changes."""
 
-    def __init__(self, text: str) -> None:
-        self._terms = [_Term(word) for word in fold(text[:200]).split()]
+    def __init__(self, items: Sequence[T]) -> None:
+        self._terms: list[_Term] = []
+        self._stages = [[(0, item) for item in items]]
+        """The items that match the first terms, with their costs: for no term, one, two."""
 
-    def rank(self, items: Sequence[T]) -> list[T]:
+    def rank(self, query: str) -> list[T]:
         """The items that match, best first. Equal matches keep their order."""
-        costs = [(0, item) for item in items]
-        for term in self._terms:
-            costs = [
-                (total + cost, item)
-                for total, item in costs
-                if (cost := term.cost(*item.folded)) is not None
-            ]
-        return [item for _, item in sorted(costs, key=itemgetter(0))]
+        words = fold(query[:QUERY_LIMIT]).split()
+        while [term.word for term in self._terms] != words[: len(self._terms)]:
+            del self._terms[-1], self._stages[-1]
+        for term in map(_Term, words[len(self._terms) :]):
+            self._terms.append(term)
+            self._stages.append(
+                [
+                    (total + cost, item)
+                    for total, item in self._stages[-1]
+                    if (cost := term.cost(*item.folded)) is not None
+                ]
+            )
+        return [item for _, item in sorted(self._stages[-1], key=itemgetter(0))]
 
-    def positions(self, item: Searchable) -> tuple[set[int], set[int]]:
-        """The characters to highlight, in the name and in the description."""
+    def positions(self, item: T) -> tuple[set[int], set[int]]:
+        """The characters that the last query matches, in the name and in the description."""
         found = [term.positions(*item.folded) for term in self._terms]
         return {at for name, _ in found for at in name}, {at for _, text in found for at in text}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import signal
 import sys
-import termios
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 
@@ -14,16 +13,17 @@ from taskp.cli import say, write_out
 from taskp.process import Cancel
 from taskp_tui.background import Work
 from taskp_tui.entries import list_entries
+from taskp_tui.keyboard import STDIN, Keyboard
 from taskp_tui.picker_view import PLACEHOLDER, PickerView
 from taskp_tui.text import ACCENT, BAD, BOLD, DIM, clip
 
-STDIN, STDOUT = 0, 1
+STDOUT = 1
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 LISTING_SECONDS = 0.05
 """How long the first frame waits for the skills; with a warm cache they come sooner."""
 
-_ENTER, _LEAVE = "\x1b[?1049h", "\x1b[?1049l"
-_INPUT_FLAGS, _LOCAL_FLAGS = 0, 3
+_ENTER, LEAVE = "\x1b[?1049h", "\x1b[?1049l"
+_RESET = "\x1b[0m\x1b[?25h\x1b[?7h\x1b[?2004l"  # Style, cursor, wrapping and paste.
 
 
 class Session:
@@ -36,8 +36,8 @@ class Session:
         self.stopping = Cancel()
         """Set by a signal that ends taskp."""
         self._outer = workspace
-        self._modes = termios.tcgetattr(STDIN)
-        self._owns_screen = False
+        self.keyboard = Keyboard()
+        self._has_drawn = False
 
     def run(self, options: Mapping[str, JSON]) -> None:
         """Show the TUI until it ends. If a signal ended it, end the process by that signal."""
@@ -48,7 +48,8 @@ class Session:
             for number in STOP_SIGNALS:
                 if signal.getsignal(number) is not signal.SIG_IGN:
                     stack.callback(signal.signal, number, signal.signal(number, self._signalled))
-            stack.callback(self._give_back)
+            stack.callback(self.keyboard.release)
+            stack.push(self._tidy_after_error)
             self._take()
             # These take longer to import than all that came before.
             import asyncio
@@ -57,7 +58,7 @@ class Session:
 
             try:
                 last_words = asyncio.run(App(self, options).run())
-            except (EOFError, OSError, termios.error):
+            except (EOFError, OSError):
                 if os.isatty(STDIN):
                     raise
                 self._signalled(signal.SIGHUP)
@@ -69,28 +70,13 @@ class Session:
             signal.signal(ending, signal.SIG_DFL)
             signal.raise_signal(ending)
 
-    def hand_over(self) -> str:
-        """Leave the screen to prompt-toolkit, which is to send this just before its own frame."""
-        self._owns_screen = False
-        return _LEAVE
-
-    def restore_modes(self) -> None:
-        """Give the terminal the modes that it had at the start."""
-        with suppress(termios.error):
-            termios.tcsetattr(STDIN, termios.TCSANOW, self._modes)
-
     def _take(self) -> None:
-        modes = termios.tcgetattr(STDIN)
-        # Keys typed from now on wait for prompt-toolkit, unchanged and unseen.
-        modes[_INPUT_FLAGS] &= ~termios.ICRNL
-        modes[_LOCAL_FLAGS] &= ~(termios.ECHO | termios.ICANON | termios.ISIG)
-        # A step that writes to /dev/tty is then stopped and lent the terminal, like one that reads.
-        modes[_LOCAL_FLAGS] |= termios.TOSTOP
-        termios.tcsetattr(STDIN, termios.TCSANOW, modes)
+        # Keys typed from now on wait for prompt-toolkit.
+        self.keyboard.take()
         view = PickerView()
         if self.listing.wait(LISTING_SECONDS):
             view.offer(self.listing.result())
-        self._owns_screen = True
+        self._has_drawn = True
         write_out(f"{_ENTER}\x1b[2J{self._frame(view)}\x1b[1;3H".encode(errors="replace"))
 
     def _frame(self, view: PickerView) -> str:
@@ -105,11 +91,10 @@ class Session:
                 frame.append(f"\x1b[0{''.join(codes.get(s, '') for s in style.split())}m{text}")
         return "".join(frame) + "\x1b[0m"
 
-    def _give_back(self) -> None:
-        if self._owns_screen:
+    def _tidy_after_error(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind and self._has_drawn:
             with suppress(TaskpError):
-                write_out(_LEAVE.encode())
-        self.restore_modes()
+                write_out(f"{LEAVE}{_RESET}".encode())
 
     def _signalled(self, number: int, _: object = None) -> None:
         if not self.stopping.is_set:
