@@ -15,13 +15,14 @@ class Columns:
 
     def __init__(self, workspace: Workspace, skill: Skill, rows: Rows, faults: Faults) -> None:
         self.rows, self.faults = rows, faults
-        self._ref = skill.ref
+        self._workspace, self._skill = workspace, skill
+        self._unknown: dict[str, tuple[str, int]] = {}
         self._types = {spec.name: input_type(workspace, spec) for spec in skill.inputs}
 
     @property
     def listed(self) -> str:
         """A sentence that names the inputs."""
-        return f"the inputs of {self._ref} are: {', '.join(self._types) or 'none'}."
+        return f"the inputs of {self._skill.ref} are: {', '.join(self._types) or 'none'}."
 
     def match(self, title: str) -> str | None:
         """The input that a title spells. `Dry run` is `dry_run`."""
@@ -32,17 +33,29 @@ class Columns:
         return bool(self._types[name].schema.get("type") == "number")
 
     def resolve(self, titles: Iterable[str], line: int, what: str) -> list[str | None]:
-        """The input for each title; None for one to ignore, and for one that is a fault."""
+        """The input for each title; None for one that gives none."""
         names: list[str | None] = []
         for title in titles:
             name = self.match(title)
             if name and name in names:
                 self.faults.add(line, f"two {what}s give the input {name}", "remove one of them.")
             elif not name and title and not title.startswith(IGNORED):
-                shown = title[:60]
-                hint = did_you_mean(title, self._types) or self.listed
-                hint += f' To leave it out, rename it "{IGNORED}{shown}".'
-                self.faults.add(line, f'unknown {what} "{shown}"', hint)
+                self._unknown.setdefault(title[:60], (what, line))
             names.append(name)
         self.rows.columns.update(filter(None, names))
         return names
+
+    def judge_unknown(self) -> None:
+        """Once all titles are known: leave out the unknown ones, if none can be meant for an input.
+
+        A misspelt title must not give every row an input's default.
+        """
+        absent = [spec for spec in self._skill.inputs if spec.name not in self.rows.columns]
+        is_risky = not self.rows.columns or any(not spec.needs_value for spec in absent)
+        for title, (what, line) in self._unknown.items():
+            near = did_you_mean(title, (spec.name for spec in absent))
+            if near or is_risky:
+                hint = f'{near or self.listed} To leave it out, rename it "{IGNORED}{title}".'
+                self.faults.add(line, f'unknown {what} "{title}"', hint)
+            else:
+                self._workspace.warn(f'the {what} "{title}" is no input, so it is left out')

@@ -14,6 +14,8 @@ HEADER_SEARCH_LINES = 10
 CELL_LIMIT = 20_000_000
 # With exactly three digits after it, the comma may as well group thousands.
 _DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(?!\d{3}$)\d+)([eE][+-]?\d+)?", re.ASCII)
+_TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|合計):?")
+_FIGURE = re.compile(r"[-+\d\s.,%$€£¥]+")
 
 
 def read_csv(lines: Iterator[str], start: int, columns: Columns) -> None:
@@ -27,6 +29,7 @@ def read_csv(lines: Iterator[str], start: int, columns: Columns) -> None:
     records = _records(chain(head[skipped:], lines), start + skipped, separator, columns)
     line, header = next(records, (start, []))
     names = columns.resolve(header, line, "column")
+    columns.judge_unknown()
     columns.faults.raise_any()
     width = max(at for at, title in enumerate(header, 1) if title)
     for line, cells in records:
@@ -50,11 +53,14 @@ def _find_header(head: Sequence[str], columns: Columns) -> tuple[int, str] | Non
         titles = (title.strip().strip('"') for title in head[candidate[0]].split(candidate[1]))
         return len(set(map(columns.match, titles)) - {None})
 
-    best = max(((at, each) for at in range(len(head)) for each in SEPARATORS), key=score)
-    at, separator = best
-    # A row of data that happens to hold an input's name must not hide the rows above it.
-    is_title = all(_is_title(line, head[at], separator) for line in head[:at])
-    return best if score(best) and is_title else (0, _commonest(head[0])) if score(best) else None
+    candidates = [
+        (at, separator)
+        for at, header in enumerate(head)
+        for separator in SEPARATORS
+        # A row of data that happens to hold an input's name must not hide the rows above it.
+        if all(_is_title(line, header, separator) for line in head[:at])
+    ]
+    return best if score(best := max(candidates, key=score)) else None
 
 
 def _is_title(line: str, header: str, separator: str) -> bool:
@@ -62,10 +68,6 @@ def _is_title(line: str, header: str, separator: str) -> bool:
         return sum(bool(cell.strip()) for cell in text.split(separator))
 
     return filled(line) < filled(header) or bool(re.match(r"#|sep=.$", line))
-
-
-def _commonest(line: str) -> str:
-    return max(SEPARATORS, key=line.count)
 
 
 def _records(
@@ -109,6 +111,9 @@ def _misfit(
     shown = "a tab" if separator == "\t" else f'"{separator}"'
     if cells == header:
         return "this row repeats the header", "remove it; to pass that value, use JSON Lines."
+    label, *figures = filter(None, cells)
+    if _TOTAL.fullmatch(label) and figures and all(map(_FIGURE.fullmatch, figures)):
+        return "this row looks like a total", "remove it; to run it as it is, use JSON Lines."
     if len(cells) < width:
         message = f"this row has {len(cells)} of the header's {width} cells"
         return message, f"write {shown} between any two cells, empty ones too."

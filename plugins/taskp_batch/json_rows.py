@@ -46,7 +46,7 @@ def read_json_lines(lines: Iterator[str], start: int, columns: Columns) -> None:
             return columns.faults.add(number, "this is JSON, but not JSON Lines", hint)
         else:
             columns.faults.add(number, fault, 'write one object a line, as in {"name": "value"}.')
-    return None
+    return columns.judge_unknown()
 
 
 def _text(value: JSON) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, islice
 from typing import TextIO
 
 from taskp import Skill, TaskpError, Workspace, input_type
@@ -17,6 +17,8 @@ from taskp_batch.rows import Faults, Rows
 STDIN = "-"
 LINE_LIMIT = 20_000_000
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+# Also below a comment or a fence, so that the error is about that line.
+_JSON = re.compile(r'((#|//|```).*\n)?\s*(\{|\[\s*[]{\["])')
 
 
 def secret_inputs(workspace: Workspace, skill: Skill) -> set[str]:
@@ -56,12 +58,11 @@ def read_rows(workspace: Workspace, skill: Skill, source: str) -> Rows:
 def _read(workspace: Workspace, skill: Skill, lines: Iterator[str], rows: Rows) -> None:
     first = next(((at, line) for at, line in enumerate(lines, 1) if line.strip()), None)
     if first is None:
-        return
-    start, line = first
+        raise TaskpError(f"{rows.name} is empty")
+    start, head = first[0], [first[1], *islice(lines, 1)]
     faults = Faults(rows)
-    columns = Columns(workspace, skill, rows, faults)
-    is_json = re.match(r'\s*(\{|\[\s*([{\["]|$))', line)
-    (read_json_lines if is_json else read_csv)(chain([line], lines), start, columns)
+    read = read_json_lines if _JSON.match("".join(head)) else read_csv
+    read(chain(head, lines), start, Columns(workspace, skill, rows, faults))
     faults.raise_any()
 
 

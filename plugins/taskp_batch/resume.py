@@ -116,14 +116,15 @@ def _rows_again(workspace: Workspace, skill: Skill, header: JSON, notes: Sequenc
         rows.columns.update(header["columns"])
         load_rows(notes, rows)
         return rows
-    if header["file"] or not os.isatty(0):
-        if rows := read_rows(workspace, skill, header["file"] or STDIN):
-            return rows
-        rows.close()
     if header["file"]:
-        raise TaskpError(f"{header['file']} has no rows any more")
-    hint = "pipe them into `taskp resume`."
-    raise TaskpError("the rows held passwords, so they were not saved", hint=hint)
+        return read_rows(workspace, skill, header["file"])
+    hint = "the rows held passwords, so they were not saved. Pipe them into `taskp resume`."
+    if os.isatty(0):
+        raise TaskpError("the rows are not on stdin", hint=hint)
+    try:
+        return read_rows(workspace, skill, STDIN)
+    except TaskpError as error:
+        raise TaskpError(error.message, place=error.place, hint=error.hint or hint) from None
 
 
 def _choose(rows: Rows, known: Entries, request: Request, console: Frontend) -> set[int]:

@@ -1,0 +1,109 @@
+"""`taskp resume` on a batch."""
+
+import pytest
+
+FLAKY = "echo {{name}} >>marks; [[ {{name}} != bad* || -e mended ]]"
+PASSWORD = "{name: name}, {name: token, type: password, default: none}"
+
+
+@pytest.fixture
+def failed(batch):
+    batch.skill(FLAKY)
+    batch.rows("name\na\nbad\na\nb\n")
+    assert batch.run().code == 1
+    (batch.project.root / "marks").unlink()
+    return batch
+
+
+def test_only_rows_that_did_not_succeed_run_again(failed, project):
+    assert project.run("resume").code == 1
+    assert "echo bad" in project.run("resume", "--dry-run").out
+    project.write("mended", "")
+    done = project.run("resume")
+    assert (done.code, failed.column(done.out, "row"), failed.marks) == (0, [2], ["bad", "bad"])
+    assert "4 of 4 rows succeeded" in done.err
+    assert project.run("runs").out.count("s --each rows.csv  success") == 1
+
+
+def test_rows_may_be_mended_moved_and_added(failed, project):
+    failed.rows("Name;#why\nb;\nnew;\na;\ngood;typo\na;\na;\nbad;\n")
+    assert project.run("resume").code == 1
+    assert failed.marks == ["new", "good", "a", "bad"]
+    failed.rows("name\na\nb\na\nnew\ngood\na\n")
+    assert (project.run("resume").code, len(failed.marks)) == (0, 4)
+
+
+def test_an_edited_success_runs_again_only_when_approved(failed, project):
+    failed.rows("name\na\nbad\na\nB\n")
+    refused = project.run("resume")
+    assert (refused.code, failed.marks) == (1, [])
+    assert "has lost 1 row that already ran" in refused.err and "row 4" in refused.err
+    project.run("resume", "--yes")
+    assert failed.marks == ["bad", "B"]
+
+
+def test_a_success_is_remembered_while_the_file_lacks_it(failed, project):
+    for content in ("name\nbad\n", "name\nb\na\nbad\na\n"):
+        failed.rows(content)
+        project.run("resume")
+    assert failed.marks == ["bad", "bad"]
+
+
+def test_what_cannot_be_resumed_is_refused(failed, project):
+    assert "--from does not apply" in project.run("resume", "--from", "1").err
+    row = project.run("runs", "--all", "--json").json[0]
+    assert "is a part of" in project.run("resume", row["run_id"]).err
+    (project.root / "rows.csv").unlink()
+    assert "no such file" in project.run("resume").err
+    assert failed.marks == []
+
+
+def test_shared_values_and_flags_carry_over_and_set_mends_one(batch, project):
+    inputs = "{name: name}, {name: one}, {name: two}"
+    batch.skill("echo skipped", "echo {{name}}{{one}}{{two}}; test {{two}} = y", inputs=inputs)
+    batch.rows("name\na\n")
+    batch.run("--one", "007", "--two", "x", "--from", "2")
+    done = project.run("resume", "--set", "two=y")
+    assert (done.code, batch.column(done.out, "output")) == (0, ["a007y\n"])
+
+
+def test_a_shared_password_is_needed_again_although_it_has_a_default(batch, project):
+    batch.skill(f"test {{{{token}}}} = hunter'2'; {FLAKY}", inputs=PASSWORD + ", {name: url}")
+    batch.rows("name\nbad\n")
+    given = ["--set", "token=hunter2", "--set", "url=https://u:hunter2@host"]
+    batch.run(*given)
+    project.write("mended", "")
+    assert "missing inputs: token, url" in project.run("resume").err
+    assert project.run("resume", *given).code == 0
+    assert b"hunter2" not in batch.stored
+
+
+def test_rows_from_stdin_are_remembered(batch, project):
+    batch.skill(FLAKY)
+    project.run("run", "s", "--each", "-", stdin='{"name": "a"}\n{"name": "bad"}\n')
+    assert project.run("resume").code == 1
+    project.write("mended", "")
+    assert (project.run("resume").code, batch.marks) == (0, ["a", "bad", "bad", "bad"])
+
+
+def test_rows_from_stdin_with_passwords_are_piped_in_again(batch, project):
+    batch.skill("echo {{token}} >>marks; test {{token}} != wrong-one", inputs=PASSWORD)
+    project.run("run", "s", "--each", "-", stdin="name,token\na,wrong-one\na,hunter2\n")
+    assert b"hunter2" not in batch.stored
+    assert "Pipe them into" in project.run("resume").err
+    assert project.run("resume", stdin="name,token\na,right-one\na,hunter2\n").code == 0
+    assert batch.marks == ["wrong-one", "hunter2", "right-one"]
+
+
+def test_a_row_under_way_at_a_kill_runs_again_only_when_approved(batch, project):
+    batch.skill("echo {{name}} >>marks; until [[ {{name}} != b || -e go ]]; do sleep 0.02; done")
+    batch.rows("name\na\nb\nc\n")
+    process = batch.spawn()
+    project.wait_for(lambda: len(batch.marks) == 2)
+    process.kill()
+    process.wait()
+    assert "still running" in project.run("resume", "--yes").err
+    project.write("go", "")
+    project.wait_for(lambda: "row 2 began and never reported back" in project.run("resume").err)
+    assert batch.marks == ["a", "b", "c"]
+    assert (project.run("resume", "--yes").code, batch.marks) == (0, ["a", "b", "c", "b"])
