@@ -1,11 +1,14 @@
-"""Reading the files that people edit, and writing files without ever leaving half of one."""
+"""Reading the files that people edit, writing files without leaving half of one, and locks."""
 
 from __future__ import annotations
 
 import os
 import re
 import stat
+import time
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from taskp.errors import ExitCode, Place, Problem, TaskpError
@@ -94,3 +97,35 @@ def write_atomically(
     except BaseException:
         temporary.unlink(missing_ok=True)
         raise
+
+
+def lock(descriptor: int, *, shared: bool = False, seconds: float = 0) -> bool:
+    """Lock an open file against other processes and threads, or give up after `seconds`.
+
+    The lock is the kernel's: it ends when the file is closed, or its holder dies.
+    """
+    import fcntl
+
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+            return True
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.005)
+
+
+@contextmanager
+def locked_directory(
+    path: Path, busy: Exception, *, shared: bool = False, seconds: float = 60
+) -> Iterator[None]:
+    """Hold a directory's `lock`, which leaves no file behind. Raises `busy` after `seconds`."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        if not lock(descriptor, shared=shared, seconds=seconds):
+            raise busy
+        yield
+    finally:
+        os.close(descriptor)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import socket
 import stat
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from taskp import Workspace, digest
-from taskp.files import make_private_directory
+from taskp.files import locked_directory, make_private_directory
 from taskp_daemon.wire import PATIENCE_SECONDS, VERSION, Channel
 
 SOCKET_PATH_LIMIT = 100
@@ -83,12 +82,10 @@ class Address:
                 self._spawn(listener.fileno(), log_level)
                 return self.connect()
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
-        """Held by whoever creates or removes the socket. filelock would import asyncio."""
-        with open(self.directory / "lock", "ab") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield
+    def lock(self) -> AbstractContextManager[None]:
+        """Held by whoever creates or removes the socket. Raises OSError."""
+        busy = TimeoutError(f"another process keeps {self.directory} locked")
+        return locked_directory(self.directory, busy)
 
     def _spawn(self, descriptor: int, log_level: str | None) -> None:
         import subprocess

@@ -6,17 +6,15 @@ a lock nor a last line that ends it belongs to a run that was killed.
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from taskp import JSON
-from taskp.files import make_private_directory
+from taskp.files import lock, make_private_directory
 
 # Whoever lists runs takes the lock for a moment, and must not pass for a second resume.
 LOCK_PATIENCE_SECONDS = 0.5
@@ -38,15 +36,10 @@ class Journal:
             journal = cls(path, os.open(path, os.O_WRONLY | os.O_APPEND))
         except FileNotFoundError:
             return None
-        deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
-        while not _lock(journal._descriptor, fcntl.LOCK_EX):
-            if time.monotonic() > deadline:
-                journal.close()
-                return None
-            time.sleep(0.02)
-        with suppress(FileNotFoundError):
-            if os.path.samestat(os.fstat(journal._descriptor), os.stat(path)):
-                return journal
+        if lock(journal._descriptor, seconds=LOCK_PATIENCE_SECONDS):
+            with suppress(FileNotFoundError):
+                if os.path.samestat(os.fstat(journal._descriptor), os.stat(path)):
+                    return journal
         journal.close()
         return None
 
@@ -57,7 +50,7 @@ class Journal:
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_TRUNC
         fresh = Journal(draft, os.open(draft, flags, 0o600))
         try:
-            _lock(fresh._descriptor, fcntl.LOCK_EX)
+            lock(fresh._descriptor)
             fresh.append(*entries)
             fresh.move(self.path)
         except BaseException:
@@ -108,12 +101,4 @@ def read_entries(file: BinaryIO) -> Iterator[JSON]:
 
 def is_held(file: BinaryIO) -> bool:
     """Whether a record's run goes on. If not, none can start until `file` is closed."""
-    return not _lock(file.fileno(), fcntl.LOCK_SH)
-
-
-def _lock(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+    return not lock(file.fileno(), shared=True)

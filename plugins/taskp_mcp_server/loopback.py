@@ -11,14 +11,13 @@ from contextlib import contextmanager
 from functools import partial
 
 import uvicorn
-from filelock import FileLock
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from taskp import ExitCode, TaskpError, Workspace, digest
 from taskp.cli import say
-from taskp.files import make_private_directory, read_text, write_atomically
+from taskp.files import locked_directory, make_private_directory, read_text, write_atomically
 from taskp.process import Cancel
 from taskp_mcp_server.server import SkillServer
 
@@ -106,7 +105,7 @@ def _token(workspace: Workspace, given: str | None) -> tuple[str, str]:
     else:
         path = make_private_directory(workspace.state_directory / "serve")
         path /= digest(str(workspace.cwd))[:16]
-        with FileLock(path.parent / "lock"):
+        with locked_directory(path.parent, TaskpError(f"another server keeps {path} locked")):
             if not path.exists():
                 write_atomically(path, f"{secrets.token_hex(32)}\n".encode(), private=True)
         token, source = read_text(path).strip(), f"$(cat {shlex.quote(str(path))})"

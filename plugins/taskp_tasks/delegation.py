@@ -24,14 +24,14 @@ from taskp import (
     require_trust,
     start,
 )
-from taskp.files import make_private_directory
+from taskp.files import locked_directory, make_private_directory
 from taskp.process import Cancel
 from taskp_tasks import BOUND_TASK, display
 from taskp_tasks.checklist import one_line
 from taskp_tasks.claims import claude_command, command_claims
 from taskp_tasks.outcome import Worked, log_run
 from taskp_tasks.records import Task
-from taskp_tasks.storage import BOM, locked
+from taskp_tasks.storage import BOM
 from taskp_tasks.store import Tasks
 
 MOST_SUBTASKS = 50
@@ -157,7 +157,8 @@ def run_task(
     if dry_run:
         return Worked(task, "planned", start(run))
     turn = workspace.state_directory / "tasks" / digest(str(tasks.root), task.title)
-    with locked(make_private_directory(turn), _, busy=_("this task is being run already")):
+    busy = TaskpError(_("this task is being run already"), hint=_("wait for it, or end it."))
+    with locked_directory(make_private_directory(turn), busy, seconds=0):
         began = datetime.now()
         return log_run(run, start(run), began)
 

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from taskp import ExitCode, Place, TaskpError
-from taskp.files import decode_text, read_bytes, write_atomically
+from taskp.files import decode_text, locked_directory, read_bytes, write_atomically
 from taskp_tasks.language import ENGLISH, Words
 
 BOM = "\ufeff"
-LOCK_WAIT_SECONDS = 60
 
 
 def confined(root: Path, relative: str | Path, _: Words = ENGLISH) -> Path:
@@ -36,34 +33,11 @@ def confined(root: Path, relative: str | Path, _: Words = ENGLISH) -> Path:
     raise TaskpError(message, code=ExitCode.CONFIG, place=Place(str(path)), hint=hint)
 
 
-@contextmanager
-def locked(
-    path: Path, _: Words = ENGLISH, *, shared: bool = False, busy: str | None = None
-) -> Iterator[None]:
-    """Hold the lock of a directory, against other processes and threads alike.
-
-    The kernel frees it when its holder dies, and it leaves no file in the project. With `busy`,
-    raise that message at once and do not wait.
-    """
-    descriptor = os.open(path, os.O_RDONLY)
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    try:
-        while True:
-            try:
-                fcntl.flock(
-                    descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB
-                )
-                break
-            except BlockingIOError:
-                if busy or time.monotonic() > deadline:
-                    raise TaskpError(
-                        busy or _("another command keeps {path} locked", path=path),
-                        hint=_("wait for it, or end it."),
-                    ) from None
-                time.sleep(0.005)
-        yield
-    finally:
-        os.close(descriptor)
+def locked(path: Path, _: Words = ENGLISH, *, shared: bool = False) -> AbstractContextManager[None]:
+    """Hold the lock of a project's directory."""
+    message = _("another command keeps {path} locked", path=path)
+    busy = TaskpError(message, hint=_("wait for it, or end it."))
+    return locked_directory(path, busy, shared=shared)
 
 
 def read_exactly(path: Path, *, code: int = ExitCode.INVALID) -> str:
