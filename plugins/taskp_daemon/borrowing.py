@@ -41,11 +41,13 @@ class Borrowed:
             self._local = self._local or service.open(self._settings)
             yield from self._local.call(request, cancel)
             return
-        message = None
+        message, fate = None, "ended"
         try:
             with cancel.on_cancel(channel.shut):
                 while (message := channel.receive()) and "reply" in message:
                     yield message["reply"]
+        except TimeoutError:
+            message, fate = None, "stopped answering"
         finally:
             # Hanging up is what tells the daemon to cancel a call.
             if cancel.is_set or not (message and "end" in message):
@@ -54,8 +56,8 @@ class Borrowed:
             raise TaskpError("cancelled")
         if not message:
             raise TaskpError(
-                "the daemon ended during the call, which may or may not have been carried out",
-                hint="it was not sent again. `taskp daemon logs` may say why the daemon ended.",
+                f"the daemon {fate} during the call, which may or may not have been carried out",
+                hint="it was not sent again. `taskp daemon logs` may say why.",
             )
         if message["end"]:
             raise TaskpError(**message["end"])
@@ -66,9 +68,10 @@ class Borrowed:
             self._local.close()
         if self._channel:
             self._channel.shut(socket.SHUT_WR)
+            # Pulses would outlast a timeout, so wait only for the first thing that comes.
             with suppress(OSError):
                 self._channel.socket.settimeout(5)
-                self._channel.receive()
+                self._channel.socket.recv(1)
         self._hang_up()
 
     def _deliver(self, request: JSON) -> Channel | None:
@@ -120,7 +123,6 @@ def _open(workspace: Workspace, name: str, settings: JSON) -> Channel | None:
                     continue
                 if not answer["lent"]:
                     return None
-                channel.socket.settimeout(None)
                 unless_lent.pop_all()
                 return channel
     except OSError as error:

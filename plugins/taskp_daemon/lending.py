@@ -42,7 +42,9 @@ class Loan:
 
     def _open(self) -> None:
         entry = self._entry
-        entry.session = entry.session or entry.service.open(entry.settings)
+        if not entry.session:
+            with self._channel.pulsing():
+                entry.session = entry.service.open(entry.settings)
 
     def _call(self, request: JSON) -> None:
         self._pool.count(self._entry, "calls")
@@ -50,9 +52,10 @@ class Loan:
         try:
             self._open()
             assert self._entry.session
-            for reply in self._entry.session.call(request, self._cancel):
-                with suppress(ConnectionError):  # The other thread sees that too, and cancels.
-                    self._channel.send(reply=reply)
+            with self._channel.pulsing():
+                for reply in self._entry.session.call(request, self._cancel):
+                    with suppress(ConnectionError):  # The other thread sees that too, and cancels.
+                        self._channel.send(reply=reply)
         except Exception as error:
             failure = pack_error(error)
             if not self._cancel.is_set:

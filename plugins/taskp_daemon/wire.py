@@ -2,19 +2,23 @@
 
 A client opens with `{"op": ...}`. After `borrow` it sends `{"request": ...}` as often as it likes,
 and each is answered by any number of `{"reply": ...}` and then one `{"end": error or null}`.
+While the daemon works it also sends `{"pulse": true}`, so that silence means that it is stuck.
 """
 
 from __future__ import annotations
 
 import json
 import socket
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from taskp import JSON, TaskpError
 
 VERSION = 1
 PATIENCE_SECONDS = 15
 """How long a client waits for what the daemon does at once."""
+PULSE_SECONDS = 2
 
 
 class Channel:
@@ -23,17 +27,38 @@ class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
         self._lines = connection.makefile("rb")
+        self._sending = threading.Lock()
 
     def send(self, **message: JSON) -> None:
         """Send a message. After an OSError the other end has not got it."""
-        self.socket.sendall(json.dumps(message).encode() + b"\n")
+        with self._sending:
+            self.socket.sendall(json.dumps(message).encode() + b"\n")
 
     def receive(self) -> JSON:
         """The next whole message, or None when the other end has gone. May raise TimeoutError."""
         with suppress(ConnectionError):
-            if (line := self._lines.readline()).endswith(b"\n"):
-                return json.loads(line)
+            while (line := self._lines.readline()).endswith(b"\n"):
+                if "pulse" not in (message := json.loads(line)):
+                    return message
         return None
+
+    @contextmanager
+    def pulsing(self) -> Iterator[None]:
+        """Keep the other end's `receive` from timing out while the block works."""
+        done = threading.Event()
+
+        def pulse() -> None:
+            with suppress(OSError):
+                while not done.wait(PULSE_SECONDS):
+                    self.send(pulse=True)
+
+        thread = threading.Thread(target=pulse)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
 
     def ask(self, **message: JSON) -> JSON:
         """Send a message and receive the answer."""

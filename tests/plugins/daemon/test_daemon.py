@@ -244,3 +244,20 @@ def test_a_plugin_that_is_not_installed_keeps_its_service(project):
     ):
         list(session.call({}, Cancel()))
     assert status(project)["running"] is False
+
+
+def test_a_frozen_daemon_fails_a_call_and_a_slow_one_does_not(project):
+    slow = project.spawn("poke", "wait")
+    project.wait_for(lambda: calls(project))
+    other = {"XDG_STATE_HOME": str(project.home / "other")}
+    client = project.spawn("poke", "wait", env=other)
+    project.wait_for(lambda: len(calls(project)) == 2)
+    pid = project.run("daemon", "status", "--json", env=other).json["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        assert b"stopped answering during the call" in client.communicate(timeout=90)[1]
+    finally:
+        os.kill(pid, signal.SIGKILL)
+    (project.home / "go").touch()
+    assert b'"hosted": true' in slow.communicate(timeout=60)[0]
+    assert (client.returncode, calls(project)) == (1, ["wait", "wait"])
