@@ -1,9 +1,9 @@
 """The steps by which a project's tasks change, in claude-task's files.
 
-The active task is `task.md`. If that is missing, it is the copy under its name in
-`.claude-tasks/tasks`, where the other tasks are. Each change holds the project's lock and is a row
-of atomic writes, ordered so that this rule finds every task after any one of them. So a kill
-leaves nothing to repair, and there is no journal that could overrule a later edit.
+The active task is `task.md`, which overrules the copy under its name in `.claude-tasks/tasks`,
+where the other tasks are. Without `task.md` none is active. Each change holds the project's lock
+and is a row of atomic writes, ordered so that this rule finds every task after any one of them.
+So a kill leaves nothing to repair, and there is no journal that could overrule a later edit.
 """
 
 from __future__ import annotations
@@ -54,15 +54,14 @@ class Files:
     def names(self) -> list[str]:
         """The name of every named task."""
         found = {self._active} if self._active and self._live.exists() else set()
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, NotADirectoryError):
             files = (name for name in os.listdir(self.path(NAMED)) if name.endswith(".md"))
             found.update(name[:-3] for name in files if not name.startswith("._"))
         return sorted(filter(names.is_valid, found))
 
     def current(self) -> Task | None:
         """The active task, if there is one."""
-        path = self._source()
-        return self._read(self._active, True, path) if path else None
+        return self._read(self._active, True, self._live) if self._live.exists() else None
 
     def required(self) -> Task:
         """The active task, which must exist."""
@@ -77,7 +76,7 @@ class Files:
         if task := self.current():
             yield task
         for name in self.names():
-            if name != self._active:
+            if not task or name != task.name:
                 yield self._read(name, False, self._copy(name))
 
     def find(self, seen: Task | None) -> Task:
@@ -99,10 +98,9 @@ class Files:
         """Save an edited task."""
         if (text := checklist.text) == task.text:
             return task
-        path = self._live if task.active else task.path
-        self._save(path, text)
-        self._cache.write(f"task at {path}", text, checklist.outline)
-        return task._replace(path=path, text=text, outline=checklist.outline)
+        self._save(task.path, text)
+        self._cache.write(f"task at {task.path}", text, checklist.outline)
+        return task._replace(text=text, outline=checklist.outline)
 
     def replace(self, text: str) -> Path | None:
         """Archive the active task, and put another in its place and under its name."""
@@ -118,7 +116,7 @@ class Files:
     def retire(self) -> Path | None:
         """Archive the active task, and leave none active."""
         if archived := self._archive():
-            # The copy goes first: it is stale, and would count once task.md is gone.
+            # The copy goes first: it is stale, and would be listed once task.md is gone.
             if self._active:
                 remove(self._copy(self._active), self.words)
             remove(self._live, self.words)
@@ -176,13 +174,9 @@ class Files:
             self._active = name
 
     def _archive(self) -> Path | None:
-        source = self._source()
-        return source and archive.store(self.archives()[0], read_bytes(source), self.words)
-
-    def _source(self) -> Path | None:
-        if self._live.exists():
-            return self._live
-        return copy if self._active and (copy := self._copy(self._active)).exists() else None
+        if not self._live.exists():
+            return None
+        return archive.store(self.archives()[0], read_bytes(self._live), self.words)
 
     def _copy(self, name: str) -> Path:
         return self.path(f"{NAMED}/{name}.md")

@@ -92,6 +92,9 @@ JAPANESE = {
     "checkboxes added at line {line} would not count as such": (
         "{line} 行目に追加してもチェックボックスになりません"
     ),
+    "the description ends inside a code fence or comment": (
+        "説明がコードフェンスかコメントの途中で終わっています"
+    ),
     "close the code fence or comment that is open there.": (
         "そこで開いたままのコードフェンスかコメントを閉じてください。"
     ),

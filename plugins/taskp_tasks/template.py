@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
-from taskp import JSON
-from taskp_tasks.checklist import one_line
+from taskp import JSON, TaskpError
+from taskp_tasks.checklist import one_line, outline
 from taskp_tasks.language import Words
 from taskp_tasks.settings import Settings
 from taskp_tasks.storage import line_end
@@ -80,6 +80,12 @@ def render_task(
     subtasks: str | Sequence[str] = (),
 ) -> str:
     """The project's template, filled in one pass, so that a value is never read as a template."""
+    # Left open, it would hide the subtasks below it.
+    if description and _is_left_open(description):
+        raise TaskpError(
+            _("the description ends inside a code fence or comment"),
+            hint=_("close the code fence or comment that is open there."),
+        )
     config = worded_defaults(_)
     config.update((key, value) for key, value in settings.items() if value)
     now = datetime.now()
@@ -117,3 +123,8 @@ def _bullets(entries: str | Sequence[str], bullet: str) -> str:
         else:
             lines.append(("- " if re.match(r"\[[ xX]\] ", entry) else bullet) + entry)
     return "\n".join(lines)
+
+
+def _is_left_open(text: str) -> bool:
+    """Whether a heading below the text would not count."""
+    return len(outline(f"{text}\n\n# End").sections) == len(outline(text).sections)

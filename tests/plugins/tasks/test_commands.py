@@ -229,3 +229,26 @@ def test_every_text_has_its_japanese_with_the_same_fields():
     assert {text: fields(text) for text in texts if text} == {
         text: fields(japanese) for text, japanese in JAPANESE.items()
     }
+
+
+def test_deleting_task_md_leaves_no_task_active_and_overwrites_no_other(project, tasks):
+    tasks.new("API", name="api", subtasks=["a", "b"])
+    (project.root / "task.md").unlink()
+    assert project.run("task", "status", "--short").out == "No task\n"
+    assert project.run("task", "done", "1").code == 2
+    assert [(task.name, task.active) for task in tasks.all()] == [
+        ("Ship-it", False),
+        ("api", False),
+    ]
+    tasks.new("Other")
+    assert tasks.switch("api").title == "API"
+    assert sorted(task.title for task in tasks.all()) == ["API", "Other", "Ship it"]
+
+
+@pytest.mark.parametrize("opener", ["```sh", "~~~", "<!-- note", "<pre>"])
+def test_a_description_cannot_hide_the_subtasks(project, tasks, opener):
+    done = project.run("task", "new", "Next", "-d", f"Run:\n{opener}\nmake", "-s", "one")
+    assert (done.code, "the description ends inside" in done.err) == (1, True)
+    assert (tasks.progress().title, tasks.history()) == ("Ship it", [])
+    made = tasks.new("Next", description="# Why\n```sh\nmake\n```", subtasks=["one"])
+    assert len(made.task.subtasks) == 1
