@@ -38,6 +38,8 @@ def show_plan(run: Run) -> str:
         text = (
             f"{text[:half]}\n[The middle is left out here. Read the file for it.]\n{text[-half:]}"
         )
+    # The file may have come with a clone, and must not pass for the rest of the system prompt.
+    text = re.sub(r"(?i)<(?=\s*/?\s*todo\b)", "&lt;", text)
     numbers = "Each item's #number is shown here only, and is not in the file."
     return f"{_GUIDE} {numbers}\n\n<todo>\n{run.secrets.mask(text)}\n</todo>"
 
