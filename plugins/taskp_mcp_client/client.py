@@ -26,6 +26,9 @@ class Client:
 
     def __init__(self, workspace: Workspace, server: Server, *, cwd: Path | None = None) -> None:
         self._workspace, self._server = workspace, server
+        self.failed_to_start = False
+        """Whether the server has been asked for something, and has never been reached."""
+        self._reached = False
         settings = resolve(workspace, server, cwd=cwd)
         self._session = open_service(
             workspace, NAME, settings, hosted=server.settings.get("pool", True)
@@ -62,10 +65,12 @@ class Client:
     def _ask(
         self, request: JSON, cancel: Cancel, on_progress: Callable[[str], None] | None = None
     ) -> JSON:
-        result = None
+        result, self.failed_to_start = None, not self._reached
         for reply in self._session.call(request, cancel):
             if "warning" in reply:
                 self._workspace.warn(reply["warning"])
+            elif "connected" in reply:
+                self._reached, self.failed_to_start = True, False
             elif "result" in reply:
                 result = reply["result"]
             elif on_progress:

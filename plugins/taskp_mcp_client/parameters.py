@@ -52,6 +52,7 @@ def inputs_of(schema: JSON) -> Iterator[Input]:
             message=" ".join(filter(None, words)),
             choices=choices if closed else (),
             required=isinstance(required, list) and name in required,
+            flags=[f"--{name.casefold().replace('_', '-')}"],
             ask=False,
             may_be_empty=kind == "text",
             schema=part,

@@ -1,7 +1,7 @@
 """The `mcp` service: requests to one server, which is started again when it has gone.
 
 A request is `{"op": "list", "restart": bool}` or `{"op": "call", "tool", "arguments",
-"timeout_ms"}`. Replies hold a `warning` or `progress`, and the last one the `result`.
+"timeout_ms"}`. Replies hold a `warning`, `connected` or `progress`, and the last one the `result`.
 """
 
 from __future__ import annotations
@@ -49,6 +49,7 @@ class McpSession:
                 self.close()
                 yield {"warning": f"MCP server {self._settings['label']} had gone; starting anew"}
             connection = self._connection or self._connect(cancel)
+            yield {"connected": True}
             job: Job = _list_tools
             if (doing := request["op"]) == "call":
                 job, timeout_ms = (

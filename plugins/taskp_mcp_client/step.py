@@ -38,10 +38,7 @@ def verify(run: Run, step: Step, parts: Parts) -> None:
     if step.data["tool"] is None:
         raise without_tools(server.name, known=bool(cached_catalogue(run.workspace, server)))
     resolve(run.workspace, server)
-    sent = arguments_of(step, parts, run.values, {})
-    if run.request.force and "force" in step.data.get("inputs", ()) and "force" not in sent:
-        hint = "give the tool's own parameter as --set force=true."
-        raise TaskpError("--force is a flag of taskp, and would not reach the tool", hint=hint)
+    arguments_of(step, parts, run.values, {})
 
 
 def describe(run: Run, step: Step, parts: Parts) -> str:

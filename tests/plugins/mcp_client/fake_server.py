@@ -24,6 +24,8 @@ ECHO = {
         "ratio": {"type": "number"},
         "loud": {"type": "boolean"},
         "force": {"type": "boolean"},
+        "json": {"type": "boolean"},
+        "from": {"type": "string"},
         "tags": {"type": "array", "items": {"type": "string"}},
         "colour": {"type": "string", "enum": ["red", "green"]},
         "note": {"anyOf": [{"type": "string"}, {"type": "null"}]},

@@ -1,5 +1,7 @@
 import base64
 import json
+import shlex
+import sys
 
 import pytest
 
@@ -78,3 +80,14 @@ def test_check_finds_an_unknown_server(project):
     project.skill("ask", "---\ndescription: d\nmode: agent\ntools: [mcp:nope]\n---\nGo.")
     done = project.run("check")
     assert (done.code, 'no MCP server named "nope"' in done.out) == (3, True)
+
+
+def test_a_cached_server_that_cannot_start_fails_the_run(project, fake, model, ask):
+    script = project.write("start.sh", f"exec {sys.executable} {shlex.join(fake.args())}")
+    project.config(f'[mcp.servers.fake]\ncommand = "sh"\nargs = ["{script}"]')
+    assert fake.run("fake:pid").ok
+    script.write_text("echo no database >&2; exit 1")
+    model.script(call("fake__pid"), "All is well.")
+    result = ask("mcp:fake")
+    assert not result.ok and "no database" in result.error.message
+    assert len(model.requests) == 1

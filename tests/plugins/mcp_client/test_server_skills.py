@@ -75,12 +75,12 @@ def test_text_that_is_not_unicode_is_refused_going_out_and_replaced_coming_in(fa
     assert fake.run("fake:torn").output == "half an emoji: ?\n"
 
 
-def test_a_flag_that_taskp_takes_for_itself_is_not_lost_in_silence(project, fake):
+def test_a_parameter_named_like_a_flag_of_taskp_reaches_the_tool(project, fake):
     fake.define()
-    fake.run("fake:pid")
-    done = project.run("fake", "echo", "--text", "a", "--force")
-    assert done.code == 1
-    assert "--set force=true" in done.err
+    words = ["fake", "echo", "--text", "a", "--force", "--from=me", "--json"]
+    sent = {"text": "a", "force": True, "json": True, "from": "me"}
+    assert project.run(*words).json == sent
+    assert json.loads(project.run("run", "--json", *words).json["output"]) == sent
 
 
 def test_every_block_is_printed_and_an_image_is_saved(fake):
