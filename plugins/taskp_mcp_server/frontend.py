@@ -1,4 +1,4 @@
-"""One call of a skill, as the front end of its run."""
+"""One call of a skill, as the front end of its run; or of a plugin's tool."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from taskp import (
     JSON,
     Approval,
     Frontend,
+    Lineage,
     MissingInputError,
     Question,
     RefusedError,
@@ -23,6 +24,8 @@ from taskp import (
     Skill,
     Tail,
     TaskpError,
+    Tool,
+    as_text,
     events,
     model_events,
     prepare,
@@ -30,6 +33,7 @@ from taskp import (
 )
 from taskp.cli import harmless
 from taskp.process import Cancel
+from taskp.tools import ToolContext, ToolResult, call_tool
 from taskp_mcp_server import transcript
 from taskp_mcp_server.parameters import Parameters
 from taskp_mcp_server.shelf import Shelf
@@ -173,3 +177,31 @@ class SkillCall(Frontend):
             remarks and f"{heading}:\n{remarks}",
             "\n".join(self._notices),
         )
+
+
+def call_plugin_tool(
+    shelf: Shelf, caller: Caller, tool: Tool, arguments: JSON
+) -> types.CallToolResult:
+    """Call a tool if the approvers let it pass, as they would be asked in an agent's run."""
+    workspace = shelf.workspace
+    skill = Skill(ref=tool.name, scope=workspace.global_scope, path=workspace.cwd, mode="tool")
+    # Approvers judge within a run. This one never starts, so none of the project's hooks do.
+    run = Run(
+        request=Request(skill=skill),
+        skill=skill,
+        steps=(),
+        workspace=workspace,
+        frontend=SkillCall(shelf, caller, skill, arguments),
+        cancel=caller.cancel,
+        lineage=Lineage.from_environment(workspace.env),
+    )
+    secrets = shelf.hide_passwords(run.secrets)
+    detail = "\n".join(f"{name}: {as_text(value)}" for name, value in arguments.items())
+    try:
+        run.approve(
+            Approval("tool", f"the call to {tool.name}", detail, tool.name, arguments, False)
+        )
+    except RefusedError as error:
+        return transcript.tool_result(ToolResult(error.message, failed=True), secrets)
+    result = call_tool(tool, arguments, ToolContext(workspace, caller.cancel))
+    return transcript.tool_result(result, secrets)

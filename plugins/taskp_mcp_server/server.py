@@ -18,12 +18,11 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Too
 
 from taskp import JSON, Secrets, TaskpError, Tool
 from taskp.process import Cancel
-from taskp.tools import ToolContext, call_tool
 from taskp_mcp_server import compact
 from taskp_mcp_server.calls import Answer, Call, Calls, Context
-from taskp_mcp_server.frontend import SkillCall
+from taskp_mcp_server.frontend import SkillCall, call_plugin_tool
 from taskp_mcp_server.shelf import Entry, Shelf, UnknownToolError
-from taskp_mcp_server.transcript import error_text, sendable, text_result, tool_result
+from taskp_mcp_server.transcript import error_text, sendable, text_result
 
 T = TypeVar("T")
 
@@ -152,8 +151,7 @@ class SkillServer(Server[Any]):
     def _run(self, call: Call, name: str, arguments: JSON) -> types.CallToolResult:
         found = self._shelf.take(name)
         if isinstance(found, Tool):
-            result = call_tool(found, arguments, ToolContext(self._shelf.workspace, call.cancel))
-            return tool_result(result, self._shelf.hide_passwords(Secrets()))
+            return call_plugin_tool(self._shelf, call, found, arguments)
         return SkillCall(self._shelf, call, found, arguments).run()
 
     def _explain(self, error: TaskpError) -> str:

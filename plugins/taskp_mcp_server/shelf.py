@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from threading import RLock
 from typing import NamedTuple
@@ -50,6 +51,8 @@ class _Leaf(NamedTuple):
     imported: bool = False
 
     def down(self, skill: Skill) -> _Leaf:
+        if skill.settings.get("serve") == "whole":  # Its own inputs choose among its actions.
+            skill = replace(skill, actions={})
         served = bool(skill.settings.get("serve", self.served))
         return _Leaf(skill, served, self.imported or bool(skill.settings.get("imported")))
 

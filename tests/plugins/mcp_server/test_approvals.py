@@ -144,3 +144,29 @@ def test_a_project_is_never_trusted_through_a_call(project, serve, skill):
     assert client.call("mine").failed
     assert project.run("trust").code == 0
     assert client.call("mine").text == "ran\n"
+
+
+POLICY = """
+    from taskp import Verdict, hookimpl
+
+    @hookimpl
+    def taskp_approve(approval):
+        if approval.kind == "tool" and approval.name == "task_new":
+            return Verdict(approval.arguments["description"], "house rule")
+"""
+
+
+def test_approvers_judge_a_call_to_a_plugins_tool(project, serve, version):
+    project.plugin("policy", POLICY)
+    project.write(".claude-tasks/config.json", "{}")
+    answers = [False, True]
+    client = serve(
+        version=version,
+        person=lambda form: {"action": "accept", "content": {"approve": answers.pop(0)}},
+    )
+    denied = client.call("task_new", {"title": "A", "description": "deny"})
+    assert denied.failed and "house rule" in denied.text
+    assert client.call("task_new", {"title": "B", "description": "ask"}).failed
+    assert not (project.root / "task.md").exists()
+    assert not client.call("task_new", {"title": "C", "description": "ask"}).failed
+    assert "title: C" in client.forms[-1]["message"]

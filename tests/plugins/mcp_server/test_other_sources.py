@@ -47,3 +47,13 @@ def test_a_call_cannot_start_the_server_of_an_untrusted_project(project, serve):
     assert client.call("far") == client.call("far__tool") == -32602
     assert "far is not offered" in client.close()
     assert not list(project.root.parent.rglob("started"))
+
+
+def test_a_folder_of_docs_is_one_tool_that_takes_a_path(project, serve):
+    project.write("manual/guides/intro.md", "# Intro\nHello.")
+    project.write("manual/faq.md", "# FAQ")
+    project.config('[docs.manual]\ndirectory = "manual"')
+    client = serve()
+    assert list(client.tools()) == ["manual"]
+    assert "Hello." in client.call("manual", {"path": "guides/intro"}).text
+    assert "faq" in client.call("manual").text
