@@ -14,6 +14,7 @@ from prompt_toolkit.application import Application, in_terminal
 from prompt_toolkit.key_binding import KeyPress
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import Layout, Window
+from prompt_toolkit.output import create_output
 
 from taskp import JSON, Workspace
 from taskp_tui.background import Work
@@ -50,6 +51,8 @@ class App:
             Layout(Window(Canvas(lambda: self._stack[-1]))),
             key_bindings=key_bindings(lambda: {"c-z": self._suspend, **self._stack[-1].keys()}),
             input=Typing(sys.stdin),
+            # Not sys.stdout, which is redirected while another thread loads plugins.
+            output=create_output(sys.__stdout__),
             full_screen=True,
             include_default_pygments_style=False,
             enable_page_navigation_bindings=False,

@@ -18,7 +18,7 @@ from taskp_tui.text import CURSOR, clip
 _KEYS = (
     *("up", "down", "left", "right", "s-up", "s-down", "pageup", "pagedown", "home", "end"),
     *("escape", "tab", "s-tab"),
-    *(f"c-{letter}" for letter in "cdknprtz"),
+    *(f"c-{letter}" for letter in "cdknoprtz"),
     *" eGgjkNnqrtYy",
 )
 

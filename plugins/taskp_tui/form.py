@@ -65,14 +65,17 @@ class Form(Screen):
             **dict.fromkeys(("enter", ALT_ENTER), self._confirm),
             **dict.fromkeys(("escape", "c-c"), self._app.back),
             "c-r": self.run,
+            "c-o": lambda: self.run(eager=True),
             "c-t": self.show_plan,
             **self.fields[self._at].keys(),
         }
 
-    def run(self) -> None:
-        """Start the run, if every answer will do."""
+    def run(self, *, eager: bool = False) -> None:
+        """Start the run, if every answer will do. With `eager`, each step gets the terminal."""
         if self._check_all():
-            self._app.push(RunScreen(self._app, self._request(), can_edit=bool(self.fields)))
+            self._app.push(
+                RunScreen(self._app, self._request(), can_edit=bool(self.fields), eager=eager)
+            )
 
     def show_plan(self) -> None:
         """Show what a run would do, if every answer will do."""
@@ -111,6 +114,7 @@ class Form(Screen):
         enter = ("Enter", "run" if field is self.fields[-1] else "next")
         keys = [*([] if isinstance(field, LinesField) else [enter]), *field.help]
         keys += [("Ctrl-R", "run"), ("Ctrl-T", "plan"), ("Esc", "back"), ("Tab", "move")]
+        keys += [("Ctrl-O", "run on terminal")]
         title = [(BOLD, f" {one_line(skill.ref)}  "), (DIM, one_line(skill.description))]
         return [
             clip(title, width),

@@ -31,14 +31,16 @@ if TYPE_CHECKING:
 
 
 class Job(Frontend):
-    """Carries out a request, or resumes the run of an `earlier` job."""
+    """Carries out a request, or resumes the run of an `earlier` job. `eager` is the Lender's."""
 
     name = "tui"
     stdin = True
     pty = True
     output_limit = 0
 
-    def __init__(self, app: App, request: Request, earlier: Job | None = None) -> None:
+    def __init__(
+        self, app: App, request: Request, earlier: Job | None = None, *, eager: bool
+    ) -> None:
         self._app = app
         self.transcript: Transcript = earlier.transcript if earlier else Transcript()
         self.run: Run | None = earlier.run if earlier else None
@@ -47,7 +49,7 @@ class Job(Frontend):
         """None when it has ended means that it was refused before it started."""
         self.dialog: Dialog | None = None
         self.cancel = Cancel(app.stopping)
-        self.lender = Lender(app)
+        self.lender = Lender(app, eager=eager)
         self.terminal = self.lender.terminal
         self._workspace = app.workspace(self._warn)
         self.work = Work(lambda: self._carry_out(request))

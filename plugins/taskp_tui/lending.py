@@ -19,9 +19,13 @@ _ALTERNATE_SCREEN = re.compile(rb"\x1b\[\?(?:1049|1047|47)([hl])")
 
 
 class Lender:
-    """Gives a step the terminal when it reaches for it, and takes it back when the step ends."""
+    """Gives a step the terminal when it reaches for it, and takes it back when the step ends.
 
-    def __init__(self, app: App) -> None:
+    An `eager` one gives it before each step starts, for programs that cannot wait for it.
+    """
+
+    def __init__(self, app: App, *, eager: bool) -> None:
+        self.eager = eager
         self.terminal = Terminal.open(eager=False, on_lend=self._lend, on_return=self._returned)
         self._app = app
         self._lock = Lock()
@@ -64,7 +68,10 @@ class Lender:
                 return
         self._run, self._recent = event.run, Tail(REPLAY_BYTES)
         if self.terminal:
-            self.terminal.eager = False
+            self.terminal.eager = self.eager and isinstance(event, events.StepStarted)
+            if self.terminal.eager:
+                self._lend()
+                self._returned()  # Until a process takes it: the step may start none.
 
     def take_back(self) -> None:
         """Draw again, if the step that had the terminal has ended."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from prompt_toolkit.buffer import Buffer
 
@@ -54,8 +54,9 @@ class Picker(Screen):
             **dict.fromkeys(("down", "c-n", "tab"), lambda: self._move(1)),
             **dict.fromkeys(("escape", "c-c"), self._app.back),
             **({} if self._typed.text else {"c-d": self._app.back}),
-            "enter": lambda: self._open(plan=False),
-            "c-t": lambda: self._open(plan=True),
+            "enter": lambda: self._open("enter"),
+            "c-o": lambda: self._open("terminal"),
+            "c-t": lambda: self._open("plan"),
         }
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
@@ -79,12 +80,12 @@ class Picker(Screen):
         self._take_listing(self._app.PATIENCE_SECONDS)
         self._view.move(by)
 
-    def _open(self, *, plan: bool) -> None:
+    def _open(self, how: Literal["enter", "terminal", "plan"]) -> None:
         app = self._app
         # Keys that were typed ahead must meet the whole list.
         self._take_listing(app.PATIENCE_SECONDS)
         if listing := self._listing:
-            app.wait("Looking for skills", listing.result, lambda _: self._open(plan=plan))
+            app.wait("Looking for skills", listing.result, lambda _: self._open(how))
             return
         if (entry := self._view.selected) is None:
             return
@@ -103,10 +104,10 @@ class Picker(Screen):
         def show(screen: Form | Picker) -> None:
             if isinstance(screen, Picker) or screen.fields:
                 app.push(screen)
-            if isinstance(screen, Form) and plan:
+            if isinstance(screen, Form) and how == "plan":
                 screen.show_plan()
             elif isinstance(screen, Form) and not screen.fields:
-                screen.run()
+                screen.run(eager=how == "terminal")
 
         app.wait(f"Opening {entry.ref}", load, show)
 

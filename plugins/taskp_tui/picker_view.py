@@ -91,9 +91,11 @@ class PickerView:
             rows = min(len(self.entries), room * 9 // 20)
             below = indented(preview(width - 2, room - rows - 1))
             body = [*self._list(width, rows), rule(width), *below]
-        keys = key_help([*(HELP if self.entries != [] else ()), ("Esc", self.leaving)], width)
+        keys = [("Esc", self.leaving)]
+        if self.entries != []:
+            keys = [*HELP, *keys, ("Ctrl-O", "run on terminal")]
         warning = [(WARNING, f"warning: {one_line(self.warning)}")] if self.warning else []
-        return [top, rule(width, warning), *padded(body, room), keys]
+        return [top, rule(width, warning), *padded(body, room), key_help(keys, width)]
 
     def _list(self, width: int, height: int) -> list[Line]:
         if not self.matches:

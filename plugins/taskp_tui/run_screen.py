@@ -49,11 +49,11 @@ COMMAND_ROWS = 3
 class RunScreen(Screen):
     """Starts the request at once. With `can_edit`, its form lies under this screen."""
 
-    def __init__(self, app: App, request: Request, *, can_edit: bool) -> None:
+    def __init__(self, app: App, request: Request, *, can_edit: bool, eager: bool) -> None:
         self._app, self._request, self._can_edit = app, request, can_edit
         self._chosen: int | None = None
         self._command = ""
-        self._job = app.job = Job(app, request)
+        self._job = app.job = Job(app, request, eager=eager)
 
     @property
     def buffer(self) -> Buffer | None:
@@ -185,7 +185,10 @@ class RunScreen(Screen):
     def _resume(self) -> None:
         self._equivalent()  # A resumed run's request no longer holds the inputs.
         self._follow()
-        self._job = self._app.job = Job(self._app, self._request, self._job)
+        earlier = self._job
+        self._job = self._app.job = Job(
+            self._app, self._request, earlier, eager=earlier.lender.eager
+        )
 
 
 def _since(began: float) -> str:

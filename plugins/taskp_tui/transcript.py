@@ -63,7 +63,7 @@ class Transcript:
                     stream = self._streams.get(key) or self._streams.setdefault(key, _Stream(run))
                     self._write(event.step, stream.feed(event.data))
                 case events.Output() if event.step not in self._answers:
-                    self.note([answer := Prose()])
+                    self.note([(), answer := Prose(), ()])
                     answer.add(run.secrets.mask(event.data.decode(errors="replace")))
                 case events.StepStarted() if run.parent:
                     self._say(run, f"{run.skill.ref}: {run.steps[event.step].title}", DIM)
@@ -93,7 +93,7 @@ class Transcript:
                     self.pager.items = [Prose() if i is void else i for i in self.pager.items]
             case ModelText(reasoning=False) if is_own:
                 if event.step not in self._answers:
-                    self.note([self._answers.setdefault(event.step, Prose())])
+                    self.note([(), self._answers.setdefault(event.step, Prose()), ()])
                 self._answers[event.step].add(event.text)
             case Said() if is_own and event.step in self._answers:
                 self._answers[event.step].is_open = False

@@ -22,7 +22,7 @@ KEYS = {
     "Home": "\x1b[H",
     "End": "\x1b[F",
     "PgDn": "\x1b[6~",
-} | {f"Ctrl-{letter}": chr(ord(letter) - 64) for letter in "CRTUZ"}
+} | {f"Ctrl-{letter}": chr(ord(letter) - 64) for letter in "CORTUZ"}
 # Whatever starts the tests may ignore these, and a child would inherit that.
 SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 

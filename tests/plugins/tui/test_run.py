@@ -1,6 +1,6 @@
 """Watching a run."""
 
-from taskp.testing import call
+from taskp.testing import Reply, call
 
 WAIT = "until test -e go; do sleep 0.02; done"
 
@@ -70,6 +70,14 @@ def test_an_agent_streams_markdown_and_asks_through_dialogs(tui, project, skill,
     screen.see("✓ bash", "It is teal and List<T>.", "✓ done", "run bot --model mock/big --approve")
     assert screen.text.count("Report") == 1
     assert (project.root / "x").exists()
+
+
+def test_an_answer_shows_before_it_ends_and_a_retry_replaces_it(tui, skill, model):
+    model.script(Reply(text="A void start", end="drop"), Reply(text="So **far** good", end="stall"))
+    skill("bot", "# Do it", keys="mode: agent")
+    screen = tui().see("▌ bot").press("Enter").see("So far good", "running")
+    assert "void" not in screen.text
+    screen.press("Ctrl-C").see("■ cancelled", "So far good")
 
 
 def test_output_cannot_redraw_the_screen(tui, skill):

@@ -72,6 +72,12 @@ def test_the_terminal_can_be_handed_over_and_ctrl_c_there_keeps_the_tui(tui, ski
     screen.until(lambda: screen.is_lent).press("Ctrl-C").see("■ cancelled", "Esc quit")
 
 
+def test_a_run_on_the_terminal_gives_each_step_the_shells_modes_from_its_start(tui, skill):
+    skill("plain", "stty -a | grep -o 'intr = ...'", "stty -a | grep -o '.icanon'")
+    screen = tui().see("▌ plain").press("Ctrl-O").see("✓ done", "intr = ^C;", "\n icanon")
+    assert b"step 2 has the terminal" in screen.raw
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
 def test_a_signal_stops_the_run_in_order_and_restores_the_terminal(tui, project, skill, number):
     skill("slow", WAIT, keys="hooks: {after: touch tidy}")
