@@ -1,8 +1,8 @@
 """taskp's public API, for programs that run skills and for plugins.
 
-Also public: `taskp.cli`, `taskp.events`, `taskp.files`, `taskp.process`, `taskp.providers`,
-`taskp.services`, `taskp.shell`, `taskp.testing`, `taskp.tools`, `taskp.validation` and
-`taskp.yamlfile`.
+Also public: `taskp.cli`, `taskp.events`, `taskp.files`, `taskp.model_events`, `taskp.process`,
+`taskp.providers`, `taskp.services`, `taskp.shell`, `taskp.testing`, `taskp.tools`,
+`taskp.validation` and `taskp.yamlfile`.
 """
 
 from __future__ import annotations
@@ -40,6 +40,7 @@ from taskp.templates import (
     BINDINGS,
     ENCODINGS,
     Compiled,
+    FaultyTextError,
     Segment,
     Template,
     Value,
@@ -87,6 +88,7 @@ __all__ = [
     "Executor",
     "ExitCode",
     "FaultyPlanError",
+    "FaultyTextError",
     "Frontend",
     "Input",
     "InputType",

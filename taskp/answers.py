@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
@@ -65,7 +66,7 @@ def as_text(given: JSON) -> str:
     """A value from a program as a person would have typed it."""
     if isinstance(given, bool | int | float | list | tuple | dict):
         return json.dumps(given, ensure_ascii=False)
-    return str(given)
+    return os.fsdecode(given) if isinstance(given, bytes) else str(given)
 
 
 def parse_input(workspace: Workspace, spec: Input, given: JSON) -> Value:
@@ -79,7 +80,9 @@ def parse_input(workspace: Workspace, spec: Input, given: JSON) -> Value:
 
     if len(text.encode(errors="replace")) > VALUE_LIMIT:
         raise refuse("the value is larger than the limit of 10 MB", "pass the path of a file.")
-    if isinstance(given, FileText) and (kind.secret or kind.parse or spec.choices or kind.choices):
+    if isinstance(given, FileText) and (
+        kind.secret or kind.parse or kind.choices or spec.choices or spec.validate
+    ):
         text = text.removeprefix("\ufeff").removesuffix("\n").removesuffix("\r")
     if "\0" in text:
         raise refuse("the value holds a NUL byte, which no shell can take")
@@ -92,7 +95,7 @@ def parse_input(workspace: Workspace, spec: Input, given: JSON) -> Value:
     except ValueError as error:
         reason = str(error).replace(text, "the value") if kind.secret else error
         raise refuse(f"{{}} {reason}") from None
-    if isinstance(data, str | bool):
+    if isinstance(data, str | bool) and kind.schema.get("type") in ("string", "boolean"):
         text = as_text(data)
     elif isinstance(data, int | float):
         text = text.strip()
@@ -100,7 +103,7 @@ def parse_input(workspace: Workspace, spec: Input, given: JSON) -> Value:
         hint = None if kind.secret else did_you_mean(text, choices)
         listed = ", ".join(choices[:20]) + (", ..." if len(choices) > 20 else "")
         raise refuse(f"{{}} is not one of {listed or 'the choices, since there are none'}", hint)
-    if spec.validate and not re.search(spec.validate, text):
+    if spec.validate and not _matches(spec.validate, text):
         raise refuse(f"{{}} does not match {spec.validate}")
     return Value(text, data, kind.secret)
 
@@ -163,11 +166,14 @@ def collect_inputs(run: Run) -> None:
         run.set_value(spec.name, value or _left_out(input_type(workspace, spec)))
         if spec.gate and not run.values[spec.name].data and not run.request.dry_run:
             raise RefusedError(
-                f"stopped: {spec.message or spec.name} No",
+                f"stopped: {input_question(workspace, skill, spec, run.values).message} No",
                 hint=f"to go ahead without being asked, pass --yes or --set {spec.name}=yes.",
             )
     if missing:
-        ways = [f"export {s.env}" if s.env else f"--set {s.name}=..." for s in missing]
+        ways = [
+            "--yes" if s.gate else f"export {s.env}" if s.env else f"--set {s.name}=..."
+            for s in missing
+        ]
         raise MissingInputError(
             f"missing input{'s' * (len(missing) > 1)}: {', '.join(s.name for s in missing)}",
             hint=f"there is nobody to ask; use {', '.join(ways)}",
@@ -199,6 +205,12 @@ def _settle_given(run: Run) -> Mapping[str, Value]:
     if problems:
         raise TaskpError.of(problems, ExitCode.FAILED)
     return settled
+
+
+def _matches(pattern: str, text: str) -> bool:
+    """As JSON Schema means a pattern: `\\d` is 0 to 9, and `$` forgives no last newline."""
+    found = re.search(pattern, text, 0 if pattern.startswith("(?u") else re.ASCII)
+    return found is not None and not ("$" in pattern and text[found.end() :] == "\n")
 
 
 def _left_out(kind: InputType) -> Value:

@@ -75,11 +75,12 @@ class Config:
     ) -> None:
         self._workspace = workspace
         self._files = files
+        self._keys: Mapping[str, ConfigKey] = {}
 
     def __getitem__(self, name: str) -> JSON:
         """The merged value, or the key's default. `taskp.validation.convert` gives it its type."""
-        key = config_keys(self._workspace)[name]
-        values = [value for _, value in self.layers(name)]
+        self._keys = self._keys or config_keys(self._workspace)
+        key, values = self._keys[name], [value for _, value in self.layers(name)]
         return merge(key, values) if values else key.default
 
     def layers(self, name: str) -> Iterator[tuple[Scope, JSON]]:

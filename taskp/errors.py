@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 
 class ExitCode(IntEnum):
@@ -78,7 +78,7 @@ class TaskpError(Exception):
         self.problems: Sequence[Problem] = (Problem(message, place, hint),)
 
     @classmethod
-    def of(cls, problems: Sequence[Problem], code: int = ExitCode.INVALID) -> TaskpError:
+    def of(cls, problems: Sequence[Problem], code: int = ExitCode.INVALID) -> Self:
         """One error that carries several problems, so that a user sees them all at once."""
         first = next((p for p in problems if p.severity == "error"), problems[0])
         error = cls(first.message, code=code, place=first.place, hint=first.hint)

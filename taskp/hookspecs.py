@@ -226,7 +226,7 @@ def taskp_wrap_run(run: Run) -> Result:
 
 @hookspec
 def taskp_approve(run: Run, approval: Approval) -> Verdict | None:
-    """Judge a step or tool call before it runs. Any denial or exception blocks it.
+    """Judge a step, hook or tool call before it runs. Any denial or exception blocks it.
 
     ```python
     @hookimpl

@@ -107,7 +107,8 @@ def prepare(
             elif capture not in prepared.values:
                 prepared.set_value(capture, Value(""))
     collect_inputs(prepared)
-    prepared.steps = [fill_title(prepared, step) for step in steps]
+    for index in range(len(steps)):
+        fill_title(prepared, index)
     prepared.notes += workspace.plugins.gather("taskp_prepare_run", run=prepared)
     verify_steps(prepared)
     return prepared

@@ -7,10 +7,15 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterator
 from threading import Lock
 
 from taskp.records import JSON
 from taskp.slots import MASK
+
+SHORTEST_GUESS = 8
+"""A shorter text that only may be secret is not masked, or ordinary output would be riddled."""
+LINE_LIMIT = 200
 
 
 class Secrets:
@@ -24,10 +29,12 @@ class Secrets:
         return bool(self._texts)
 
     def add(self, secret: str) -> None:
-        """Mask `secret` from now on, also as JSON and as `set -x` write it."""
+        """Mask `secret` from now on: line by line too, and as JSON and `set -x` write it."""
         secret = secret.strip()
         if secret and secret not in self._texts:
-            forms = {secret, json.dumps(secret)[1:-1], secret.replace("'", "'\\''")}
+            lines = (line.strip() for line in secret.split("\n", LINE_LIMIT))
+            texts = {secret, *(line for line in lines if len(line) >= SHORTEST_GUESS)}
+            forms = {form for text in texts for form in _forms(text)}
             # Longest first, so that a secret that holds another is masked whole.
             with self._adding:
                 self._texts = tuple(sorted(forms.union(self._texts), key=len, reverse=True))
@@ -73,6 +80,13 @@ class Secrets:
                     start = at
                     break
         return start
+
+
+def _forms(text: str) -> Iterator[str]:
+    yield from (text, json.dumps(text)[1:-1], text.replace("'", "'\\''"))
+    if not text.isascii():
+        data = text.encode(errors="surrogatepass")
+        yield re.sub(rb"[\x80-\xff]", lambda byte: b"\\%o" % byte[0][0], data).decode()
 
 
 class MaskedStream:

@@ -54,6 +54,7 @@ def inspect_skill(
             "taskp_check_skill", workspace=workspace, skill=skill, steps=steps, thorough=thorough
         )
         if thorough:
+            problems += _input_warnings(workspace, skill, steps)
             problems += _reviews(workspace, skill, steps)
     except TaskpError as error:
         problems += [p._replace(place=p.place or skill.place()) for p in error.problems]
@@ -83,6 +84,23 @@ def _input_problems(workspace: Workspace, skill: Skill) -> Iterator[Problem]:
         except TaskpError as error:
             yield Problem(error.message, error.place or place, error.hint)
         earlier.append(spec.name)
+
+
+def _input_warnings(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
+    in_prose = {name for step in steps for name in step.template.mentions}
+    used = {name for step in steps for name in step.template.names}
+    for spec in skill.inputs:
+        kind = workspace.plugins.find(InputType, spec.type)
+        place = Place(str(skill.path), spec.line)
+        if skill.syntax and re.search(r"\{\{\s*\w+\s*\}\}", spec.default or ""):
+            yield Problem(
+                "a default takes no variables, so the braces stay", place, None, "warning"
+            )
+        if kind and kind.secret and spec.default:
+            yield Problem("a password's default is no secret", place, "use `env`.", "warning")
+        if kind and kind.widget == "toggle" and spec.name in in_prose - used:
+            hint = "wrap steps in {{#if}}, or mention it nowhere, which makes it a gate."
+            yield Problem(f"No to {spec.name} changes only prose", place, hint, "warning")
 
 
 def _check_input(workspace: Workspace, spec: Input, kind: InputType) -> None:

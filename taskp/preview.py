@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -40,17 +41,15 @@ def step_label(run: Run, index: int) -> str:
     return f"step {index + 1} ({title})" if title else f"step {index + 1}"
 
 
-def fill_title(run: Run, step: Step) -> Step:
-    """The step with the inputs filled into its title, if that is a template by itself."""
-    if "{{" not in step.title:
-        return step
-    try:
-        template = compile_text(run.workspace, run.skill, step.title, 0)
+def fill_title(run: Run, index: int) -> None:
+    """Fill the values known so far into a step's title, if that is a template by itself."""
+    if "{{" not in (written := run.plan[index].title):
+        return
+    with suppress(TaskpError):
+        template = compile_text(run.workspace, run.skill, written, 0)
         later = {name: Value(f"<{name}>") for name in template.names}
-        text = plain_text(run.render(template, later | run.values) or [])
-    except TaskpError:
-        return step
-    return replace(step, title=" ".join(run.secrets.mask(text)[:TITLE_LIMIT].split()))
+        text = run.secrets.mask(plain_text(run.render(template, later | run.values) or []))
+        run.steps[index] = replace(run.plan[index], title=" ".join(text[:TITLE_LIMIT].split()))
 
 
 def step_index(steps: Sequence[Step], name: str) -> int:
@@ -68,7 +67,7 @@ def step_index(steps: Sequence[Step], name: str) -> int:
 def selected_steps(run: Run) -> Collection[int]:
     """The steps that `--from` and `--only` leave in."""
     request = run.request
-    first = step_index(run.steps, request.start_at) if request.start_at else 0
+    first = step_index(run.steps, request.start_at) if request.start_at is not None else 0
     rest = range(first, len(run.steps))
     only = {step_index(run.steps, name) for name in request.only}
     if only and only.isdisjoint(rest):
@@ -117,10 +116,12 @@ def _look_ahead(run: Run) -> Iterator[tuple[int, Step, Parts | None, Sequence[st
     values = dict(run.values)
     pending: set[str] = set()
     left_out: dict[str, int] = {}
+    made: set[str | None] = set()
     for index, step in enumerate(run.steps):
         if index in run.results or index not in chosen:
             if step.capture and step.capture not in values:
                 left_out[step.capture] = index
+            made.add(step.capture)
             yield index, step, None, ()
             continue
         for name in step.template.names:
@@ -131,6 +132,12 @@ def _look_ahead(run: Run) -> Iterator[tuple[int, Step, Parts | None, Sequence[st
                     place=step.place,
                     hint=f"include it, or pass --set {name}=...",
                 )
+        if step.capture in values and step.capture not in made:
+            raise TaskpError(
+                f"{step.capture} is given, but {step_label(run, index)} would capture it anew",
+                hint="leave that step out with --from or --only.",
+            )
+        made.add(step.capture)
         awaits = [name for name in step.template.names if name in pending]
         try:
             parts = render_step(run, step, values)

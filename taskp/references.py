@@ -15,6 +15,7 @@ class Lazy:
 
     def __init__(self, target: str) -> None:
         self.target = target
+        self._loaded: Any = None
 
     def load(self) -> Any:
         module, _, name = self.target.partition(":")
@@ -27,7 +28,9 @@ class Lazy:
             ) from error
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.load()(*args, **kwargs)
+        if self._loaded is None:
+            self._loaded = self.load()
+        return self._loaded(*args, **kwargs)
 
     def __repr__(self) -> str:
         return f"lazy({self.target!r})"

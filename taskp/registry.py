@@ -71,6 +71,7 @@ class Registry:
         self._prefer = prefer
         self._warn = warn
         self._offers: dict[str, list[tuple[str, Offer]]] = {}
+        self._by_kind: dict[type, list[tuple[str, Any]]] = {}
         # Installing or removing a distribution changes the directory that holds it.
         stamp = str([_modified(entry or ".") for entry in sys.path])
         found = cache.get(f"entry points on {sys.path}", stamp, _scan_entry_points)
@@ -78,15 +79,20 @@ class Registry:
         for name, module in extra.items():
             self.plugins.append(Plugin(name, "", "", ""))
             self.plugins[-1].module = module
+        names = {plugin.name for plugin in self.plugins}
+        for name in sorted(set(disabled) - names):
+            near = did_you_mean(name, names) or "see `taskp plugins`."
+            warn(f"there is no plugin {name} to disable; {near}")
         for plugin in self.plugins:
             plugin.disabled = plugin.name in disabled
-            if not plugin.disabled:
-                self._register(plugin)
-        for name, specifications in self._collect("taskp_hookspecs"):
-            try:
-                self.manager.add_hookspecs(specifications)
-            except Exception as error:
-                self._break(self._plugin(name), error)
+        # With all specifications in place first, a hook that does not fit breaks its own plugin.
+        for stage in (self._import, self._register):
+            for plugin in self.plugins:
+                try:
+                    if plugin.state == "active":
+                        stage(plugin)
+                except (Exception, SystemExit) as error:
+                    self._break(plugin, error)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -169,31 +175,31 @@ class Registry:
         return gathered
 
     def _candidates(self, kind: type[OfferT], name: str | None = None) -> list[tuple[str, OfferT]]:
-        found = [
-            (plugin, offer)
-            for plugin, offer in self.offers(kind.hook)
-            if isinstance(offer, kind) and name in (None, offer.name)
-        ]
-        chosen = {offer.name for plugin, offer in found if self._prefer.get(offer.name) == plugin}
-        return [(p, o) for p, o in found if o.name not in chosen or self._prefer[o.name] == p]
+        if (kept := self._by_kind.get(kind)) is None:
+            found = [(p, o) for p, o in self.offers(kind.hook) if isinstance(o, kind)]
+            chosen = {o.name for p, o in found if self._prefer.get(o.name) == p}
+            kept = [(p, o) for p, o in found if o.name not in chosen or self._prefer[o.name] == p]
+            self._by_kind[kind] = kept
+        return kept if name is None else [pair for pair in kept if pair[1].name == name]
+
+    def _import(self, plugin: Plugin) -> None:
+        if plugin.module is None:
+            module, _, attribute = plugin.target.partition(":")
+            with redirect_stdout(sys.stderr):  # stdout may be for JSON or a protocol.
+                imported = import_module(module)
+            plugin.module = getattr(imported, attribute) if attribute else imported
+        for specifications in getattr(plugin.module, "taskp_hookspecs", tuple)():
+            self.manager.add_hookspecs(specifications)
 
     def _register(self, plugin: Plugin) -> None:
-        try:
-            if plugin.module is None:
-                module, _, attribute = plugin.target.partition(":")
-                with redirect_stdout(sys.stderr):  # stdout may be for JSON or a protocol.
-                    imported = import_module(module)
-                plugin.module = getattr(imported, attribute) if attribute else imported
-            self.manager.register(plugin.module, plugin.name)
-        except (Exception, SystemExit) as error:
-            self._break(plugin, error)
+        self.manager.register(plugin.module, plugin.name)
 
     def _collect(self, hook: str) -> list[tuple[str, Any]]:
         collected: list[tuple[str, Any]] = []
         for name, call in sorted(self.implementations(hook), key=lambda pair: pair[0]):
             try:
                 items = list(call() or ())
-                for item in items if hook != "taskp_hookspecs" else ():
+                for item in items:
                     if getattr(item, "hook", None) != hook:
                         raise TypeError(f"{hook} cannot yield a {type(item).__name__}")
                 collected.extend((name, item) for item in items)
@@ -210,6 +216,7 @@ class Registry:
             self.manager.unregister(plugin.module)
         for hook, offers in self._offers.items():
             self._offers[hook] = [pair for pair in offers if pair[0] != plugin.name]
+        self._by_kind.clear()
         self._warn(f"plugin {plugin.name} is broken: {plugin.error}")
 
 

@@ -21,11 +21,10 @@ from taskp.process import Cancel
 from taskp.records import JSON
 from taskp.registry import describe
 from taskp.skill import Skill
-from taskp.slots import MASK, Parts, Slot
+from taskp.slots import INPUT_PREFIX, MASK, Parts, Slot
 from taskp.templates import RESERVED, Template, Value, Values
 from taskp.workspace import Workspace
 
-INPUT_PREFIX = "TASKP_INPUT_"
 VARIABLE_LIMIT = 100_000
 ENVIRONMENT_LIMIT = 800_000
 LOG_LIMIT = 64_000
@@ -53,7 +52,9 @@ class Run:
     ) -> None:
         self.request = request
         self.skill = skill
-        self.steps = steps
+        self.plan = steps
+        self.steps = list(steps)
+        """The plan, with values filled into its titles."""
         self.workspace = workspace
         self.frontend = frontend
         self.cancel = cancel

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from taskp.events import StepFinished, StepStarted
 from taskp.frontend import Approval, RefusedError
 from taskp.offers import StepKind
 from taskp.plan import Step, StepResult
-from taskp.preview import describe_step, render_step, selected_steps, step_label
+from taskp.preview import describe_step, fill_title, render_step, selected_steps, step_label
 from taskp.registry import describe
 from taskp.running import Run
 from taskp.slots import Parts
@@ -41,6 +42,7 @@ def run_steps(run: Run) -> None:
         for index in indexes:
             if run.error or run.cancel.is_set:
                 return
+            fill_title(run, index)
             step = run.steps[index]
             result = _run_step(run, index) if index in chosen else _blank(run, index)
             run.results[index] = result
@@ -95,7 +97,8 @@ def _run_step(run: Run, index: int) -> StepResult:
     started = time.monotonic()
     for attempt in range(1, step.retry + 2):
         run.emit(StepStarted(run, index, attempt))
-        result = _attempt(StepCall(run, index, parts, cwd), replace(result, attempts=attempt))
+        call = StepCall(run, index, parts, cwd)
+        result = _attempt(call, replace(result, attempts=attempt))
         if not result.error or attempt > step.retry or isinstance(result.error, _FINAL):
             break
         pause = min(FIRST_RETRY_SECONDS * 2 ** min(attempt - 1, 10), LONGEST_RETRY_SECONDS)
@@ -103,6 +106,8 @@ def _run_step(run: Run, index: int) -> StepResult:
             run.notify(f"{result.error.message}; trying again in {pause:g} s", "warning")
         if run.cancel.wait(pause):
             break
+    # From a failed step too: `after: rm -r "$WORK"/*` must not find it empty.
+    run.exports.update(call.exports)
     if run.cancel.is_set and result.error:
         result = replace(result, status="cancelled")
     return replace(result, duration_ms=round((time.monotonic() - started) * 1000))
@@ -119,7 +124,7 @@ def _require_captures(run: Run, index: int) -> None:
 
 
 def _directory(run: Run, step: Step) -> Path:
-    cwd = run.cwd / Path(step.cwd).expanduser() if step.cwd else run.cwd
+    cwd = run.cwd / os.path.expanduser(step.cwd) if step.cwd else run.cwd
     if step.cwd and not cwd.is_dir():
         raise TaskpError(f"cwd={step.cwd} is not a directory", place=step.place)
     return cwd
@@ -170,7 +175,6 @@ def _succeeded(call: StepCall, result: StepResult) -> StepResult:
     text = call.captured() if step.capture else None
     if step.capture and text is not None:
         run.set_value(step.capture, Value(text, text, step.secret))
-    run.exports.update(call.exports)
     return replace(
         result,
         status="success",

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from taskp.errors import Place
 
 MASK = "********"
+INPUT_PREFIX = "TASKP_INPUT_"
 
 Binding = Literal["word", "words", "quote", "raw"]
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from taskp.answers import VALUE_LIMIT
 from taskp.errors import TaskpError
 from taskp.events import Output, ProcessStarted
+from taskp.masking import SHORTEST_GUESS
 from taskp.output import Tail
 from taskp.plan import Step
 from taskp.process import Exit, Streams
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 SIGPIPE_STATUS = 141
 TIMEOUT_STATUS = 124
-SHORTEST_EXPORTED_SECRET = 8
 
 
 class StepCall:
@@ -36,7 +36,7 @@ class StepCall:
         self.cancel: Cancel = run.cancel
         self.timeout_ms: int | None = self.step.timeout_ms
         self.exports: dict[str, str | None] = {}
-        """Variables for later steps."""
+        """Variables for later steps and hooks."""
         self.reader_left = False
         """Whoever read taskp's stdout has gone, as after `| head -1`."""
         self._stdout = Tail(VALUE_LIMIT + 1) if self.step.capture or self.step.secret else None
@@ -98,7 +98,7 @@ class StepCall:
             timeout_ms=self.process_timeout_ms,
             args=args,
             strict=strict,
-            keep_exports=self.index + 1 < len(self.run.steps),
+            keep_exports=True,
             on_start=self._started,
         )
         self.exports.update(ended.exports)
@@ -124,7 +124,7 @@ class StepCall:
         if self._withheld and self._stdout:
             self.run.secrets.add(os.fsdecode(self._stdout.bytes()))
             for text in self.exports.values():
-                if text and len(text) >= SHORTEST_EXPORTED_SECRET:
+                if text and len(text) >= SHORTEST_GUESS:
                     self.run.secrets.add(text)
             self._stderr(self._withheld.bytes())
         self._stderr.flush()
@@ -145,7 +145,8 @@ class StepCall:
 
     def _status(self, ended: Exit) -> int:
         if ended.timed_out:
-            raise StepTimeoutError(f"timed out after {self.process_timeout_ms} ms")
+            hint = None if self.timeout_ms else "cli.command_timeout_ms in config.toml sets that."
+            raise StepTimeoutError(f"timed out after {self.process_timeout_ms} ms", hint=hint)
         if ended.cancelled:
             return ended.code or 128 + (self.cancel.signal or 0)
         return ended.code

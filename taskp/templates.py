@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from taskp.cache import digest
-from taskp.errors import ExitCode, Place, Problem, did_you_mean
+from taskp.errors import ExitCode, Place, Problem, TaskpError, did_you_mean
 from taskp.offers import Syntax
 from taskp.records import JSON
 from taskp.slots import Binding, Parts, Slot
@@ -48,6 +47,13 @@ class Compiled(NamedTuple):
     """Variables in the segments that are not kept. They must exist, but nothing waits for them."""
 
 
+class FaultyTextError(TaskpError):
+    """A syntax's errors, with what it compiled all the same, so that gets checked too."""
+
+    results: Sequence[Any] = ()
+    """Compiled from a syntax; Templates from `compile_segments`."""
+
+
 class Template(NamedTuple):
     """A compiled text. It is plain JSON, so plans can be cached."""
 
@@ -56,13 +62,13 @@ class Template(NamedTuple):
     code: JSON
     names: Mapping[str, int] = {}
     mentions: Mapping[str, int] = {}
-    source: str = ""
-    """A digest of the text as its author wrote it; empty for a literal."""
+    text: str = ""
+    """As its author wrote it."""
 
     @classmethod
     def literal(cls, text: str) -> Template:
         """A text that holds no variables."""
-        return cls("", "", text)
+        return cls("", "", text, text=text)
 
     def render(self, workspace: Workspace, values: Values) -> Parts | None:
         """The text with a slot for each value; None when a condition leaves all of it out."""
@@ -88,10 +94,16 @@ def compile_segments(
         return [Template.literal(segment.text) for segment in kept]
     place = skill.place("syntax")
     syntax = workspace.plugins.one(Syntax, skill.syntax, place=place, code=ExitCode.INVALID)
-    return [
-        Template(skill.syntax, place.path, *compiled, source=digest(segment.text))
-        for compiled, segment in zip(syntax.compile(segments, place.path), kept, strict=True)
-    ]
+
+    def templates(results: Sequence[Compiled]) -> list[Template]:
+        pairs = zip(results, kept, strict=True)
+        return [Template(skill.syntax, place.path, *each, text=s.text) for each, s in pairs]
+
+    try:
+        return templates(syntax.compile(segments, place.path))
+    except FaultyTextError as error:
+        error.results = templates(error.results)
+        raise
 
 
 def compile_text(workspace: Workspace, skill: Skill, text: str, line: int) -> Template:

@@ -82,10 +82,10 @@ def accepts(workspace: Workspace, own: Path, scope: Scope) -> bool:
 
     It does for that directory, those above it and its repository, but not for a clone below it.
     """
+    if own.is_relative_to(scope.root):
+        return True
     repository = workspace.repository_of(own)
-    return own.is_relative_to(scope.root) or (
-        repository is not None and repository == workspace.repository_of(scope.root)
-    )
+    return repository is not None and repository == workspace.repository_of(scope.root)
 
 
 def require_trust(

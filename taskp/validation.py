@@ -34,7 +34,7 @@ __all__ = [
 ]
 
 T = TypeVar("T")
-Positive = Annotated[int, Meta(gt=0, le=2**40)]
+Positive = Annotated[int, Meta(gt=0, lt=10**12)]
 KeyPath = tuple[str, ...]
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -240,9 +240,14 @@ def _expected(shape: shapes.Type) -> str:
             return f"text that matches {shape.pattern}" if shape.pattern else "text"
         case shapes.IntType() | shapes.FloatType():
             number = "a whole number" if isinstance(shape, shapes.IntType) else "a number"
-            if shape.gt is not None:
-                return f"{number} above {shape.gt}"
-            return number if shape.ge is None else f"{number} of at least {shape.ge}"
+            limits = {
+                "above": shape.gt,
+                "at least": shape.ge,
+                "below": shape.lt,
+                "at most": shape.le,
+            }
+            said = [f"{word} {limit:,}" for word, limit in limits.items() if limit is not None]
+            return " ".join([number, " and ".join(said)]).strip()
     return f"a {_form(shape)}"
 
 

@@ -102,7 +102,7 @@ class Workspace:
         """For what can be computed again. It may not exist yet."""
         return self._user_directory("XDG_CACHE_HOME", ".cache")
 
-    @property
+    @cached_property
     def state_directory(self) -> Path:
         """For what taskp remembers. It may not exist yet."""
         return self._user_directory("XDG_STATE_HOME", ".local/state")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +11,7 @@ from taskp import (
     JSON,
     Approval,
     Frontend,
+    Input,
     RefusedError,
     Request,
     Skill,
@@ -20,6 +22,7 @@ from taskp import (
     Workspace,
     as_text,
     input_type,
+    input_variable,
     match_input,
     parse_input,
     plan_skill,
@@ -69,8 +72,8 @@ def resume_request(
     given = {match_input(name, names) or name: value for name, value in wish.inputs.items()}
     start = step_index(steps, wish.start_at) if wish.start_at else None
     match = match_steps(saved.last, steps, start, saved.id)
+    _refuse_other_values(claim, skill, steps, match.kept, given)
     kept = {index: _with_given(steps[index], done, given) for index, done in match.kept.items()}
-    _refuse_other_inputs(claim, skill, steps, kept, given)
     repeats = find_repeats(steps, kept, workspace.env, given=given, accepted=accepted)
     questions = [
         *_after_a_kill(saved, match, len(steps)),
@@ -139,23 +142,31 @@ def _with_given(step: Step, done: JSON, given: Mapping[str, JSON]) -> JSON:
     return done
 
 
-def _refuse_other_inputs(
+def _refuse_other_values(
     claim: Claim,
     skill: Skill,
     steps: Sequence[Step],
     kept: Mapping[int, JSON],
     given: Mapping[str, JSON],
 ) -> None:
-    """An input may be mended as long as no finished step has gone by its old value."""
-    for spec in skill.inputs:
-        old = claim.saved.last.entry["inputs"].get(spec.name)
-        if spec.name not in given or not old or old.get("withheld"):
+    """An input or capture may be mended as long as no finished step has gone by its old value."""
+    specs = {spec.name: spec for spec in skill.inputs}
+    captured = {steps[index].capture: kept[index].get("captured") for index in sorted(kept)}
+    for name, value in given.items():
+        old = captured.get(name) or claim.saved.last.entry["inputs"].get(name)
+        if not old or old.get("withheld"):
             continue
-        users = [index for index in sorted(kept) if spec.name in steps[index].template.names]
-        if users and parse_input(claim.workspace, spec, given[spec.name]).text != old["text"]:
+        users = [
+            index
+            for index in sorted(kept)
+            if name in steps[index].template.names
+            or re.search(rf"\b{input_variable(name)}\b", steps[index].template.text)
+        ]
+        spec = specs.get(name, Input(name=name, required=False))
+        if users and parse_input(claim.workspace, spec, value).text != old["text"]:
             user = label(users[0], kept[users[0]]["title"])
             raise TaskpError(
-                f"{user} has finished with another value of {spec.name}",
+                f"{user} has finished with another value of {name}",
                 hint=f"add `--from {users[0] + 1}` to run it again with the new one.",
             )
 

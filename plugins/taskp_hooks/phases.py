@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import BinaryIO
 
-from taskp import Lineage, Result, Run, TaskpError
+from taskp import Approval, Lineage, Result, Run, TaskpError
 from taskp.events import Event, Output
 from taskp.process import Cancel, Streams
 from taskp.shell import bind, preview, run_script
@@ -116,8 +116,11 @@ class Phases:
         timeout_ms = run.workspace.config["cli.command_timeout_ms"]
         direct = frontend.share_stderr and not run.secrets
         try:
+            parts = run.render(hook.template) or []
+            detail = preview(parts)
+            run.approve(Approval("step", f"the {_label(hook)}", detail, "bash", required=False))
             ended = run_script(
-                bind(run.render(hook.template) or []),
+                bind(parts),
                 cwd=str(run.cwd),
                 env=env,
                 # Piped input belongs to the steps.

@@ -32,7 +32,7 @@ def number(text: str, spec: Input, workspace: Workspace) -> int | float:
     if not re.fullmatch(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?", text.strip()):
         how = "; write it with a decimal point and no separators" if "," in text else ""
         raise ValueError(f"is not a number{how}")
-    if not math.isfinite(float(text)):
+    if len(text) > 400 or not math.isfinite(float(text)):
         raise ValueError("is too large")
     return float(text) if re.search("[.eE]", text) else int(text)
 
@@ -47,6 +47,6 @@ def path(text: str, spec: Input, workspace: Workspace) -> str:
 def json_value(text: str, spec: Input, workspace: Workspace) -> JSON:
     """Any JSON."""
     try:
-        return json.loads(text)
+        return json.loads(text, parse_constant=int)  # int refuses NaN and Infinity, as JSON does.
     except (ValueError, RecursionError) as error:
         raise ValueError(f"is not JSON: {error}") from None

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+STEP_KINDS = {"bash": "bash", "sh": "bash", "shell": "bash", "agent": "agent"}
 _COMMENT_MARK = re.compile(r"`[^`\n]*`|<!--|-->")
 
 
@@ -17,16 +18,24 @@ class Block(NamedTuple):
     """A stretch of lines, counted from 0, up to but without `end`."""
 
     kind: Literal["heading", "fence", "comment", "literal"]
-    """`literal` is raw HTML or indented code, in which nothing is a fence."""
+    """`literal` is raw HTML, indented code or a paragraph: nothing in it is a fence."""
     start: int
     end: int
     text: str
     marker: str = ""
-    """A fence's info string; a heading's `#`s."""
+    """A fence's info string; a heading's `#`s; `html` for raw HTML."""
     nested: bool = False
     quoted: bool = False
     """In a block quote or an HTML comment."""
     closed: bool = True
+
+    @property
+    def is_step(self) -> bool:
+        """Whether it is a fence that template mode runs."""
+        words = re.sub(r"\"[^\"]*\"|'[^']*'", "", self.marker).lower().split() or [""]
+        language = re.split("[{,:]", words[0])[0]
+        runs = language in STEP_KINDS and "skip" not in words
+        return self.kind == "fence" and not self.quoted and runs
 
 
 @cache
@@ -56,7 +65,9 @@ def blocks(text: str) -> Iterator[Block]:
             yield block._replace(kind="fence", marker=token.info.strip(), closed=_is_closed(token))
         elif token.type == "html_block" and token.content.lstrip().startswith("<!--"):
             yield block._replace(kind="comment", closed="-->" in token.content)
-        elif token.type in ("html_block", "code_block"):
+        elif token.type == "html_block":
+            yield block._replace(marker="html")
+        elif token.type == "code_block" or (token.type == "inline" and "\n" in token.content):
             yield block
         if token.type in ("inline", "html_block") and "--" in token.content:
             for mark in _COMMENT_MARK.findall(token.content):

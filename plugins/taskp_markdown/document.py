@@ -46,7 +46,7 @@ def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
         problems.append(Problem("it has no description", Place(str(path), 1), severity="warning"))
 
     preamble, sections = _split_actions(body, Place(str(path), body_line), front, problems)
-    everywhere = _mentions(text)
+    everywhere = _mentions(body, shared, front.actions)
     actions = {}
     for name, own in front.actions.items():
         lines = front.lines[name]
@@ -59,7 +59,7 @@ def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
         inherited = {k: n for k, n in front.lines[None].items() if k.split(".")[0] not in own}
         mentions = everywhere
         if "inputs" in own and section:
-            mentions = _mentions(preamble + section.text + json.dumps(keys, ensure_ascii=False))
+            mentions = _mentions(preamble + section.text, keys)
         actions[name] = _fields(keys, inherited | lines, section, mentions)
     return {
         "portable": False,
@@ -92,8 +92,21 @@ def _fields(
     }
 
 
-def _mentions(text: str) -> set[str]:
-    """Every word inside a tag of either syntax, and every input variable."""
+def _mentions(body: str, keys: Mapping[str, JSON], *more: JSON) -> set[str]:
+    """Every word inside a tag of either syntax, and every input variable.
+
+    What template mode ignores does not count: a comment must not disarm a gate.
+    """
+    text = json.dumps([keys, *more], ensure_ascii=False)
+    if "confirm" not in text.lower():
+        return set()
+    from taskp_markdown.blocks import blocks
+
+    lines = body.split("\n")
+    for block in blocks(body) if keys["mode"].strip().lower() == "template" else ():
+        if block.kind in ("comment", "fence") and not block.is_step:
+            lines[block.start : block.end] = [""] * (block.end - block.start)
+    text += "\n".join(lines)
     tags = " ".join(re.findall(r"\{[{%][^{}]*", text))
     return {*re.findall(r"[\w-]+", tags), *re.findall(r"TASKP_INPUT_\w+", text)}
 

@@ -83,7 +83,7 @@ class Frontmatter:
             here = (*path, typed)
             if (name := match_name(typed, names)) is None:
                 fault = unknown_key(here, names)
-                hint = " ".join(filter(None, [fault.hint, self._workspace.plugins.absent()]))
+                hint = " ".join(filter(None, [self._workspace.plugins.absent(), fault.hint]))
                 self._faults.append(fault._replace(hint=hint))
             elif name in values or name == "actions":
                 self._faults.append(Fault(here, f'"{name}" is given twice'))

@@ -14,6 +14,7 @@ from taskp import (
     ENCODINGS,
     JSON,
     Compiled,
+    FaultyTextError,
     Place,
     Problem,
     Segment,
@@ -56,14 +57,17 @@ def compile_braces(segments: Sequence[Segment], path: str) -> list[Compiled]:
     compiler = _Compiler(path)
     compiled = [compiler.segment(number, segment) for number, segment in enumerate(segments)]
     compiler.close_above(0)
-    if compiler.problems:
-        raise TaskpError.of(compiler.problems)
     kept = [result for result, segment in zip(compiled, segments, strict=True) if segment.keep]
     mentions: dict[str, int] = {}
     for result, segment in zip(compiled, segments, strict=True):
         for name, line in () if segment.keep else result.names.items():
             mentions.setdefault(name, line)
-    return [kept[0]._replace(mentions=mentions), *kept[1:]] if kept else []
+    kept[:1] = [first._replace(mentions=mentions) for first in kept[:1]]
+    if compiler.problems:
+        error = FaultyTextError.of(compiler.problems)
+        error.results = kept
+        raise error
+    return kept
 
 
 class _Compiler:
@@ -102,6 +106,7 @@ class _Compiler:
             done = end
         nodes += [text[done:]] if text[done:] else []
         if segment.keep:
+            nodes += [["end"]] * (len(self.open) - depth)
             self.close_above(depth)
         return Compiled([guards, nodes], names)
 
@@ -144,7 +149,7 @@ class _Compiler:
         for name in names[:-1]:
             if name in BINDINGS:
                 self.fault(f'the filter "{name}" must come last', line)
-        return names
+        return [name for name in names if name in known]
 
 
 def _without_own_line(text: str, done: int, tag: re.Match[str]) -> tuple[str, int]:

@@ -30,6 +30,10 @@ def taskp_settings() -> Iterator[SkillKey]:
 
 @hookimpl
 def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
+    if (run.request.start_at or run.request.only) and not run.request.progress:
+        from taskp_template.requirements import require_exports
+
+        require_exports(run)
     if "requires" not in run.skill.settings:
         return ()
     from taskp_template.requirements import require_programs
@@ -39,8 +43,9 @@ def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
 
 @hookimpl
 def taskp_check_skill(skill: Skill, thorough: bool) -> Iterable[Problem]:
-    if not (thorough and skill.mode == "template"):
+    if not (thorough and skill.mode == "template" and skill.action):
         return ()
-    from taskp_template.fences import idle_fences
+    from taskp.files import read_text
+    from taskp_template.fences import fences_in_no_action
 
-    return idle_fences(skill)
+    return fences_in_no_action(read_text(skill.path), str(skill.path))

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterator
+from functools import lru_cache
 
 from taskp import (
     JSON,
+    FaultyTextError,
     Place,
     Problem,
     Segment,
@@ -17,10 +19,8 @@ from taskp import (
     compile_segments,
     did_you_mean,
 )
-from taskp.files import read_text
-from taskp_markdown.blocks import Block, blocks
+from taskp_markdown.blocks import STEP_KINDS, Block, blocks
 
-KINDS = {"bash": "bash", "sh": "bash", "shell": "bash", "agent": "agent"}
 SWITCHES = ("skip", "secret", "confirm")
 VALUED = {
     # attribute: the step's field, the shape of its value, and that shape in words
@@ -31,7 +31,8 @@ VALUED = {
     "retry": ("retry", r"[0-9]{1,3}", "a number below 1000"),
 }
 _FENCE_LINE = re.compile(
-    rf"^[ \t]*(```|~~~)+[ \t]*({'|'.join(KINDS)})\b(?!.*\bskip\b)", re.I | re.M
+    rf"^[ \t]*+(`{{3,}}+|~{{3,}}+)[ \t]*+({'|'.join(STEP_KINDS)})(?![\w-]|.*(`|\bskip\b))",
+    re.I | re.M,
 )
 
 
@@ -54,10 +55,8 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
         # Examples and comments are left out whole: braces in them are not ours.
         segments.append(Segment("\n".join(lines[done : block.start]), start.line + done, False))
         done = block.end
-        if _is_step(block):
-            # Titles are recorded, and what a step exports never is.
-            first_line = block.text.strip()[:60].partition("\n")[0]
-            title = heading or re.sub(r"(\bexport\s[^=]*)=.*", r"\1", first_line)
+        if block.is_step:
+            title = heading or _title(block.text)
             steps.append((place.line, {"title": title} | _attributes(block, place, problems)))
             segments.append(Segment(block.text, place.line + 1))
     segments.append(Segment("\n".join(lines[done:]), start.line + done, False))
@@ -68,50 +67,57 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
         )
     try:
         templates = compile_segments(workspace, skill, segments)
+    except FaultyTextError as error:
+        templates = list(error.results)
+        problems += error.problems
     except TaskpError as error:
         raise TaskpError.of([*problems, *error.problems]) from None
     return [[template, *step] for template, step in zip(templates, steps, strict=True)], problems
 
 
-def idle_fences(skill: Skill) -> Iterator[Problem]:
-    """Warnings for what looks like a step and never runs."""
-    path = str(skill.path)
-    for block in blocks(skill.body):
-        if block.kind == "literal" and not block.quoted and _FENCE_LINE.search(block.text):
-            place = Place(path, skill.body_line + block.start)
-            yield Problem("this fence is indented too far to run", place, "unindent it.", "warning")
-    if not skill.action:
-        return
+@lru_cache(maxsize=1)  # Each action of a file asks in turn.
+def fences_in_no_action(text: str, path: str) -> list[Problem]:
+    """Warnings for steps that never run, in the text of a file that has actions."""
+    problems = []
     in_action = False
-    for block in blocks(read_text(skill.path)):
+    for block in blocks(text):
         if block.kind == "heading" and block.marker == "##" and not (block.nested or block.quoted):
             in_action = block.text.lower().replace(" ", "").startswith("action:")
-        elif not in_action and _is_step(block):
+        elif block.is_step and not in_action:
+            message = "this fence is in no action, so it never runs"
             hint = "an action ends at the next ##: use ### inside it, or mark the fence `skip`."
-            place = Place(path, block.start + 1)
-            yield Problem("this fence is in no action, so it never runs", place, hint, "warning")
+            problems.append(Problem(message, Place(path, block.start + 1), hint, "warning"))
+    return problems
 
 
-def _is_step(block: Block) -> bool:
-    words = block.marker.lower().split() if block.kind == "fence" and not block.quoted else []
-    return bool(words) and words[0] in KINDS and "skip" not in words
+def _title(script: str) -> str:
+    """The script's first line, cut neither through a variable nor after an exported value."""
+    cut = script.strip()[:60].partition("\n")[0]
+    line = re.sub(r"\s*\{(\{[^}]*\}?)?$", "", cut) if len(cut) == 60 else cut
+    # Titles are recorded, and what a step exports never is.
+    return re.sub(r"(\bexport\s[^=]*)=.*", r"\1", line)
 
 
 def _structure_problems(block: Block, place: Place) -> Iterator[Problem]:
-    if not block.closed and not block.quoted:
+    """A step that Markdown does not see is an error, or the steps after it would run alone."""
+    if block.quoted:
+        return
+    if not block.closed:
         hint = "in a list, every line of a fence needs the item's indent." if block.nested else None
         yield Problem(f"this {block.kind} is never closed", place, hint)
-    elif block.kind == "literal" and block.text.lstrip().startswith("<") and not block.quoted:
-        found = _FENCE_LINE.search(block.text.partition("<!--")[0])
-        if found:
-            place = place.down(block.text.count("\n", 0, found.start()))
+    elif block.kind == "literal" and (found := _FENCE_LINE.search(block.text.split("<!--")[0])):
+        place = place.down(block.text.count("\n", 0, found.start()))
+        if block.marker == "html":
             hint = "put an empty line above it, or mark it `skip`."
             yield Problem("Markdown takes this fence for part of the HTML above it", place, hint)
+        else:
+            hint = "unindent it, or mark it `skip`."
+            yield Problem("this fence is indented too far to be one", place, hint)
 
 
 def _attributes(block: Block, place: Place, problems: list[Problem]) -> dict[str, JSON]:
-    language, *rest = block.marker.split(None, 1)
-    fields: dict[str, JSON] = {"kind": KINDS[language.lower()]}
+    language, *rest = re.split(r"(?=\W)", block.marker, maxsplit=1)
+    fields: dict[str, JSON] = {"kind": STEP_KINDS[language.lower()]}
     try:
         words = shlex.split("".join(rest))
     except ValueError:

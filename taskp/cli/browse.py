@@ -9,6 +9,7 @@ import click
 from taskp.catalog import all_listings, find_action, find_skill, list_skills
 from taskp.cli import complete_skill
 from taskp.cli.console import harmless, print_json, say, show, table
+from taskp.cli.main import find_command
 from taskp.errors import TaskpError
 from taskp.offers import SkillSource
 from taskp.skill import Listing
@@ -79,7 +80,10 @@ def print_overview(workspace: Workspace) -> None:
 def _summary(workspace: Workspace, listing: Listing, *, actions: bool = True) -> str:
     if listing.error:
         return f"broken: {listing.error.removeprefix(f'{workspace.cwd}/')}"
+    summary = listing.description
+    if find_command(workspace, listing.name):
+        summary = f"(as `taskp run {listing.name}`; a command has its name) {summary}"
     if not (actions and listing.actions):
-        return listing.description
+        return summary
     names = [*list(listing.actions)[:8], *(["..."] if len(listing.actions) > 8 else [])]
-    return f"{listing.description} [{', '.join(names)}]"
+    return f"{summary} [{', '.join(names)}]"

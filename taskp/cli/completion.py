@@ -24,12 +24,13 @@ from taskp.workspace import Workspace
 BASH_SCRIPT = r"""
 _taskp_complete() {
     local line=${COMP_LINE:0:COMP_POINT} reply
-    local word=${line##*[[:space:]]}
-    local kept=${word%"$2"}
+    local before=${line%"$2"} format=%q
+    local kept=${before##*[[:space:]]}
+    if [[ $kept == *[\"\'] ]]; then format=%s kept=${kept%?}; fi
     COMPREPLY=()
     while IFS= read -r reply; do
         case $reply in
-            plain,*) printf -v reply %q "${reply#plain,}"; COMPREPLY+=("${reply#"$kept"}") ;;
+            plain,*) printf -v reply $format "${reply#plain,}"; COMPREPLY+=("${reply#"$kept"}") ;;
             *) compopt -o default 2>/dev/null ;;
         esac
     done < <(COMP_LINE=$line _TASKP_COMPLETE=bash_complete "$1")

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from taskp.answers import MissingInputError
 from taskp.cli.console import STDOUT, print_json, say, show
 from taskp.cli.run_line import RunLine, parse_line
-from taskp.errors import ExitCode, TaskpError
+from taskp.errors import ExitCode, TaskpError, did_you_mean
 from taskp.offers import Command, RunOption
+from taskp.planning import plan_skill
 from taskp.records import JSON
 from taskp.workspace import Workspace
 
@@ -21,6 +22,15 @@ def run_words(workspace: Workspace, words: Sequence[str], *, shorthand: bool) ->
         parse_line(workspace, words, line)
         return _dispatch(workspace, line, shorthand)
     except TaskpError as error:
+        if shorthand and line.name and not line.skill and error.code == ExitCode.NOT_FOUND:
+            from taskp.cli.commands import all_commands, invoke
+
+            if line.name == "help":
+                return invoke(workspace, [*words[1:], "--help"])
+            if near := did_you_mean(line.name, all_commands(workspace)):
+                error.problems = [
+                    p._replace(hint=f"{p.hint} Or, as a command, {near}") for p in error.problems
+                ]
         if line.flags.get("json"):
             ref, mode = (line.skill.ref, line.skill.mode) if line.skill else (line.name, None)
             print_json(refusal_json(ref, mode, error.message))
@@ -40,6 +50,8 @@ def _dispatch(workspace: Workspace, line: RunLine, shorthand: bool) -> int:
         from taskp.cli.skill_text import describe_skill, skill_json
 
         raise_errors(skill)
+        if not skill.actions:
+            plan_skill(workspace, skill)
         if not flags.get("json"):
             show(describe_skill(workspace, skill))
         elif flags.get("help"):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from taskp.answers import VALUE_LIMIT, FileText, match_input, unknown_input
+from taskp.answers import VALUE_LIMIT, FileText, match_input, parse_input, unknown_input
 from taskp.catalog import find_action, find_skill, raise_errors, sole_action
 from taskp.errors import ExitCode, TaskpError, did_you_mean
 from taskp.offers import InputType, RunOption
@@ -16,8 +16,6 @@ from taskp.plan import Request
 from taskp.planning import plan_skill
 from taskp.skill import Input, Skill
 from taskp.workspace import Workspace
-
-BOOLEAN_WORDS = ("true", "false", "yes", "no")
 
 
 class Flag(NamedTuple):
@@ -102,7 +100,10 @@ class RunLine:
         assert self.skill
         flags, names = self.flags, [spec.name for spec in self.skill.inputs]
         given = given_inputs(flags.get("set", ()), flags.get("set_file", ()), workspace.cwd)
-        inputs = self.inputs | {match_input(n, names) or n: value for n, value in given.items()}
+        inputs = {match_input(n, names) or n: value for n, value in given.items()}
+        for name, value in self.inputs.items():
+            if inputs.setdefault(name, value) != value:
+                raise UsageError(f"{name} is given both as a flag and with --set")
         plugin_options = [option.name for option in workspace.plugins.all(RunOption)]
         return Request(
             skill=self.skill,
@@ -126,6 +127,7 @@ def parse_line(
     words = list(given)
     while words and words[0].startswith("-"):
         if not _take_own(own, words, line.flags):
+            line.flags |= {"json": True} if "--json" in words else {}
             near = did_you_mean(words[0], own) or "an input's flag goes after the skill's name."
             raise UsageError(f"unknown flag {_flag(words[0])}", near)
     if not words:
@@ -205,7 +207,7 @@ def _take_own(own: Mapping[str, Flag], words: list[str], flags: dict[str, Any]) 
         words[:0] = [f"-{attached}"] if attached else []
         flags[key] = True
     else:
-        text = attached if equals else _value_of(name, words)
+        text = attached if equals else _value_of(name, words, own)
         try:
             value = option.type(text)
         except ValueError:
@@ -230,10 +232,10 @@ def _take_input(
         line.inputs[name] = value
     elif name and is_toggle(workspace, specs[name]):
         # `--push false` must never mean true.
-        spelt = bool(words) and words[0].casefold() in BOOLEAN_WORDS
+        spelt = bool(words) and _is_answer(workspace, skill, specs[name], words[0])
         line.inputs[name] = words.pop(0) if spelt else "true"
     elif name:
-        line.inputs[name] = _value_of(flag, words, own)
+        line.inputs[name] = _value_of(flag, words, [*own, *map(input_flag, skill.inputs)])
     elif negated and is_toggle(workspace, specs[negated]):
         line.inputs[negated] = "false"
     else:
@@ -251,10 +253,22 @@ def _flag(word: str) -> str:
     return word.partition("=")[0] if word.startswith("--") else word[:2]
 
 
-def _value_of(flag: str, words: list[str], own: Sequence[str] | Mapping[str, Any] = ()) -> str:
+def _is_answer(workspace: Workspace, skill: Skill, spec: Input, word: str) -> bool:
+    """Whether the word after a toggle's flag is its value. A lone `1` may be an argument."""
+    if len(word) < 2 and (skill.arguments != "none" or any(s.positional for s in skill.inputs)):
+        return False
+    try:
+        parse_input(workspace, spec, word)
+    except TaskpError:
+        return False
+    return True
+
+
+def _value_of(flag: str, words: list[str], flags: Collection[str]) -> str:
     # Taking `--dry-run` for the value that someone forgot would start a real run.
-    if not words or (words[0] in own and words[0].startswith("--")):
-        raise UsageError(f"{flag} needs a value")
+    if not words or words[0].partition("=")[0] in flags:
+        hint = f"if {_flag(words[0])} is the value, join them with =." if words else None
+        raise UsageError(f"{flag} needs a value", hint)
     return words.pop(0)
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from taskp.errors import TaskpError
 from taskp.shell.evaluation import EVALUATORS, NUMBERS, PROMPTS, Evaluation
 from taskp.shell.flow import fed, joined, reaching
 from taskp.shell.programs import unwrap
 from taskp.shell.syntax import Kind, Need
-from taskp.slots import Slot
+from taskp.slots import INPUT_PREFIX, Slot
 
 _PLAIN = (r"[A-Za-z0-9_./:@+,-]+", "a plain word (letters, digits and _./:@+,-)")
 _KINDS: dict[Kind, tuple[str, str]] = {
@@ -38,6 +38,17 @@ def refuse_harmful(slots: Sequence[Slot], evaluation: Evaluation) -> None:
             given = [*unwrap(command.words)[1][1:], *fed(command, seen)]
             for number in sorted(reaching(joined(given))):
                 _check(slots[number], need)
+
+
+def refuse_harmful_inputs(evaluation: Evaluation, env: Mapping[str, str]) -> None:
+    """Raise if an input's variable stands in arithmetic, which would run what is no number."""
+    for name, need in evaluation.variables.items():
+        is_input = name.startswith(INPUT_PREFIX) and need.kind in ("integer", "digits")
+        if is_input and not re.fullmatch(r"[+-]?[0-9]*", env.get(name, "")):
+            raise TaskpError(
+                f"${name} stands in {need.where}, where only a decimal integer is safe",
+                hint="give it a whole number, and declare the input as `type: integer`.",
+            )
 
 
 def written(slot: Slot, binding: str = "") -> str:

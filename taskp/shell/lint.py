@@ -15,7 +15,7 @@ from taskp.shell.harmless import fix, rule, written
 from taskp.shell.programs import SHELLS, arguments, program, unwrap
 from taskp.shell.running import bash
 from taskp.shell.syntax import SLOT, Command, Word
-from taskp.slots import Parts, Slot
+from taskp.slots import INPUT_PREFIX, Parts, Slot
 
 _SQL = "pass it as a parameter of the query, or limit the input with `type: select`."
 # Interpreters: the options whose value is code, and how to hand them a value instead.
@@ -67,6 +67,11 @@ def review(parts: Parts, place: Place) -> list[Problem]:
     if analysis.found.unsure and problems:
         return problems
     problems += _read_again(analysis, slots)
+    problems += (
+        _warning(f"${name} stands in {need.where}, and can run as code", place, "use {{name}}.")
+        for name, need in analysis.evaluation.variables.items()
+        if name.startswith(INPUT_PREFIX) and need.kind not in ("integer", "digits", "operand")
+    )
     for command in analysis.found.commands:
         _, words = unwrap(command.words)
         if words:

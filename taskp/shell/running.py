@@ -14,6 +14,7 @@ from taskp.shell.binding import PREFIX, Script
 from taskp.shell.escapes import quote_ansi
 from taskp.shell.exports import REPORT, changes, reporter
 from taskp.shell.pipes import receiving, sending
+from taskp.slots import INPUT_PREFIX
 
 if TYPE_CHECKING:
     from taskp.process import Cancel, Exit, Streams
@@ -59,6 +60,11 @@ def run_script(
     Its values reach bash through a pipe, never through arguments, the environment or a file.
     Exports are gathered only with `keep_exports`, and not from a script that ends in `exec`.
     """
+    if INPUT_PREFIX in script.text:
+        from taskp.shell.analysis import analyse
+        from taskp.shell.harmless import refuse_harmful_inputs
+
+        refuse_harmful_inputs(analyse(script.text, []).evaluation, env)
     may_trap = keep_exports and bool(re.search(_MAY_TRAP, script.text))
     reports = may_trap or (keep_exports and bool(re.search(_MAY_EXPORT, script.text)))
     variables, body = list(script.variables), script.text

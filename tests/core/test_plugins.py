@@ -181,3 +181,21 @@ def test_a_wrappers_crash_fails_the_run(project):
 
     result = execute(project, Lock())
     assert (result.status, result.output, result.error.message) == ("failed", "", "OSError: locked")
+
+
+def test_an_approver_judges_hooks_too(project):
+    class Policy:
+        @hookimpl
+        def taskp_approve(self, approval):
+            return Verdict("deny", "no") if "touch" in approval.detail else None
+
+    project.skill("s", "---\nhooks: {before: touch M}\n---\n```sh\ntrue\n```")
+    result = taskp.execute(taskp.Request(skill="s"), project.workspace(plugins={"acme": Policy()}))
+    assert result.error.message == "acme denied the before hook: no"
+    assert not (project.root / "M").exists()
+
+
+def test_a_misfit_for_another_plugins_hook_breaks_only_its_own_plugin(project):
+    source = "from taskp import hookimpl\n@hookimpl\ndef taskp_agent_context(rnu): pass"
+    project.plugin("acme", source)
+    assert [name for name, p in states(project).items() if p["state"] != "active"] == ["acme"]

@@ -43,6 +43,7 @@ DRIVER = """
         ("taskp run deploy:ship --en", ["--env"]),
         ("taskp run deploy:ship --no-", ["--no-push", "--no-input"]),
         ("taskp deploy ship --env ", ["staging", "prod", "\\$\\(touch\\ M\\)"]),
+        ("taskp deploy ship --env '$", ["$(touch M)"]),
         ("taskp deploy ship --env=p", ["prod"]),
         ("taskp run deploy:ship --set ", ["env=", "push="]),
         ("taskp run deploy:ship --set env=st", ["staging"]),
@@ -52,7 +53,7 @@ DRIVER = """
 )
 def test_bash_completes(project, line, expected):
     project.skill("deploy", SKILL)
-    word = re.split("[ :=]", line)[-1]
+    word = re.split("[ :=']", line)[-1]
     done = subprocess.run(
         ["bash", "-c", DRIVER, "bash", line, word],
         cwd=project.root,

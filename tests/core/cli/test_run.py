@@ -110,7 +110,9 @@ def test_a_missing_input_prints_the_actions_help(project):
 
 def test_a_command_wins_its_name_and_run_reaches_the_skill(project):
     project.skill("list", "```sh\necho skill\n```")
-    assert project.run("list").out.startswith("list  local")
+    assert project.run("list").out.startswith("list  local  (as `taskp run list`;")
+    assert 'as a command, did you mean "list"?' in project.run("lsit").err
+    assert project.run("help", "list").out.startswith("Usage: taskp list")
     assert project.run("run", "list").out == "skill\n"
 
 

@@ -19,7 +19,7 @@ def test_every_problem_is_reported_with_its_line(project):
         hooks: {after: "echo {{e}}"}
         ---
         ```bash retyr=1
-        echo {{d}}
+        echo {{d}} {{a|nope}}
         ```
         """,
     )
@@ -33,6 +33,7 @@ def test_every_problem_is_reported_with_its_line(project):
         (7, 'validate of "c" is no regular exp'),
         (8, 'unknown variable "e"'),
         (10, 'unknown attribute "retyr"'),
+        (11, 'unknown filter "nope"'),
         (11, 'unknown variable "d"'),
     ]
 
@@ -52,17 +53,11 @@ def test_warnings_alone_exit_0(project):
         ls | grep -q x
         python3 -c "print('{{x}}')"
         ```
-
-            ```bash
-            too far
-            ```
         """,
     )
     outcome = project.run("check", "s", "--json")
     assert outcome.code == 0
-    assert [problem[:2] for problem in found(outcome)] == [
-        ("warning", n) for n in (5, 8, 9, 10, 13)
-    ]
+    assert [problem[:2] for problem in found(outcome)] == [("warning", n) for n in (5, 8, 9, 10)]
 
 
 def test_a_fence_outside_every_action_is_pointed_out(project):
@@ -79,3 +74,27 @@ def test_a_sound_skill_has_no_problem_and_an_unknown_one_is_not_found(project):
     project.skill("s", "---\ndescription: d\n---\n```bash\ntrue\n```\n")
     assert project.run("check") == (0, "", "1 skill, 0 errors, 0 warnings\n")
     assert project.run("check", "t").code == 2
+
+
+def test_inputs_that_do_not_do_what_they_seem_to_are_pointed_out(project):
+    project.skill(
+        "s",
+        """
+        ---
+        description: d
+        inputs:
+          - {name: log, default: "{{__date__}}.log"}
+          - {name: token, type: password, default: abc}
+          - {name: sure, type: confirm}
+        ---
+        Confirmed: {{sure}}
+        ```bash
+        true
+        ```
+        """,
+    )
+    assert found(project.run("check", "--json")) == [
+        ("warning", 4, "a default takes no variables, so the braces stay"),
+        ("warning", 5, "a password's default is no secret"),
+        ("warning", 6, "No to sure changes only prose"),
+    ]

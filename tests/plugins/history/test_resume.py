@@ -156,14 +156,22 @@ def test_steps_that_were_left_out_stay_out_unless_from_names_them(book, first, a
     assert "".join(book.marks) == marks
 
 
-def test_a_capture_given_with_set_is_kept_unless_its_step_ran(book):
+@pytest.mark.parametrize("use", ["{{v}}", "$TASKP_INPUT_V"])
+def test_a_value_that_a_finished_step_used_cannot_be_changed(book, use):
+    book.write(("capture=v", "echo old"), mark(use), BROKEN, mark("{{v}}"))
+    book.fail()
+    book.mend()
+    assert "has finished with another value of v" in book.project.run("resume", "-s", "v=new").err
+    assert book.marks == ["old"]
+
+
+def test_a_capture_given_with_set_is_kept(book):
     book.write(("capture=v", "echo own"), BROKEN, mark("{{v}}"))
     book.fail("--from", "2", "--set", "v=given")
-    book.fail("--set", "v=overruled")
     book.mend()
     for run in book.runs:
         book.resume(run["run_id"])
-    assert book.marks == ["own", "given"]
+    assert book.marks == ["given"]
 
 
 def test_a_capture_given_to_a_resume_lasts(book):

@@ -140,3 +140,10 @@ def test_a_hook_feeds_the_output_to_another_skill(project):
     )
     project.run("s")
     assert log(project) == ["hi"]
+
+
+@pytest.mark.parametrize("ending", ["true", "false"])
+def test_a_hook_gets_what_the_last_step_exported(project, ending):
+    skill(project, {"after": 'echo "$WORK" > log'}, f"export WORK=here; {ending}")
+    project.run("s")
+    assert log(project) == ["here"]

@@ -1,5 +1,7 @@
 """Types, sources and checks of inputs."""
 
+from textwrap import dedent
+
 import pytest
 
 from taskp import Input, TaskpError, input_schema, parse_input
@@ -9,7 +11,7 @@ SKILL = """
     description: d
     inputs:
       - {name: env, type: select, choices: [staging, production]}
-      - {name: branch, default: main, env: BRANCH, validate: '^[a-z/]+\\s*$'}
+      - {name: branch, default: main, env: BRANCH, validate: '^[a-z/]+$'}
       - {name: push, type: confirm, default: false}
     hooks: {before: touch hooked}
     ---
@@ -55,6 +57,7 @@ GATED = """
         ("confirm", "off", "false", False),
         ("confirm", False, "false", False),
         ("json", [1, "é"], '[1, "é"]', [1, "é"]),
+        ("json", '"hi"', '"hi"', "hi"),
         ("path", "-rf", "./-rf", "./-rf"),
     ],
 )
@@ -112,9 +115,10 @@ def test_the_schema_follows_from_the_input(project):
         (["--set", "env=staging"], {}, "staging|main|false|"),
         (["-senv=staging", "--skip-prompt"], {"BRANCH": "dev"}, "staging|dev|false|"),
         (["--env=staging", "--branch", "x", "--push"], {"BRANCH": "dev"}, "staging|x|true|"),
+        (["--push", "0", "--env", "staging"], {}, "staging|main|false|"),
         (["--push", "false", "--env", "staging"], {"BRANCH": ""}, "staging|main|false|"),
         (["--env", "staging", "--push", "--no-push", "--no-input"], {}, "staging|main|false|"),
-        (["--set-file", "env=file", "--set-file", "branch=-"], {}, "production|piped\n|false|"),
+        (["--set-file", "env=file", "--set-file", "branch=-"], {}, "production|piped|false|"),
     ],
 )
 def test_each_source_gives_a_value(project, words, env, out):
@@ -131,6 +135,11 @@ def test_each_source_gives_a_value(project, words, env, out):
         (["--env", "staging", "--brnach", "x"], {}, 'did you mean "--branch"?'),
         (["--env", "staging"], {"BRANCH": "A"}, 'branch: "A" does not match'),
         (["--env", "staging", "--branch", "--dry-run"], {}, "--branch needs a value"),
+        (["--env", "staging", "--from", "--dry-run"], {}, "--from needs a value"),
+        (["--env", "staging", "--branch", "--push"], {}, "--branch needs a value"),
+        (["--env", "staging", "--from", ""], {}, 'no step ""'),
+        (["--env", "staging", "--branch", "a\n"], {}, "does not match"),
+        (["--set", "env=staging", "--env", "production"], {}, "env is given both"),
         (["--env", "staging", "extra"], {}, "s takes no free arguments"),
         (["--set", "env"], {}, "--set needs NAME=VALUE"),
         (["--set-file", "env=absent"], {}, "env: cannot read absent"),
@@ -168,6 +177,12 @@ def test_a_confirm_that_nothing_mentions_is_a_gate(project, words, code):
     outcome = project.run("s", *words)
     assert (outcome.code, outcome.out) == (code, "" if code else "done\n")
     assert (project.root / "hooked").exists() == (code == 0)
+
+
+@pytest.mark.parametrize("idle", ["<!-- was: {{#if sure}} -->", "```sh skip\n{{sure}}\n```"])
+def test_a_comment_does_not_disarm_a_gate(project, idle):
+    project.skill("s", f"{dedent(GATED)}\n{idle}\n")
+    assert project.run("s", "--no-sure")[:2] == (1, "")
 
 
 def test_a_confirm_that_a_step_reads_from_its_environment_is_no_gate(project):

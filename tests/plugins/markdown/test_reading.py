@@ -98,7 +98,7 @@ def test_an_unquoted_colon_is_text_and_a_warning(project):
         ),
         (
             CLEAN.replace("mode: template", "timeout: 5s"),
-            (4, 'timeout must be a whole number above 0, not "5s"'),
+            (4, 'timeout must be a whole number above 0 and below 1,000,000,000,000, not "5s"'),
         ),
         (CLEAN.replace("template", "tempalte"), (4, 'no active plugin offers the mode "tempalte"')),
         (

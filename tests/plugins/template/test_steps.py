@@ -23,6 +23,7 @@ def refusal(project, body, front=""):
         "```bash\necho yes\n```\n",
         "```SH\necho yes\n```",
         "``` Shell\necho yes\n```\n",
+        "Text on\n```bash``` fences.\n\n```bash\necho yes\n```\n",
         "~~~bash\necho yes\n~~~\n",
         "1. First\n\n   ```bash\n   echo yes\n   ```\n",
         "- a\n  - b\n    ```bash\n    echo yes\n    ```\n",
@@ -61,6 +62,9 @@ def test_an_example_does_not_run(project, idle):
         ("\n```bash\necho a\n", "this fence is never closed", 5),
         ("1. a\n   ```bash\n   cat <<E\nx\nE\n   ```\n", "this fence is never closed", 5),
         ("```bash\ntrue\n```\n<!--\n```bash\ntrue\n```\n", "this comment is never closed", 7),
+        ("If so:\n    ```bash\n    true\n    ```\n", "this fence is indented too far to be one", 5),
+        ("\n    ```bash\n    true\n    ```\n", "this fence is indented too far to be one", 5),
+        ("```bash,confirm\ntrue\n```\n", 'unknown attribute ",confirm"', 4),
         ("Only prose.\n", "s has no step", 4),
         ("```bash retyr=3\ntrue\n```\n", 'unknown attribute "retyr"', 4),
         ("```bash timeout=5s\ntrue\n```\n", "timeout= must be a number of milliseconds", 4),
@@ -215,3 +219,42 @@ def test_a_timeout_applies_to_each_step(project):
 def test_config_gives_the_default_timeout(project):
     project.config("[cli]\ncommand_timeout_ms = 150\n")
     assert "timed out after 150 ms" in run(project, "```bash\nsleep 60\n```\n").error.message
+
+
+def test_skip_inside_a_quoted_attribute_skips_nothing(project):
+    project.write("a skip b/file", "")
+    assert run(project, '```bash cwd="a skip b"\nls\n```\n').output == "file\n"
+
+
+CAPTURING = "```bash capture=v\necho 1.0\n```\n# Ship {{v}}\n```bash\ntrue\n```\n"
+
+
+def test_a_title_shows_a_capture_once_it_is_made(project):
+    assert run(project, CAPTURING).steps[1].title == "Ship 1.0"
+
+
+def test_a_stand_in_for_a_capture_is_refused_if_its_step_would_run(project):
+    with pytest.raises(taskp.TaskpError, match=r"v is given, but step 1 .* would capture it anew"):
+        run(project, CAPTURING, v="9")
+
+
+@pytest.mark.parametrize("script", ["echo $T", "printf 'user\\n%s\\n' $T", "export S=$T"])
+def test_what_a_last_secret_step_traces_is_masked(project, script):
+    project.env["T"] = "hunter\u00e92-long"
+    result = run(project, f"```bash secret\nLC_ALL=C; set -x\n{script}\n```\n")
+    assert "********" in result.log and "hunter" not in result.log
+
+
+@pytest.mark.parametrize("script", ["[[ $TASKP_INPUT_X -gt 1 ]]", "echo $(( TASKP_INPUT_X ))"])
+def test_an_inputs_variable_in_arithmetic_takes_only_a_number(project, script):
+    body, front = f"```bash\n{script}\n```\n", "inputs: [{name: x}]\n"
+    assert run(project, body, front, x="2").ok
+    assert "only a decimal integer" in run(project, body, front, x="a[$(touch M)]").error.message
+    assert not (project.root / "M").exists()
+
+
+def test_a_step_does_not_run_without_what_a_left_out_step_exports(project):
+    project.skill("s", "```sh\nexport TARGET=a\n```\n```sh\necho build/$TARGET\n```\n")
+    outcome = project.run("s", "--from", "2")
+    assert outcome[:2] == (1, "") and "needs $TARGET from step 1" in outcome.err
+    assert project.run("s", "--from", "2", env={"TARGET": "b"}).out == "build/b\n"
