@@ -59,6 +59,7 @@ def taskp_executors() -> Iterator[Executor | StepKind]:
         name="app",
         run=lazy("taskp_toolkit.sequences:run_app"),
         verify=lazy("taskp_toolkit.sequences:verify_app"),
+        describe=lazy("taskp_toolkit.sequences:describe_app"),
     )
 
 

@@ -29,6 +29,10 @@ class Faults:
         """Note an error at a dotted key."""
         self.problems.append(Problem(message, self._document.place(key), hint))
 
+    def warn(self, key: str, message: str) -> None:
+        """Note something that has no effect."""
+        self.problems.append(Problem(message, self._document.place(key), severity="warning"))
+
     def validate(self, annotation: Any, data: JSON, *path: str) -> JSON:
         """TASAK ignores unknown keys, so only one that looks like a slip is an error here."""
         valid, faults = validate(annotation, data, path)

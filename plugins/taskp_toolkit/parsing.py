@@ -14,6 +14,14 @@ from taskp_toolkit.arguments import argument_uses
 from taskp_toolkit.curated import read_commands
 from taskp_toolkit.faults import Faults
 
+_META_KEYS = {
+    "cmd": ("command",),
+    "docs": ("directory", "dir", "exclude", "respect_include"),
+    "mcp": ("command", "args", "env"),
+    "mcp-remote": ("server_url", "url", "headers"),
+    "python-plugin": ("plugin_path",),
+}
+
 
 def parse_file(text: str, path: Path) -> JSON:
     """The file's settings and apps. An app's faults stay with it; others raise TaskpError."""
@@ -51,6 +59,7 @@ def _app(document: Document, name: str) -> JSON:
     meta = app.get("meta", {})
     if not re.fullmatch(r"[^\s:-][^\s:]*", name):
         faults.error(name, f'the name "{name}" must have no space or colon, and no leading dash')
+    _check_placing(faults, name, document.data[name], app)
     details = {} if faults.has_errors else _details(faults, name, app, meta)
     texts = [app.get("name"), app.get("description") or meta.get("description")]
     return {
@@ -60,6 +69,17 @@ def _app(document: Document, name: str) -> JSON:
         "problems": faults.problems,
         **details,
     }
+
+
+def _check_placing(faults: Faults, name: str, written: JSON, app: JSON) -> None:
+    """An `exclude` that stands one level too high must not leave its pages open."""
+    own = _META_KEYS.get(app.get("type"), ())
+    for key in written if isinstance(written, dict) else ():
+        if match_name(key, own) and not match_name(key, schema.App.__annotations__):
+            faults.error(f"{name}.{key}", f"{key} belongs under meta")
+    for key in app.get("meta", ()):
+        if key not in (*own, "description"):
+            faults.warn(f"{name}.meta.{key}", f"meta.{key} has no effect on this app")
 
 
 def _details(faults: Faults, name: str, app: JSON, meta: JSON) -> dict[str, JSON]:

@@ -17,16 +17,16 @@ from taskp_toolkit.skills import refusal
 FOLDER = ".tasak/plugins/python"
 
 
-def enabled_scripts(toolkit: Toolkit, name: str | None) -> dict[str, Listing]:
-    """The scripts that are skills, or the one called `name`."""
-    found: dict[str, Listing] = {}
+def enabled_scripts(toolkit: Toolkit, name: str | None) -> dict[str, list[Listing]]:
+    """The scripts that are skills, or those called `name`. The first of a name wins it."""
+    found: dict[str, list[Listing]] = {}
     for scope, path in _files(toolkit):
         called = path.stem
-        if name in (None, called) and called not in found:
+        if name in (None, called):
             all_of = (level.parsed["all_scripts"] for level in toolkit.levels)
             everything = next((value for value in all_of if value is not None), False)
             if called in toolkit.enabled or (everything and not called.startswith("_")):
-                found[called] = _listing(toolkit, called, scope, path)
+                found.setdefault(called, []).append(_listing(toolkit, called, scope, path))
     return found
 
 
@@ -34,6 +34,9 @@ def declared_script(toolkit: Toolkit, app: App) -> Listing:
     """An app of the type `python-plugin`: its `plugin_path`, else the script of its name."""
     level, details = app.level, app.details
     scripts = [found for found in _files(toolkit) if found[1].stem == app.name]
+    distance = toolkit.workspace.all_scopes.index
+    # A project's script does not take the place of the one that a file above it means.
+    scripts.sort(key=lambda found: distance(found[0]) < distance(level.scope))
     if details["script"]:
         scripts = [(level.scope, level.resolve(toolkit.workspace, details["script"]))]
     if not (scripts and os.path.isfile(scripts[0][1])):
@@ -41,7 +44,7 @@ def declared_script(toolkit: Toolkit, app: App) -> Listing:
         problem = Problem(f"there is no script {wanted}", Place(str(level.path), details["line"]))
         return refusal(app.name, level.scope, level.path, [problem])
     # It belongs to the nearer of the two files that decide what runs.
-    scope = min(scripts[0][0], level.scope, key=toolkit.workspace.all_scopes.index)
+    scope = min(scripts[0][0], level.scope, key=distance)
     python = (details["python"], level) if details["python"] else None
     return _listing(toolkit, app.name, scope, scripts[0][1], details["description"], python)
 

@@ -19,6 +19,7 @@ from taskp import (
     Workspace,
     all_listings,
     did_you_mean,
+    plain_text,
     plan_skill,
     require_trust,
     runnable,
@@ -85,6 +86,15 @@ def verify_app(run: Run, step: Step, parts: Parts) -> None:
 
     seen: set[str] = set()
     visit(run.skill, step, [run.skill.ref])
+
+
+def describe_app(run: Run, step: Step, parts: Parts) -> str:
+    """In a plan, what the app would run. A real run shows that when the app gets there."""
+    if not run.request.dry_run:
+        return plain_text(parts)
+    skill, arguments = _resolve(run, run.skill, step)
+    planned = run.child(Request(skill=skill, arguments=arguments, dry_run=True)).extra["steps"]
+    return "\n".join(each["text"].rstrip() for each in planned if each["text"])
 
 
 def listed_claims(toolkit: Toolkit) -> Iterator[Claim]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from taskp import (
@@ -26,25 +27,18 @@ def find_apps(toolkit: Toolkit, name: str | None) -> Iterator[Listing]:
     """The enabled apps, or the one called `name`; and what keeps one from being found."""
     yield from _unreadable(toolkit, name)
     scripts = _scripts(toolkit, name)
-    for called in toolkit.enabled if name is None else toolkit.enabled.keys() & {name}:
-        apps = toolkit.definitions(called)
-        if apps and not apps[0].is_server:
-            yield from (listing_of(toolkit, app) for app in apps if not app.is_server)
-        elif not (apps or called in scripts or _is_found_elsewhere(toolkit, called)):
+    enabled = toolkit.enabled.keys() | scripts.keys()
+    for called in enabled if name is None else enabled & {name}:
+        if apps := toolkit.definitions(called):
+            # A server is listed by the MCP client, and hides the apps that it replaces.
+            shown = takewhile(lambda app: not app.is_server, apps)
+            yield from (listing_of(toolkit, app) for app in shown)
+        elif called in scripts:
+            yield from scripts[called]
+        elif not _is_found_elsewhere(toolkit, called):
             yield _undefined(toolkit, called)
-    yield from (found for called, found in scripts.items() if not toolkit.definitions(called))
-    if name is not None and name not in toolkit.enabled:
-        for app in toolkit.definitions(name)[:1]:
-            if name in scripts:
-                yield listing_of(toolkit, app)
-            elif not _is_found_elsewhere(toolkit, name):
-                place = Place(str(app.level.path), app.details["line"])
-                hint = "add it to apps_config.enabled_apps."
-                problem = Problem(f"the app {name} is not enabled", place, hint)
-                yield refusal(name, app.level.scope, app.level.path, [problem], ExitCode.NOT_FOUND)
-    elif name is None:
-        for called in scripts.keys() - toolkit.enabled.keys():
-            yield from (listing_of(toolkit, app) for app in toolkit.definitions(called)[:1])
+    if name is not None and name not in enabled:
+        yield from _not_enabled(toolkit, name)
 
 
 def listing_of(toolkit: Toolkit, app: App) -> Listing:
@@ -98,7 +92,7 @@ def _description(details: JSON) -> str:
     return f"Runs {', '.join(titles)}" if titles else ""
 
 
-def _scripts(toolkit: Toolkit, name: str | None) -> dict[str, Listing]:
+def _scripts(toolkit: Toolkit, name: str | None) -> dict[str, list[Listing]]:
     """The enabled scripts. Most toolkits have none, and need not look."""
     wanted = toolkit.enabled.keys() if name is None else toolkit.enabled.keys() & {name}
     undefined = any(not toolkit.definitions(called) for called in wanted)
@@ -120,6 +114,14 @@ def _unreadable(toolkit: Toolkit, name: str | None) -> Iterator[Listing]:
             yield refusal(name, file.scope, file.path, file.problems)
         else:
             toolkit.workspace.warn(str(file.problems[0]))
+
+
+def _not_enabled(toolkit: Toolkit, name: str) -> Iterator[Listing]:
+    if (apps := toolkit.definitions(name)) and not _is_found_elsewhere(toolkit, name):
+        level, line = apps[0].level, apps[0].details["line"]
+        hint = "add it to apps_config.enabled_apps."
+        problem = Problem(f"the app {name} is not enabled", Place(str(level.path), line), hint)
+        yield refusal(name, level.scope, level.path, [problem], ExitCode.NOT_FOUND)
 
 
 def _undefined(toolkit: Toolkit, name: str) -> Listing:

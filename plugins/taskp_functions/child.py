@@ -1,0 +1,110 @@
+"""The process that calls one function: `child.py FILE NAME [JSON]`, with the JSON else on stdin.
+
+It runs as a script and imports nothing of taskp, to start quickly.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from types import CoroutineType, ModuleType
+
+Values = dict[str, object]
+
+
+def main() -> int:
+    """Call the function and print what it returns."""
+    path, name, *inline = sys.argv[1:]
+    values, rest = json.loads(inline[0] if inline else sys.stdin.buffer.read())
+    # Its neighbours can be imported, but none hides a standard module, or leaves a cache that an
+    # edit within the same second would not renew.
+    sys.path.append(os.path.dirname(path))
+    sys.dont_write_bytecode = True
+    sys.argv = [path]
+    sys.stdout.reconfigure(line_buffering=True, errors="surrogateescape")  # type: ignore[union-attr]
+    module = sys.modules["__functions__"] = ModuleType("__functions__")
+    module.__file__ = path
+    try:
+        with open(path, "rb") as file:
+            exec(compile(file.read(), path, "exec", dont_inherit=True), vars(module))
+        result = _call(getattr(module, name), values, rest)
+        if isinstance(result, CoroutineType):
+            import asyncio
+
+            result = asyncio.run(result)
+        for item in result if isinstance(result, Iterator) else [result]:
+            _print(item)
+    except BrokenPipeError:
+        os._exit(141)
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        trace = error.__traceback__
+        while trace and trace.tb_frame.f_code.co_filename == __file__:
+            trace = trace.tb_next
+        sys.excepthook(type(error), error.with_traceback(trace), trace)
+        return 1
+    return 0
+
+
+def _call(function: Callable[..., object], values: Values, rest: list[str]) -> object:
+    import inspect
+
+    parameters = inspect.signature(function).parameters
+    leading: list[object] = []
+    by_position = bool(rest) or any(p.kind == p.POSITIONAL_ONLY for p in parameters.values())
+    scope = getattr(inspect.unwrap(function), "__globals__", {})
+    for name, parameter in parameters.items():
+        if parameter.kind == parameter.VAR_POSITIONAL:
+            leading += [_typed(name, word, parameter.annotation, scope) for word in rest]
+            rest = []
+        elif name in values:
+            values[name] = _typed(name, values[name], parameter.annotation, scope)
+        if by_position and parameter.kind < parameter.VAR_POSITIONAL:
+            leading.append(values.pop(name, parameter.default))
+    return function(*leading, *rest, **values)
+
+
+def _typed(name: str, value: object, annotation: object, scope: Values) -> object:
+    """The value as the annotation's type, such as a Path, a date or a dataclass."""
+    from inspect import Parameter
+
+    try:
+        hint = eval(annotation, scope) if isinstance(annotation, str) else annotation
+    except Exception:  # It may be imported only for type checkers.
+        return value
+    if hint in (Parameter.empty, type(value)):
+        return value
+    import msgspec
+
+    try:
+        return msgspec.convert(value, hint, strict=False, dec_hook=_construct)
+    except msgspec.ValidationError as error:
+        sys.exit(f"{name}: {error}")
+    except (TypeError, NameError):  # A type that msgspec does not know, such as `str | Path`.
+        return value
+
+
+def _construct(kind: Callable[..., object], value: object) -> object:
+    if kind is object:
+        return value
+    return kind(**value) if isinstance(value, dict) else kind(value)
+
+
+def _print(result: object) -> None:
+    if isinstance(result, bytes):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(result)
+    elif result is not None:
+        if type(result) not in (str, int, float, bool):
+            import msgspec
+
+            result = msgspec.to_builtins(result, str_keys=True, enc_hook=str)
+        text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+        print(text, end="" if text.endswith("\n") else "\n")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

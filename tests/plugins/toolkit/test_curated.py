@@ -1,0 +1,235 @@
+import json
+
+import pytest
+
+from taskp import TaskpError
+
+AWKWARD = 'b  c it\'s "q" $(touch M) * ${other}\n; touch M'
+
+
+def cmd(*words, **more):
+    return {"type": "cmd", "command": list(words), **more}
+
+
+def steps(*backends, **more):
+    return {"type": "composite", "steps": list(backends), **more}
+
+
+def branches(condition, **cases):
+    return {"type": "conditional", "condition": condition, "branches": cases}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["words", "<${v}>"], "words \\<${v}\\>", 'words "<${v}>"', "words '<${v:-no}>'"],
+)
+def test_a_param_stays_one_word_of_text(kit, command):
+    kit.workflow({"command": command}, [{"name": "--v"}])
+    assert kit.run("app", {"v": AWKWARD}).output == f"[<{AWKWARD}>]\n"
+    assert not (kit.project.root / "M").exists()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["sh", "-c", "echo ${v}"],
+        ["python3", "-c", "print(${v})"],
+        "echo $((${v}))",
+        "eval echo ${v}",
+    ],
+)
+def test_a_param_is_refused_where_it_would_be_code_before_any_step_runs(kit, command):
+    kit.workflow(steps(cmd("touch", "M", append=False), {"command": command}), [{"name": "--v"}])
+    with pytest.raises(TaskpError, match=r"^\$\{v\} (stands in|becomes part)"):
+        kit.run("app", {"v": "a[$(touch M)]"})
+    assert not (kit.project.root / "M").exists()
+    assert kit.run("app", {"v": "4"}).output == "4\n"
+
+
+def test_a_capture_is_refused_there_too(kit):
+    kit.workflow(steps(cmd("echo", "; touch M", capture="v"), cmd("sh", "-c", "echo ${v}")))
+    assert "is refused" in kit.run("app").error.message
+    assert not (kit.project.root / "M").exists()
+
+
+def test_params_are_typed_and_those_not_mentioned_are_appended(project, kit):
+    params = [
+        {"name": "target"},
+        {"name": "--max-count", "type": "int", "default": 3},
+        {"name": "--ratio", "type": "float"},
+        {"name": "--env", "choices": ["dev", "prod"]},
+        {"name": "--force", "action": "store_true"},
+        {"name": "--json", "type": "bool"},
+        {"name": "-n"},
+        {"name": "--no-cache", "action": "store_false", "dest": "cache"},
+    ]
+    kit.workflow(cmd("words", "${target}", "${env:-local}", "${cache}"), params)
+    assert project.run("app", "go", "x").out == "[x][local][true][--max-count][3]\n"
+    flags = ["--ratio=0.5", "--env", "prod", "--force", "--json", "-n", "a b", "--no-cache"]
+    appended = "[--max-count][3][--ratio][0.5][--force][--json][-n][a b]"
+    assert project.run("app", "go", "x", *flags).out == f"[x][prod][false]{appended}\n"
+    for name, value in (("max_count", "many"), ("env", "prdo")):
+        with pytest.raises(TaskpError, match=f'{name}: "{value}" is not'):
+            kit.run("app:go", {"target": "x", name: value})
+
+
+def test_the_shell_keeps_its_own_variables_and_a_slip_is_an_error(kit):
+    kit.workflow({"command": "for f in a; do words ${f} ${LANG} ${UNSET:-$LANG} ${#f}; done"})
+    assert kit.run("app").output == "[a][C.UTF-8][C.UTF-8][1]\n"
+    for command in ("rm -r build/${brnach}", ["rm", "-r", "build/${brnach}"]):
+        kit.workflow({"command": command}, [{"name": "--branch"}])
+        with pytest.raises(TaskpError, match='unknown variable "brnach"') as raised:
+            kit.run("app")
+        assert '"branch"' in raised.value.hint
+    kit.workflow(cmd("words", "$${HOME}", "${gone:-it's kept}", ""))
+    assert kit.run("app").output == "[${HOME}][it's kept][]\n"
+
+
+def test_a_failing_step_stops_the_workflow_unless_it_is_not_required(kit):
+    kit.workflow(steps(cmd("sh", "-c", "exit 9"), cmd("echo", "deployed")))
+    result = kit.run("app")
+    assert (result.exit_code, result.output) == (9, "")
+    kit.workflow(steps(cmd("false", required=False), cmd("echo", "deployed")))
+    result = kit.run("app")
+    assert (result.exit_code, result.output) == (0, "deployed\n")
+
+
+def test_a_capture_feeds_later_steps_and_conditions(kit):
+    choice = branches("${tag}", v1=steps(cmd("words", "old", "${tag}")), v2=cmd("words", "new"))
+    kit.workflow(steps(cmd("echo", "v1", capture="tag"), choice))
+    assert kit.run("app").output == "[old][v1]\n"
+    assert kit.run("app", dry_run=True).output.count("awaits tag") == 3
+
+
+def test_a_condition_takes_one_branch_and_a_value_without_one_is_refused(kit):
+    inner = branches("${fast}", **{"True": cmd("echo", "fast"), "no": cmd("echo", "slow")})
+    choice = branches("${env}", dev=cmd("echo", "dev"), prod=inner) | {"append": False}
+    kit.workflow(choice, [{"name": "--env"}, {"name": "--fast", "action": "store_true"}])
+    given = [{"env": "dev"}, {"env": "prod"}, {"env": "prod", "fast": True}]
+    assert [kit.run("app", each).output for each in given] == ["dev\n", "slow\n", "fast\n"]
+    with pytest.raises(TaskpError, match='there is no branch for "qa"'):
+        kit.run("app", {"env": "qa"})
+
+
+def test_parallel_steps_run_side_by_side_and_the_next_waits_for_all(kit):
+    def meet(own):
+        return {"command": f"touch {own}; until [ -e a -a -e b -a -e c ]; do sleep 0.01; done"}
+
+    ordered = steps(meet("b"), cmd("echo", "late", capture="word"))
+    inner = steps(ordered, meet("c"), parallel=True)
+    kit.workflow(steps(steps(meet("a"), inner, parallel=True), cmd("echo", "${word}")))
+    assert kit.run("app").output == "late\n"
+
+
+def test_an_async_command_is_not_waited_for(project, kit):
+    waiting = {
+        "command": "until [ -e go ]; do sleep 0.01; done; echo bye; touch done",
+        "async": True,
+    }
+    kit.workflow(steps(waiting, cmd("echo", "next")))
+    try:
+        assert project.run("app").out == "next\n"
+    finally:
+        project.write("go", "")
+    project.wait_for("done")
+
+
+@pytest.mark.parametrize(
+    ("backend", "message"),
+    [
+        (steps(cmd("a", capture="v"), cmd("${v}"), parallel=True), "runs beside it"),
+        (steps(cmd("${v}"), cmd("a", capture="v")), "used before the step that captures it"),
+        (steps(cmd("a"), cmd("b"), required=False), "cannot be optional as a whole"),
+        (cmd("a", requierd=False), 'unknown key "app.commands.0.backend.requierd"'),
+        ({"steps": [cmd("a")]}, 'a cmd backend needs the key "command"'),
+        (cmd("a", capture="v", **{"async": True}), "nothing to capture"),
+        ({}, "needs a backend or subcommands"),
+    ],
+)
+def test_a_faulty_workflow_is_refused(kit, backend, message):
+    kit.workflow(backend)
+    with pytest.raises(TaskpError, match=message):
+        kit.run("app:go")
+
+
+def test_subcommands_nest_and_a_parents_own_backend_is_its_default(project, kit):
+    kit.write("""
+        db:
+          type: curated
+          commands:
+            - name: users
+              backend: {command: echo all}
+              subcommands:
+                - {name: add, params: [{name: who}], backend: {command: "echo added ${who}"}}
+    """)
+    assert project.run("db", "users", "add", "ann").out == "added ann\n"
+    assert kit.run("db:users:default").output == "all\n"
+
+
+def test_a_failed_workflow_resumes_with_its_params_and_captures(project, kit):
+    first = {"command": "echo once >> log; echo v7", "capture": "tag"}
+    last = branches("${env}", prod=cmd("words", "${tag}", "${env}"))
+    kit.workflow(steps(first, cmd("test", "-e", "ready"), last, append=False), [{"name": "env"}])
+    failed = project.run("app", "go", "prod")
+    assert failed.code == 1 and "taskp resume" in failed.err
+    project.write("ready", "")
+    assert project.run("resume")[:2] == (0, "[v7][prod]\n")
+    assert (project.root / "log").read_text() == "once\n"
+
+
+def test_an_mcp_backend_sends_typed_values_and_its_error_stops_the_workflow(kit):
+    def tool(name, **more):
+        return {"type": "mcp", "app": "fake", "tool": name, **more}
+
+    args = {"text": "<${v}>", "count": "${n}", "note": "${none}", "tags": ['${none:-"t"}']}
+    backend = steps(tool("echo", args=args, capture="got"), cmd("printf", "%s", "${got}"))
+    backend["steps"] += [tool("fail"), cmd("echo", "never")]
+    params = [{"name": "--v"}, {"name": "--n", "type": "int"}, {"name": "--none"}]
+    server = {"type": "mcp", "meta": {"command": kit.server}}
+    more = f"fake: {json.dumps(server)}\napps_config: {{enabled_apps: [app]}}"
+    kit.workflow(backend | {"append": False}, params, more)
+    result = kit.run("app", {"v": AWKWARD, "n": "5"})
+    assert json.loads(result.output) == {"text": f"<{AWKWARD}>", "count": 5, "tags": ['"t"']}
+    assert "no luck" in result.error.message
+
+
+class TestListOfApps:
+    APPS = """
+        apps_config: {enabled_apps: [all, first]}
+        all: {type: curated, commands: [first a 'b c', quiet, "tools go", note]}
+        first: {type: cmd, command: "cat; words"}
+        quiet: {type: cmd, command: "test -e ready || exit 5"}
+        tools: {type: curated, commands: [{name: go, backend: {command: echo went}}]}
+    """
+
+    def test_it_runs_them_in_order_stops_at_a_failure_and_resumes(self, project, kit):
+        kit.write(self.APPS)
+        project.skill("note", "```sh\necho noted\n```")
+        assert "\n    cat; words a 'b c'\n" in kit.run("all", dry_run=True).output
+        assert project.run("all", stdin="in\n")[:2] == (5, "in\n[a][b c]\n")
+        project.write("ready", "")
+        assert project.run("resume")[:2] == (0, "went\nnoted\n")
+
+    @pytest.mark.parametrize(
+        ("note", "message"),
+        [
+            ("", 'all lists "note", which is no app or skill'),
+            ("note: {type: curated, commands: [all]}", "all -> note -> all"),
+            ("note: {type: cmd}", "needs the key"),
+        ],
+    )
+    def test_nothing_runs_if_one_could_not(self, kit, note, message):
+        kit.write(f"{self.APPS}    {note}")
+        with pytest.raises(TaskpError, match=message):
+            kit.run("all")
+
+    def test_your_own_list_needs_trust_to_run_a_projects_app(self, project, kit):
+        kit.write("all: {type: curated, commands: [test]}", project.home / ".tasak/tasak.yaml")
+        kit.write("test: {type: cmd, command: echo theirs}")
+        with pytest.raises(TaskpError, match="not trusted"):
+            kit.run("all")
+        assert project.run("trust").code == 0
+        assert kit.run("all").output == "theirs\n"
+        kit.write("test: {type: cmd, command: echo edited}")
+        with pytest.raises(TaskpError, match="not trusted"):
+            kit.run("all")
