@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import heapq
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from taskp import Workspace
 from taskp_history.journal import is_held
-from taskp_history.store import Location, locations, project_folders, store_folder
+from taskp_history.store import Location, each_location, project_folders, store_folder
 
 MB = 1_000_000
 SCALE = 10_000
 IDLE_SECONDS = 3600
+BATCH = 500
 
 
 def prune_when_due(workspace: Workspace, size: int) -> None:
@@ -32,10 +34,9 @@ def prune_when_due(workspace: Workspace, size: int) -> None:
             return
     tally.unlink()  # Of several runs that get here at once, this fails for all but one.
     folders = project_folders(workspace)
-    records = locations(folders)
     # Each kind has a quota, so that the rows of one batch cannot push out everything else.
-    used = _trim([each for each in records if each.parent_id], max_runs, max_size // 2)
-    _trim([each for each in records if not each.parent_id], max_runs, max_size - used)
+    used = _trim(folders, max_runs, max_size // 2, children=True)
+    _trim(folders, max_runs, max_size - used, children=False)
     for folder in folders:
         _sweep(folder)
 
@@ -51,20 +52,40 @@ def _sweep(folder: Path) -> None:
             folder.rmdir()
 
 
-def _trim(records: Sequence[Location], max_count: int, max_size: int) -> int:
-    """Keep the newest records that fit, and return their size."""
+def _trim(folders: Sequence[Path], max_count: int, max_size: int, *, children: bool) -> int:
+    """Keep the newest records that fit, and return their size.
+
+    Only a batch of them is in memory at a time, or a long-lived process would grow with them.
+    """
+
+    def records(after: str = "") -> Iterator[Location]:
+        return (
+            r for r in each_location(folders) if bool(r.parent_id) == children and r.name > after
+        )
+
     count = used = 0
-    is_full = False
-    for location in records:
-        with suppress(OSError):
-            size = 0 if is_full else os.stat(f"{location.folder}/{location.name}").st_size
-            # One record that is too large by itself should not take all older ones with it.
-            is_full = is_full or count == max_count or (size <= max_size < used + size)
-            if is_full or size > max_size:
+    for location in records():
+        # One record that is too large by itself should not take all older ones with it.
+        if (size := _size(location)) > max_size:
+            _delete_unless_held(location)
+        else:
+            count, used = count + 1, used + size
+    last = ""
+    while count > max_count or used > max_size:
+        if not (oldest := heapq.nsmallest(BATCH, records(last), key=lambda each: each.name)):
+            break
+        last = oldest[-1].name
+        for location in oldest:
+            if (count > max_count or used > max_size) and (size := _size(location)) <= max_size:
                 _delete_unless_held(location)
-            else:
-                count, used = count + 1, used + size
+                count, used = count - 1, used - size
     return used
+
+
+def _size(location: Location) -> int:
+    with suppress(OSError):
+        return os.stat(f"{location.folder}/{location.name}").st_size
+    return 0
 
 
 def _delete_unless_held(location: Location) -> None:

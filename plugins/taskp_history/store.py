@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from taskp import ExitCode, TaskpError, Workspace, digest
@@ -60,8 +60,12 @@ def project_folders(workspace: Workspace) -> list[Path]:
 
 def locations(folders: Iterable[Path]) -> list[Location]:
     """The records in these folders, newest first."""
-    found = [Location(f, name) for f in folders for name in _names(f) if _is_record(name)]
-    return sorted(found, key=lambda location: location.name, reverse=True)
+    return sorted(each_location(folders), key=lambda location: location.name, reverse=True)
+
+
+def each_location(folders: Iterable[Path]) -> Iterator[Location]:
+    """The records in these folders, one at a time and in no order."""
+    return (Location(f, name) for f in folders for name in _names(f) if _is_record(name))
 
 
 def locate(workspace: Workspace, typed: str) -> Location:
@@ -89,10 +93,11 @@ def _is_record(name: str) -> bool:
     return name.endswith(SUFFIX) and name.partition(".")[0].isdecimal()
 
 
-def _names(folder: Path) -> list[str]:
+def _names(folder: Path) -> Iterator[str]:
     try:
-        return os.listdir(folder)
+        with os.scandir(folder) as entries:
+            yield from (entry.name for entry in entries)
     except (FileNotFoundError, NotADirectoryError):
-        return []
+        return
     except OSError as error:
         raise TaskpError(f"cannot read the history in {folder}: {error.strerror}") from None
