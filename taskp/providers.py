@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
@@ -20,6 +20,7 @@ from taskp.records import JSON, record
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from taskp.masking import Secrets
     from taskp.process import Cancel
     from taskp.running import Run
     from taskp.workspace import Workspace
@@ -32,9 +33,12 @@ __all__ = [
     "ProviderError",
     "Resources",
     "TransientError",
+    "certificates",
     "error_for",
     "hide_variables",
     "key_variables",
+    "proxy_for",
+    "proxy_setting",
     "stalled",
 ]
 
@@ -110,6 +114,8 @@ class ChatRequest:
     cancel: Cancel
     """Once it is set, stop soon, by returning or raising."""
     resources: Resources
+    secrets: Secrets
+    """The run's. Add a token that you make, and it is masked in all that taskp shows or stores."""
 
     def __repr__(self) -> str:
         return f"<request to {self.provider}/{self.model}>"  # Never the key.
@@ -127,6 +133,8 @@ class ApiType:
     key_env: Sequence[str] = ()
     """Variables in which it may find keys by itself."""
     options: Mapping[str, JSON] = field(default_factory=dict)
+    providers: Callable[[Workspace, Cancel], Collection[str]] | None = None
+    """For one that goes by the provider's name: the names that it knows."""
 
 
 def error_for(status: int, body: JSON, retry_after: str | None = None) -> ProviderError:
@@ -171,6 +179,30 @@ def key_variables(run: Run) -> set[str]:
         names.update(table["api_key_env"] for table in tables.values() if "api_key_env" in table)
     above = key_variables(run.parent) if run.parent else ()
     return names.union(run.state.get("key_variables", ()), above)
+
+
+def proxy_setting(env: Mapping[str, str], name: str) -> str:
+    """The proxy for `http` or `https` as a URL, or the list `no`. Empty if `env` has none."""
+    names = [f"{name}_proxy", *["all_proxy"] * (name != "no")]
+    text = next(filter(None, (env.get(each) or env.get(each.upper()) for each in names)), "")
+    return f"http://{text}" if text and name != "no" and "://" not in text else text
+
+
+def proxy_for(env: Mapping[str, str], scheme: str, address: str) -> str | None:
+    """The URL of the proxy that `env` names for a `host:port`, if any."""
+    if not (proxy := proxy_setting(env, scheme)):
+        return None
+    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+    return None if proxy_bypass_environment(address, {"no": proxy_setting(env, "no")}) else proxy
+
+
+def certificates(workspace: Workspace) -> tuple[str | None, str | None]:
+    """The file and the directory of the certificates to trust. Neither: the system's."""
+    env = workspace.env
+    file = env.get("SSL_CERT_FILE") or env.get("REQUESTS_CA_BUNDLE") or env.get("CURL_CA_BUNDLE")
+    file, directory = (p and str(workspace.cwd / p) for p in (file, env.get("SSL_CERT_DIR")))
+    return file or None, directory or None
 
 
 def _seconds(retry_after: str | None) -> float | None:

@@ -8,9 +8,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict, get_type_hints
+from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict, TypeVar, get_type_hints
 
 from taskp.errors import TaskpError
+from taskp.frontend import RefusedError
 from taskp.records import JSON
 from taskp.references import Lazy, load
 from taskp.registry import describe
@@ -28,8 +29,13 @@ __all__ = [
     "ToolDefinition",
     "ToolResult",
     "call_tool",
+    "concern_about",
+    "has_concern",
+    "read_docstring",
     "tool_definition",
 ]
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 RESULT_LIMIT = 50_000
 """How many characters of a result reach a model. A tool that can page stays below it."""
@@ -44,6 +50,8 @@ class ToolContext(NamedTuple):
     """None when `taskp serve` calls the tool."""
     step: int | None = None
     """The position in the run's plan of the step that calls it."""
+    approved: str = ""
+    """The concern that was approved together with the call, if the tool `has_concern`."""
 
     @property
     def cwd(self) -> Path:
@@ -72,6 +80,14 @@ class ToolResult(NamedTuple):
     failed: bool = False
     data: JSON = None
     """The result as structured data, for callers that can use it. `text` says the same."""
+    refused: bool = False
+    """It failed for want of an approval."""
+
+    @classmethod
+    def of_error(cls, error: TaskpError) -> ToolResult:
+        """The failed result that tells a model of an error."""
+        lines = [line for p in error.problems for line in (str(p), p.hint) if line]
+        return cls("\n".join(lines), failed=True, refused=isinstance(error, RefusedError))
 
 
 class ToolDefinition(NamedTuple):
@@ -107,6 +123,28 @@ def tool_definition(workspace: Workspace, tool: Tool) -> ToolDefinition:
     return ToolDefinition(tool.name, tool.description or description, schema)
 
 
+def has_concern(concern: Callable[[ToolContext, JSON], str]) -> Callable[[F], F]:
+    """Mark a tool's function that asks for approval of some calls, so that nobody is asked twice.
+
+    `concern(context, arguments)` gives the title of what it would ask, or nothing. The agent puts
+    that in its own question about the call, and the function then finds it in `context.approved`.
+    """
+
+    def mark(function: F) -> F:
+        vars(function)["taskp_concern"] = concern
+        return function
+
+    return mark
+
+
+def concern_about(tool: Tool, arguments: JSON, context: ToolContext) -> str:
+    """What the tool would ask about these unchecked arguments, if it `has_concern`."""
+    # Most tools have none; and of faulty arguments, the call itself will tell.
+    with suppress(Exception):
+        return str(vars(load(tool.function))["taskp_concern"](context, arguments))
+    return ""
+
+
 def call_tool(tool: Tool, arguments: JSON, context: ToolContext) -> ToolResult:
     """Validate the arguments and call the tool. Any failure comes back as a failed result.
 
@@ -127,8 +165,7 @@ def call_tool(tool: Tool, arguments: JSON, context: ToolContext) -> ToolResult:
             value = asyncio.run(value)
         return _result(value)
     except TaskpError as error:
-        lines = [line for p in error.problems for line in (str(p), p.hint) if line]
-        return ToolResult("\n".join(lines), failed=True)
+        return ToolResult.of_error(error)
     except (Exception, SystemExit) as error:
         return ToolResult(describe(error), failed=True)
 
@@ -162,7 +199,7 @@ def _derive(function: Callable[..., Any]) -> JSON:
     from taskp.validation import json_schema
 
     signature = _signature(function)
-    description, notes = _read_docstring(inspect.getdoc(function) or "")
+    description, notes = read_docstring(inspect.getdoc(function) or "")
     schema = json_schema(signature.table())
     for name in signature.fields:
         entry = schema["properties"].pop(name)  # Put back in the signature's order.
@@ -180,7 +217,7 @@ def _derive(function: Callable[..., Any]) -> JSON:
     return [description, schema]
 
 
-def _read_docstring(text: str) -> tuple[str, dict[str, str]]:
+def read_docstring(text: str) -> tuple[str, dict[str, str]]:
     """The docstring without its `Args:` section, and that section's entries."""
     section = re.search(r"^Args:\n(( +).*(?:\n(?: .*)?)*)", text, re.MULTILINE)
     if not section:

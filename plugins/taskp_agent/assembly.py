@@ -19,6 +19,10 @@ class _Call:
         self.arguments: list[str] = []
         self.opaque: dict[str, JSON] = {}
 
+    @property
+    def is_real(self) -> bool:
+        return bool(self.name or any(self.arguments))
+
     def is_continued_by(self, id: str, name: str, arguments: str) -> bool:
         """Servers repeat, omit and even renew ids and names, so the arguments have a say too."""
         new_id = bool(id and self.id and id != self.id)
@@ -45,13 +49,18 @@ class Assembly:
         self._opaque: dict[str, JSON] = {}
         self._calls: list[_Call] = []
 
+    @property
+    def lost_its_calls(self) -> bool:
+        """Whether it stopped for tool calls that never came, as when a server cannot parse them."""
+        return self.finish_reason == "tool_calls" and not any(c.is_real for c in self._calls)
+
     def add(self, chunk: JSON) -> Iterator[tuple[str, bool]]:
         """Take a chunk. Yields its text to show, with whether that is reasoning."""
         self.usage = chunk.get("usage") or self.usage
         for choice in (chunk.get("choices") or ())[:1]:
             self.usage = choice.get("usage") or self.usage  # Where Moonshot puts it.
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
-            delta = choice.get("delta") or {}
+            delta = _plain(choice.get("delta") or {})
             for name, value in delta.items():
                 if name == "tool_calls":
                     for piece in value or ():
@@ -72,7 +81,7 @@ class Assembly:
         texts = {name: _joined(pieces) for name, pieces in self._texts.items()}
         message: dict[str, JSON] = {"role": "assistant", **self._opaque, "content": "", **texts}
         ids = {""}
-        for call in (call for call in self._calls if call.name or any(call.arguments)):
+        for call in (call for call in self._calls if call.is_real):
             call.id = f"call_{os.urandom(6).hex()}" if call.id in ids else call.id
             ids.add(call.id)
             function = {"name": call.name, "arguments": _joined(call.arguments).strip() or "{}"}
@@ -95,6 +104,13 @@ class Assembly:
         for field, value in piece.items():
             if field not in ("id", "index", "type", "function"):
                 _merge(call.opaque, field, value)
+
+
+def _plain(delta: JSON) -> JSON:
+    """Some servers send content as a list of parts, of which the answer is the text."""
+    if not isinstance(parts := delta.get("content"), list):
+        return delta
+    return delta | {"content": "".join(p["text"] for p in parts if p.get("type") == "text")}
 
 
 def _joined(pieces: list[str]) -> str:

@@ -47,6 +47,7 @@ class Client:
             workspace=workspace,
             cancel=stage.cancel,
             resources=resources,
+            secrets=stage.run.secrets,
         )
 
     def complete(self, messages: Sequence[JSON], tools: Sequence[JSON], turn: int) -> Assembly:
@@ -87,6 +88,8 @@ class Client:
             raise TransientError("the stream ended before the answer was finished")
         if answer.finish_reason in BROKEN_OFF:
             raise TransientError(f"the provider broke the answer off ({answer.finish_reason})")
+        if answer.lost_its_calls:
+            raise TransientError("the model stopped to call a tool, but no call came")
         return answer
 
     def _explain(self, error: ProviderError, attempt: int) -> ProviderError:

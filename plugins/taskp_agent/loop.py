@@ -10,6 +10,7 @@ from taskp_agent.prompts import user_message
 from taskp_agent.stage import Stage
 from taskp_agent.toolbox import Toolbox
 from taskp_agent.transcript import Transcript
+from taskp_agent.usage import counted
 
 FINISHED = ("stop", "tool_calls", "function_call", "end_turn", "stop_sequence", "eos", "eos_token")
 CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
@@ -55,7 +56,7 @@ class Loop:
         shortened = transcript.make_room()
         while True:
             if shortened:
-                self._stage.run.notify(f"near the context limit: shortened {shortened} results")
+                self._stage.run.notify(f"near the context limit: shortened {shortened} messages")
             messages = [system, *transcript.messages]
             try:
                 reply = self._client.complete(messages, toolbox.definitions, self._turn)
@@ -64,7 +65,7 @@ class Loop:
                     error.hint = "give it less context, or choose a model that reads more."
                     raise
             else:
-                transcript.measured(reply.usage.get("prompt_tokens") or 0)
+                transcript.measured(counted(reply.usage)["input_tokens"])
                 return reply
 
     def _run_tools(self, calls: list[JSON]) -> None:

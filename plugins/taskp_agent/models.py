@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from taskp import JSON, ExitCode, Place, Provider, TaskpError, Workspace, config_path
+from taskp import JSON, ExitCode, Place, Provider, TaskpError, Workspace, config_path, did_you_mean
 from taskp.providers import ApiType
 
 if TYPE_CHECKING:
@@ -31,6 +31,21 @@ class Route(NamedTuple):
     settings: Mapping[str, JSON]
     key_is_optional: bool = False
     """The provider may have other means to sign in, which only litellm knows."""
+    wire: ApiType | None = None
+    """Its format, unless a plugin offers it with one of its own."""
+
+    def require_known(self, run: Run) -> None:
+        """Raise TaskpError if it is to be reached by a name that its format does not know."""
+        if not (self.wire and self.wire.providers):
+            return
+        name, known = self.provider.name, self.wire.providers(run.workspace, run.cancel)
+        if name not in known:
+            others = [each for each in provider_names(run.workspace) if each != name]
+            hint = did_you_mean(name, [*others, *known]) or (
+                f"give it a base_url under [ai.providers.{name}]. If the slash is part of the "
+                "model's own name, put its provider before that."
+            )
+            raise TaskpError(f'there is no provider "{name}"', code=ExitCode.CONFIG, hint=hint)
 
     def key_variable(self, workspace: Workspace) -> str | None:
         """The variable that holds its key now."""
@@ -132,6 +147,7 @@ def find_route(workspace: Workspace, name: str) -> Route:
     guessed = not (provider or api_type or "base_url" in settings)
     if guessed and not plugins.find(ApiType, "litellm"):
         plugins.one(Provider, name)  # Raises, and names the plugins that are off.
+    wire = None
     if api_type or not provider:
         layers = workspace.config.layers("ai.providers")
         place = next((Place(str(config_path(s))) for s, tables in layers if name in tables), None)
@@ -145,8 +161,9 @@ def find_route(workspace: Workspace, name: str) -> Route:
             raise TaskpError(message, code=ExitCode.CONFIG, place=place, hint=hint)
     own = {field: settings[field] for field in ("base_url", "default_model") if field in settings}
     if "api_key_env" in settings:
-        return Route(replace(provider, key_env=[settings["api_key_env"]], **own), settings)
-    return Route(replace(provider, **own), settings, guessed or api_type == "litellm")
+        own["key_env"] = [settings["api_key_env"]]
+    key_is_optional = (guessed or api_type == "litellm") and "key_env" not in own
+    return Route(replace(provider, **own), settings, key_is_optional, wire)
 
 
 def _tables(workspace: Workspace) -> dict[str, JSON]:

@@ -34,7 +34,9 @@ def verify(run: Run, step: Step, parts: Parts) -> None:
     if found := list(problems(run.workspace, run.skill)):
         raise TaskpError.of(found)
     if not run.request.dry_run:
-        model_of(run).route.key(run.workspace)
+        route = model_of(run).route
+        route.require_known(run)
+        route.key(run.workspace)
 
 
 def verify_later_steps(run: Run) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from taskp import JSON, MASK, Secrets, StepCall, TaskpError
+from taskp import JSON, MASK, StepCall, TaskpError
 from taskp.model_events import ModelText, Said, ToolFinished, ToolStarted
 from taskp.process import Cancel
 from taskp.providers import key_variables
@@ -17,15 +17,14 @@ class Stage:
     def __init__(self, call: StepCall) -> None:
         self.run, self.index, self.secret = call.run, call.index, call.step.secret
         self.cancel = Cancel(call.cancel)
-        self._keys = Secrets()
         for name in key_variables(self.run):
             if len(key := self.run.workspace.env.get(name, "")) >= SHORTEST_KEY:
-                self._keys.add(key)
+                self.run.secrets.add(key)
         self._streams = {kind: self.run.secrets.stream() for kind in (False, True)}
 
     def mask(self, text: str) -> str:
         """`text` as valid Unicode, without the run's secrets or any provider's key."""
-        return self._keys.mask(self.run.secrets.mask(text)).encode(errors="replace").decode()
+        return self.run.secrets.mask(text).encode(errors="replace").decode()
 
     def check(self) -> None:
         """Raise if the step is to stop."""
@@ -49,7 +48,6 @@ class Stage:
     def tool_started(self, id: str, name: str, arguments: JSON, summary: str) -> None:
         """Tell of a tool call."""
         shown = {} if self.secret else self.run.secrets.mask_json(arguments)
-        summary = name if self.secret else summary
         self.run.emit(ToolStarted(self.run, self.index, id, name, shown, summary))
 
     def tool_finished(self, id: str, name: str, text: str, failed: bool, duration_ms: int) -> None:

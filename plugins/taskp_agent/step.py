@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from copy import copy
 from threading import Timer
 
-from taskp import JSON, StepCall, StepTimeoutError, TaskpError, Workspace
+from taskp import JSON, Run, StepCall, StepTimeoutError, TaskpError, Workspace
 from taskp.providers import Resources, hide_variables
 from taskp.tools import ToolContext
 from taskp_agent.client import Client
@@ -18,13 +18,16 @@ from taskp_agent.prompts import attachments, prompt_text, system_prompt, user_me
 from taskp_agent.stage import Stage
 from taskp_agent.toolbox import Toolbox
 from taskp_agent.transcript import Transcript
-from taskp_agent.usage import usage_line
+from taskp_agent.usage import record_refusals, usage_line
+
+REFUSALS_SHOWN = 10
 
 
 def run_step(call: StepCall) -> int:
     """Have the model carry out the step's text. Its answer is the step's stdout."""
     run, model = call.run, model_of(call.run)
     schema = run.skill.settings.get("output_schema")
+    model.route.require_known(run)
     hide_variables(run, model.route.provider.key_env)
     stage = Stage(call)
     with Resources() as resources, _time_limit(stage, call.timeout_ms):
@@ -45,7 +48,18 @@ def run_step(call: StepCall) -> int:
         finally:
             if client.usage:
                 run.notify(usage_line(str(model), client.usage))
+            if toolbox.refused:
+                _report_refusals(run, toolbox.refused)
     return 0
+
+
+def _report_refusals(run: Run, calls: list[str]) -> None:
+    """The model's answer may pass over them, and the run still succeeds."""
+    record_refusals(run, calls)
+    lines = [f"\n  {call}" for call in calls[:REFUSALS_SHOWN]]
+    lines += ["\n  ..."] * (len(calls) > REFUSALS_SHOWN)
+    count = "1 call was" if len(calls) == 1 else f"{len(calls)} calls were"
+    run.notify(f"{count} not approved, so the work may be unfinished:{''.join(lines)}", "warning")
 
 
 def _workspace(call: StepCall) -> Workspace:

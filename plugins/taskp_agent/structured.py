@@ -32,7 +32,7 @@ def checked_json(answer: str, schema: JSON) -> str:
     try:
         data = json.loads(fenced[0] if len(fenced) == 1 else answer, parse_constant=_refuse)
         line = json.dumps(data, ensure_ascii=False, allow_nan=False)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"it is not JSON ({error})") from None
     kind = validators.validator_for(schema, default=Draft202012Validator)
     try:

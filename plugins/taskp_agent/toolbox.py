@@ -8,7 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from taskp import JSON, Approval, RefusedError, Tool
-from taskp.tools import RESULT_LIMIT, ToolContext, ToolResult, call_tool, tool_definition
+from taskp.tools import (
+    RESULT_LIMIT,
+    ToolContext,
+    ToolResult,
+    call_tool,
+    concern_about,
+    tool_definition,
+)
 from taskp_agent.models import inherited_option
 from taskp_agent.stage import Stage
 
@@ -22,6 +29,8 @@ class Toolbox:
     def __init__(self, stage: Stage, tools: Mapping[str, Tool], context: ToolContext) -> None:
         self._stage, self._tools, self._context = stage, tools, context
         self._asks = bool(inherited_option(stage.run, "approve"))
+        self.refused: list[str] = []
+        """The calls that got no approval, a line for each."""
         self.definitions = [self._define(name, tool) for name, tool in tools.items()]
 
     def prompts(self) -> list[str]:
@@ -58,31 +67,34 @@ class Toolbox:
         tool = self._tools.get(function["name"])
         name = tool.name if tool else function["name"]
         arguments, fault = _parse(function["arguments"])
-        stage.tool_started(call["id"], name, arguments, self._summary(name, arguments))
+        summary = name if stage.secret else self._summary(name, arguments)
+        stage.tool_started(call["id"], name, arguments, summary)
+        if not arguments:
+            # Some servers refuse a whole conversation that holds arguments that are no object.
+            function["arguments"] = "{}"
         if tool is None:
             fault = f'there is no tool "{name}"; the tools are: {", ".join(self._tools) or "none"}'
-        elif fault:
-            # Some servers refuse a whole conversation that holds such arguments.
-            function["arguments"] = "{}"
         result = (
             self._use(tool, arguments) if tool and not fault else ToolResult(fault, failed=True)
         )
+        if result.refused:
+            self.refused.append(summary)
         text = cap(stage.mask(result.text))
         duration_ms = round((time.monotonic() - started) * 1000)
         stage.tool_finished(call["id"], name, text, result.failed, duration_ms)
         return result._replace(text=f"Error: {text}" if result.failed else text or "(no output)")
 
     def _use(self, tool: Tool, arguments: dict[str, JSON]) -> ToolResult:
-        detail = "\n".join(f"{name}: {_text(value)}" for name, value in arguments.items())
-        required = self._asks and not tool.read_only
+        detail = "\n".join(_shown(name, _text(value)) for name, value in arguments.items())
+        concern = concern_about(tool, arguments, self._context)
+        title = concern or f"the call to {tool.name}"
+        required = bool(concern) or (self._asks and not tool.read_only)
         try:
-            self._stage.run.approve(
-                Approval("tool", f"the call to {tool.name}", detail, tool.name, arguments, required)
-            )
+            self._stage.run.approve(Approval("tool", title, detail, tool.name, arguments, required))
         except RefusedError as error:
-            return ToolResult("\n".join(filter(None, [error.message, error.hint])), failed=True)
+            return ToolResult.of_error(error)
         self._stage.check()
-        return call_tool(tool, arguments, self._context)
+        return call_tool(tool, arguments, self._context._replace(approved=concern))
 
     def _summary(self, name: str, arguments: Mapping[str, JSON]) -> str:
         leading = ("command", "pattern", "path", "url", "skill", "question")
@@ -110,6 +122,11 @@ def _parse(text: str) -> tuple[dict[str, JSON], str]:
     if arguments is None or isinstance(arguments, dict):
         return arguments or {}, ""
     return {}, "invalid arguments: they must be a JSON object"
+
+
+def _shown(name: str, text: str) -> str:
+    """An argument for a person to judge. No line of its value can pass for another argument."""
+    return f"{name}:\n{text}".replace("\n", "\n  ") if "\n" in text else f"{name}: {text}"
 
 
 def _text(value: JSON) -> str:

@@ -13,6 +13,7 @@ ROOMY = 0.6
 KEPT = 200
 IMAGE_CHARACTERS = 6000
 SHORTENED = "\n[Shortened to fit the context. Call the tool again if you need the rest.]"
+ELIDED = "[... The tool got all of this; the rest is left out here to fit the context.]"
 
 
 class Transcript:
@@ -33,8 +34,8 @@ class Transcript:
         return self._overhead + self._characters / self._per_token
 
     def add(self, message: JSON, *, result: bool = False) -> None:
-        """Append a message. A `result` of a tool may be shortened later."""
-        if result:
+        """Append a message. A `result` of a tool may be shortened later, as may a call."""
+        if result or message.get("tool_calls"):
             self._results.append(len(self.messages))
         if message["role"] == "assistant":
             self._read = len(self.messages)
@@ -46,7 +47,7 @@ class Transcript:
         self._overhead = max(tokens - self._characters / self._per_token, 0)
 
     def make_room(self) -> int:
-        """Near the limit, shorten the oldest results that the model has read. Says how many."""
+        """Near the limit, shorten the oldest calls and results that it has read. Says how many."""
         if self.tokens < self._limit * FULL:
             return 0
         return self._shorten(self._limit * ROOMY, self._read)
@@ -62,10 +63,10 @@ class Transcript:
             if (excess := int((self.tokens - target) * self._per_token)) <= 0:
                 break
             old = self.messages[at]
-            text = old["content"] if isinstance(old["content"], str) else "[An image.]"
             # The model has not read the newest results, so they lose no more than they must.
-            kept = KEPT if at < self._read else max(KEPT, len(text) - excess - len(SHORTENED))
-            new = old | {"content": text[:kept].removesuffix(SHORTENED) + SHORTENED}
+            unread = at > self._read and isinstance(old["content"], str)
+            kept = max(KEPT, len(old["content"]) - excess - len(SHORTENED)) if unread else KEPT
+            new = _with_short_calls(old) if old["role"] == "assistant" else _cut(old, kept)
             if (saved := _size(old) - _size(new)) > 0:
                 self.messages[at] = new
                 self._characters -= saved
@@ -73,6 +74,31 @@ class Transcript:
             if kept == KEPT:
                 self._results.remove(at)
         return count
+
+
+def _cut(result: JSON, kept: int) -> JSON:
+    text = result["content"] if isinstance(result["content"], str) else "[An image.]"
+    return result | {"content": text[:kept].removesuffix(SHORTENED) + SHORTENED}
+
+
+def _with_short_calls(message: JSON) -> JSON:
+    """A file that the model wrote is as large as one that it read. The arguments stay JSON."""
+    calls = []
+    for call in message["tool_calls"]:
+        arguments = json.dumps(
+            _brief(json.loads(call["function"]["arguments"])), ensure_ascii=False
+        )
+        calls.append(call | {"function": call["function"] | {"arguments": arguments}})
+    return message | {"tool_calls": calls}
+
+
+def _brief(value: JSON) -> JSON:
+    if isinstance(value, dict):
+        return {name: _brief(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_brief(inner) for inner in value]
+    is_long = isinstance(value, str) and len(value) > KEPT + len(ELIDED)
+    return value[:KEPT] + ELIDED if is_long else value
 
 
 def _size(message: JSON) -> int:

@@ -1,4 +1,4 @@
-"""Counting tokens, for a run and every run above it."""
+"""Counting tokens and refused calls, for a run and every run above it."""
 
 from __future__ import annotations
 
@@ -32,6 +32,14 @@ def record_usage(run: Run | None, counts: dict[str, int]) -> None:
         while run:
             before = run.extra.get("usage", {})
             run.extra["usage"] = {name: before.get(name, 0) + n for name, n in counts.items()}
+            run = run.parent
+
+
+def record_refusals(run: Run | None, calls: list[str]) -> None:
+    """Add to `refused_calls` in the result of the run, and of those above it."""
+    with _LOCK:
+        while run:
+            run.extra.setdefault("refused_calls", []).extend(calls)
             run = run.parent
 
 

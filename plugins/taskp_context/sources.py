@@ -12,7 +12,7 @@ from taskp import JSON, Approval, ExitCode, Parts, Run, Slot, TaskpError, plain_
 from taskp.files import read_text
 from taskp.tools import ToolContext
 from taskp_context.binding import as_glob, as_path, as_url
-from taskp_tools.access import is_free, named_path, permit, real_path
+from taskp_tools.access import holds_keys, is_free, named_path, permit, real_path
 
 ENTRY_LIMIT = 2_000_000
 FILE_LIMIT = 1000
@@ -38,7 +38,7 @@ def collect_glob(run: Run, fields: Fields) -> Iterator[str]:
     count = size = 0
     for name, path in find_files(context, pattern, partial(_resolve, run, fields["pattern"])):
         hidden = any(part.startswith(".") for part in _below(run, start, name))
-        if (dotted or not hidden) and not is_binary(path):
+        if (dotted or not hidden) and not (holds_keys(path) or is_binary(path)):
             text = _read(Path(path))
             count, size = count + 1, size + len(text)
             if count > FILE_LIMIT or size > ENTRY_LIMIT:

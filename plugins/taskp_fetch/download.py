@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import socket
 import ssl
-from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from threading import Thread
 from typing import NamedTuple
-from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 import httpx2
 
 from taskp import TaskpError, Workspace
 from taskp.process import Cancel
+from taskp.providers import certificates, proxy_for
 from taskp_fetch.addresses import is_allowed, is_public
 
 SIZE_LIMIT = 5_000_000
@@ -77,7 +76,7 @@ def _follow(workspace: Workspace, text: str, over: Cancel) -> Download:
 
 def _get(workspace: Workspace, url: httpx2.URL, over: Cancel) -> Download | str:
     """The answer to one request, or where it redirects to."""
-    proxy = _proxy(workspace.env, url)
+    proxy = proxy_for(workspace.env, url.scheme, url.netloc.decode())
     try:
         addresses = _checked_addresses(workspace, url)
     except socket.gaierror:
@@ -86,7 +85,7 @@ def _get(workspace: Workspace, url: httpx2.URL, over: Cancel) -> Download | str:
         addresses = []  # Behind some proxies, only the proxy can look up outside names.
     *earlier, last = [url] if proxy else [url.copy_with(host=each) for each in addresses]
     with httpx2.Client(
-        verify=_authorities(workspace.env, url),
+        verify=_authorities(workspace, url),
         proxy=proxy,
         trust_env=False,
         headers=_HEADERS | {"Host": url.netloc.decode()},
@@ -135,18 +134,8 @@ def _checked_addresses(workspace: Workspace, url: httpx2.URL) -> list[str]:
     return addresses
 
 
-def _proxy(env: Mapping[str, str], url: httpx2.URL) -> str | None:
-    def setting(name: str) -> str:
-        return env.get(f"{name}_proxy", env.get(f"{name.upper()}_PROXY", ""))
-
-    proxy = setting(url.scheme) or setting("all")
-    if not proxy or proxy_bypass_environment(url.netloc.decode(), {"no": setting("no")}):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _authorities(env: Mapping[str, str], url: httpx2.URL) -> ssl.SSLContext | bool:
+def _authorities(workspace: Workspace, url: httpx2.URL) -> ssl.SSLContext | bool:
     if url.scheme == "http":
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Unused, so it need load nothing.
-    file, folder = env.get("SSL_CERT_FILE") or None, env.get("SSL_CERT_DIR") or None
+    file, folder = certificates(workspace)
     return ssl.create_default_context(cafile=file, capath=folder) if file or folder else True

@@ -53,7 +53,8 @@ def taskp_providers() -> Iterator[Provider | ApiType]:
         yield ApiType(name=name, stream=stream, options={"prefix": prefix})
     keys = [f"{name}_API_KEY" for name in WELL_KNOWN.split()]
     keys += ["ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"]
-    yield ApiType(name="litellm", stream=stream, key_env=keys)
+    known = lazy("taskp_litellm.route:known_providers")
+    yield ApiType(name="litellm", stream=stream, key_env=keys, providers=known)
 
 
 @hookimpl

@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import closing
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
-from taskp import JSON, ExitCode, Provider, did_you_mean
-from taskp.providers import ChatRequest, ProviderError, TransientError, error_for, stalled
+from taskp import JSON, Workspace
+from taskp.providers import (
+    ChatRequest,
+    ProviderError,
+    TransientError,
+    certificates,
+    error_for,
+    proxy_setting,
+    stalled,
+)
 from taskp.services import open_service
 
-PROXIES = ("http_proxy", "https_proxy", "all_proxy")
-CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+if TYPE_CHECKING:
+    from taskp.process import Cancel
+
 SIGN_IN = {
     "bedrock": ("AWS_",),
     "sagemaker": ("AWS_",),
@@ -50,6 +62,22 @@ def stream(request: ChatRequest) -> Iterator[JSON]:
         raise _error(request, failure)
 
 
+def known_providers(workspace: Workspace, cancel: Cancel) -> list[str]:
+    """The names of litellm's providers. It is asked once for each installation of it."""
+
+    def ask() -> JSON:
+        with closing(open_service(workspace, "litellm", {}, hosted=False)) as session:
+            (reply,) = session.call({"list": "providers"}, cancel)
+        if "failure" in reply:
+            raise ProviderError(reply["message"])
+        return reply["providers"]
+
+    if not ((spec := find_spec("litellm")) and spec.origin):
+        raise ProviderError("litellm is not installed")
+    installation = f"{spec.origin} {os.stat(spec.origin).st_ctime_ns}"
+    return list(workspace.cache.get("providers of litellm", installation, ask))
+
+
 def _error(request: ChatRequest, reply: JSON) -> ProviderError:
     match reply["failure"]:
         case "timeout":
@@ -58,34 +86,24 @@ def _error(request: ChatRequest, reply: JSON) -> ProviderError:
             return TransientError(reply["message"])
         case "status":
             return error_for(reply["status"], reply["body"], reply["retry_after"])
-        case "provider":
-            ours = [provider.name for provider in request.workspace.plugins.all(Provider)]
-            hint = (
-                f"give it a base_url under [ai.providers.{request.provider}]. If the slash is part"
-                " of the model's own name, put its provider before that."
-            )
-            return ProviderError(
-                f'there is no provider "{request.provider}"',
-                code=ExitCode.CONFIG,
-                hint=did_you_mean(request.provider, [*ours, *reply["known"]]) or hint,
-            )
     return ProviderError(reply["message"])
 
 
 def _environment(request: ChatRequest, *, signs_in: bool) -> dict[str, str]:
     """All of the caller's variables that litellm gets. It cannot find another provider's key."""
     workspace = request.workspace
-    given = {name: text for name, text in workspace.env.items() if text}
-    env = {"HOME": str(workspace.home)}
-    for name in (*PROXIES, "no_proxy"):
-        if proxy := given.get(name) or given.get(name.upper()):
-            env[name] = proxy
-    if env.keys() & PROXIES and env.get("no_proxy") != "*":
-        env["no_proxy"] = ",".join(filter(None, [env.get("no_proxy"), "localhost,127.0.0.1,::1"]))
-    if file := next((given[name] for name in CA_FILES if name in given), None):
-        env["SSL_CERT_FILE"] = str(workspace.cwd / file)
+    env = {f"{name}_proxy": proxy_setting(workspace.env, name) for name in ("http", "https")}
+    if any(env.values()):
+        direct = proxy_setting(workspace.env, "no")
+        env["no_proxy"] = "*" if direct == "*" else f"{direct},localhost,127.0.0.1,::1".lstrip(",")
+    file, directory = certificates(workspace)
+    env |= {
+        "HOME": str(workspace.home),
+        "SSL_CERT_FILE": file or "",
+        "SSL_CERT_DIR": directory or "",
+    }
     if signs_in:
         word = request.provider.partition("_")[0]
         starts = (f"{word.upper()}_", f"{word.upper()}AI_", *SIGN_IN.get(word, ()))
-        env |= {name: text for name, text in sorted(given.items()) if name.startswith(starts)}
-    return env
+        env |= {name: text for name, text in workspace.env.items() if name.startswith(starts)}
+    return {name: text for name, text in sorted(env.items()) if text}

@@ -29,17 +29,17 @@ REPLAYED_FIELDS = ("thinking_blocks", "reasoning_items", "provider_specific_fiel
 litellm.suppress_debug_info = True
 litellm.disable_streaming_logging = True
 litellm.REPEATED_STREAMING_CHUNK_LIMIT = sys.maxsize  # type: ignore[attr-defined]
-# litellm reports these as `stop`, which would pass a broken answer for a finished one.
+# litellm reports these as `stop`, which would pass a broken answer for a finished one. A stream
+# keeps no trace of the original reason, so this table is the only place to tell them apart.
 getattr(core_helpers, "_FINISH_REASON_MAP", {}).update(
     dict.fromkeys(FAILED_REASONS.split(), "error")
 )
 
 
 def complete(job: JSON) -> Iterator[JSON]:
-    """The chunks of one completion, and then a `failure` if it did not come to its end."""
-    known = [str(getattr(provider, "value", provider)) for provider in litellm.provider_list]
-    if job["prefix"].partition("/")[0] not in known:
-        yield {"failure": "provider", "known": known}
+    """The list of providers, or one completion's chunks and a `failure` if it did not end."""
+    if "list" in job:
+        yield {"providers": [str(getattr(each, "value", each)) for each in litellm.provider_list]}
         return
     try:
         yield from _chunks(job["prefix"], job["model"], job["arguments"])

@@ -18,6 +18,10 @@ def main() -> None:
     # Collecting garbage among litellm's 2,500 modules is a third of the time to import them.
     gc.disable()
     try:
+        if "SSL_CERT_FILE" not in os.environ:
+            import truststore
+
+            truststore.inject_into_ssl()  # litellm alone knows only certifi's certificates.
         from taskp_litellm.translation import complete
     except Exception as error:
         message = f"litellm cannot be imported: {type(error).__name__}: {error}"

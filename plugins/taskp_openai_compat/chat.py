@@ -36,7 +36,7 @@ def stream(
     url = request.base_url or ""
     connection = request.resources.keep(
         f"connection to {url}",
-        lambda: closing(Connection(url, request.workspace.env, request.idle_seconds)),
+        lambda: closing(Connection(url, request.workspace, request.idle_seconds)),
     )
     with connection.post(
         "/chat/completions",

@@ -15,25 +15,25 @@ from threading import Event, Thread
 from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from taskp import ExitCode
-from taskp.providers import ProviderError, TransientError, stalled
+from taskp import ExitCode, Workspace
+from taskp.providers import ProviderError, TransientError, certificates, proxy_for, stalled
 
 if TYPE_CHECKING:
     from taskp.process import Cancel
 
 CONNECT_SECONDS = 20
 DRAIN_SECONDS = 1
-CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+SOCKS = ("socks5", "socks5h")
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Connection:
-    """To one base URL, with the proxy and the certificates that `env` names."""
+    """To one base URL, with the proxy and the certificates that the environment names."""
 
-    def __init__(self, url: str, env: Mapping[str, str], idle_seconds: float) -> None:
+    def __init__(self, url: str, workspace: Workspace, idle_seconds: float) -> None:
         self._url = _split(url, "base_url")
-        self._env, self._idle_seconds = env, idle_seconds
-        self._proxy = proxy_for(url, env)
+        self._workspace, self._idle_seconds = workspace, idle_seconds
+        self._proxy = _proxy(self._url, workspace.env)
         self._http: HTTPConnection | None = None
         self._socket: socket.socket | None = None
 
@@ -43,7 +43,7 @@ class Connection:
     ) -> Iterator[HTTPResponse]:
         """The response, for the length of the block. Network faults become provider errors."""
         target = self._url._replace(path=self._url.path.rstrip("/") + path, fragment="")
-        if self._proxy and target.scheme == "http":
+        if self._proxy and self._proxy.scheme == target.scheme == "http":
             headers = {**headers, **_credentials(self._proxy, "Proxy-Authorization")}
             target = target._replace(netloc=_address(target))
         else:
@@ -98,12 +98,21 @@ class Connection:
         return exchange(self._http)
 
     def _connect(self, cancel: Cancel) -> HTTPConnection:
-        http, done = self._client(), Event()
+        socks = self._proxy if self._proxy and self._proxy.scheme in SOCKS else None
+        tls = _tls(self._workspace) if self._url.scheme == "https" else None
+        http, done = self._client(None if socks else self._proxy, tls), Event()
         faults: list[Exception] = []
 
         def connect() -> None:
             try:
-                http.connect()
+                if socks:
+                    from taskp_openai_compat.socks import tunnel
+
+                    http.sock = tunnel(socks, http.host, http.port, CONNECT_SECONDS)
+                    if tls:
+                        http.sock = tls.wrap_socket(http.sock, server_hostname=http.host)
+                else:
+                    http.connect()
             except Exception as error:
                 faults.append(error)
             done.set()
@@ -125,16 +134,17 @@ class Connection:
             raise ProviderError(message, hint="start the server, or correct its base_url.")
         raise TransientError(message)
 
-    def _client(self) -> HTTPConnection:
-        peer = _address(self._proxy or self._url)
-        if self._url.scheme == "http":
+    def _client(self, proxy: SplitResult | None, tls: ssl.SSLContext | None) -> HTTPConnection:
+        peer = _address(proxy or self._url)
+        if not tls:
             return HTTPConnection(peer, timeout=CONNECT_SECONDS)
-        if self._proxy and not self._proxy.port:
+        if proxy and not proxy.port:
             peer += ":80"
-        https = HTTPSConnection(peer, timeout=CONNECT_SECONDS, context=_tls(self._env))
-        if self._proxy:
-            credentials = _credentials(self._proxy, "Proxy-Authorization")
-            https.set_tunnel(_address(self._url), headers=credentials)
+        https = HTTPSConnection(peer, timeout=CONNECT_SECONDS, context=tls)
+        if proxy:
+            https.set_tunnel(
+                _address(self._url), headers=_credentials(proxy, "Proxy-Authorization")
+            )
         return https
 
     def _interrupt(self) -> None:
@@ -164,27 +174,14 @@ def _credentials(url: SplitResult, header: str) -> dict[str, str]:
     return {header: f"Basic {b64encode(pair.encode()).decode()}"}
 
 
-def proxy_for(base_url: str, env: Mapping[str, str]) -> SplitResult | None:
-    """The proxy that `env` names for a URL, if any."""
-    url = _split(base_url, "base_url")
-
-    def variable(name: str) -> str:
-        return env.get(f"{name}_proxy") or env.get(f"{name.upper()}_PROXY") or ""
-
-    proxy = variable(url.scheme) or variable("all")
+def _proxy(url: SplitResult, env: Mapping[str, str]) -> SplitResult | None:
     # A proxy cannot reach this machine's loopback, and a local model's prompts are to stay here.
-    if not proxy or url.hostname in LOOPBACK:
-        return None
-    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
-
-    if proxy_bypass_environment(_address(url), {"no": variable("no")}):
-        return None
-    return _split(proxy if "://" in proxy else f"http://{proxy}", "the proxy", ("http",))
+    proxy = url.hostname not in LOOPBACK and proxy_for(env, url.scheme, _address(url))
+    return _split(proxy, "the proxy", ("http", *SOCKS)) if proxy else None
 
 
-def _tls(env: Mapping[str, str]) -> ssl.SSLContext:
-    file = next((env[name] for name in CA_FILES if env.get(name)), None)
-    directory = env.get("SSL_CERT_DIR") or None
+def _tls(workspace: Workspace) -> ssl.SSLContext:
+    file, directory = certificates(workspace)
     if not (file or directory):
         import truststore
 

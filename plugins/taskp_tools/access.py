@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from taskp.tools import ToolContext
 
 EXECUTED_LATER = (".git", ".taskp", ".tasak", ".claude", ".agents", "tasak.yaml")
 _LONGEST_PATH = 4096
+_KEY_FILE = re.compile(r"\.envrc|.*\.env|\.env\.(?!(.*\.)?(example|sample|template|dist)$).*", re.I)
 
 
 def named_path(workspace: Workspace, text: str) -> Path:
@@ -34,35 +36,47 @@ def is_free(context: ToolContext, real: Path) -> bool:
     )
 
 
-def permit(
-    context: ToolContext, tool: str, text: str, *, change: str | None = None, detail: str = ""
-) -> Path:
+def holds_keys(path: str | Path) -> bool:
+    """Whether a file is named like those in which people keep keys, such as `.env`."""
+    return bool(_KEY_FILE.fullmatch(os.path.basename(path))) and os.path.isfile(path)
+
+
+def permit(context: ToolContext, tool: str, text: str, *, change: str | None = None) -> Path:
     """The resolved path that a tool may use, after asking if it must. Raises RefusedError.
 
     `change` is the verb for what the tool does to the file, if it changes it.
     """
+    real, title = judge(context, text, change)
+    if title and title != context.approved:
+        if context.run is None:
+            raise RefusedError(f"{title} needs approval, and there is nobody to ask")
+        context.run.approve(Approval("tool", title, "", tool, {"path": str(real)}))
+    return real
+
+
+def judge(context: ToolContext, text: str, change: str | None) -> tuple[Path, str]:
+    """The resolved path, and the title of the approval that its use needs, if any."""
     named = named_path(context.workspace, text)
     real = real_path(named)
     if not is_free(context, real):
         why = "outside the project"
     elif change and _is_executed_later(context, named, real):
-        why = "which may be executed later"
+        why = "it may be executed later"
+    elif holds_keys(named) or holds_keys(real):
+        why = "it may hold keys"
     else:
-        return real
-    title = f"{change or 'reading'} {real}, {why},"
-    if context.run is None:
-        raise RefusedError(f"{title} needs approval, and there is nobody to ask")
-    context.run.approve(Approval("tool", title, detail, tool, {"path": str(real)}))
-    return real
+        return real, ""
+    return real, f"{change or 'reading'} {real} ({why})"
 
 
 def _in_project(workspace: Workspace, real: Path) -> bool:
     root, home = workspace.project_root, workspace.home
     if home.is_relative_to(root):
         # Started at home or above it, where keys and shell profiles belong to no project.
-        if real.is_relative_to(home) and real != home:
-            return not real.relative_to(home).parts[0].startswith(".")
-        return real == home
+        if real.is_relative_to(home):
+            return not any(part.startswith(".") for part in real.relative_to(home).parts[:1])
+        # A CI job may keep its home in the checkout, but `/` or `/home` is no project.
+        return real.is_relative_to(root) and os.path.exists(root / ".git")
     return real.is_relative_to(root)
 
 

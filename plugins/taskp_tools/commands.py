@@ -10,6 +10,7 @@ from taskp.process import Streams
 from taskp.providers import key_variables
 from taskp.shell import bind, run_script
 from taskp.tools import RESULT_LIMIT, ToolContext, ToolResult
+from taskp_tools.access import named_path
 
 DEFAULT_TIMEOUT_MS = 120_000
 LONGEST_TIMEOUT_MS = 3_600_000
@@ -28,7 +29,7 @@ def bash(
     """
     if not 0 < timeout <= LONGEST_TIMEOUT_MS:
         raise TaskpError(f"timeout must be from 1 to {LONGEST_TIMEOUT_MS} milliseconds")
-    if not (context.cwd / cwd).is_dir():
+    if not named_path(context.workspace, cwd).is_dir():
         raise TaskpError(f"cwd {cwd} is not a directory")
     result = run_for_model(context, [command], cwd=cwd, timeout=timeout)
     return result._replace(text=result.text or "[no output]")
@@ -43,7 +44,7 @@ def run_for_model(
     args: Sequence[str] = (),
 ) -> ToolResult:
     """Run a command without the providers' keys, and give its output masked and capped."""
-    run, step, directory = context.run, context.step, str(context.cwd / cwd)
+    run, step, directory = context.run, context.step, str(named_path(context.workspace, cwd))
     if run is None:
         raise TaskpError("bash works only inside a run")
     hidden = key_variables(run)

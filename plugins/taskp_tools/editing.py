@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
-from textwrap import indent
 from threading import Lock
 
 from taskp import MASK, ExitCode, TaskpError
 from taskp.files import read_bytes, write_atomically
-from taskp.tools import ToolContext
-from taskp_tools.access import permit
+from taskp.tools import ToolContext, has_concern
+from taskp_tools.access import judge, permit
 from taskp_tools.pages import masked
 
 SIZE_LIMIT = 50_000_000
@@ -20,6 +19,7 @@ BOM = "\ufeff"
 _changing = Lock()
 
 
+@has_concern(lambda context, arguments: judge(context, arguments["path"], "writing")[1])
 def write(context: ToolContext, path: str, content: str) -> str:
     """Create a file, with any missing directories, or replace all of its content.
 
@@ -27,13 +27,21 @@ def write(context: ToolContext, path: str, content: str) -> str:
         path: Absolute, or relative to the working directory.
         content: The whole text of the file.
     """
-    real = permit(context, "write", path, change="writing", detail=content)
+    if path.endswith("/"):
+        hint = "write a file in it, and the directory is made too."
+        raise TaskpError(f"cannot write {path}: it names a directory", hint=hint)
+    real = permit(context, "write", path, change="writing")
     with _changing:
         existed = real.exists()
         old = _load(real) if existed else ""
         if MASK in content and masked(context, old) != old:
             raise TaskpError(
                 f"{path} holds a secret that you saw as {MASK}, and this would destroy it",
+                hint="change the other parts with edit.",
+            )
+        if "\ufffd" in content and re.search("[\udc80-\udcff]", old):
+            raise TaskpError(
+                f"{path} is not UTF-8, and this would destroy the bytes that you saw as \ufffd",
                 hint="change the other parts with edit.",
             )
         if "\n" in old:
@@ -44,6 +52,7 @@ def write(context: ToolContext, path: str, content: str) -> str:
     return f"{'Replaced' if existed else 'Created'} {path}."
 
 
+@has_concern(lambda context, arguments: judge(context, arguments["path"], "editing")[1])
 def edit(context: ToolContext, path: str, oldString: str, newString: str) -> str:
     """Replace one piece of text in a file. It must occur exactly once.
 
@@ -54,8 +63,7 @@ def edit(context: ToolContext, path: str, oldString: str, newString: str) -> str
     """
     if not oldString:
         raise TaskpError("oldString is empty", hint="write creates a file.")
-    detail = f"{indent(oldString, '- ')}\n{indent(newString, '+ ')}"
-    real = permit(context, "edit", path, change="editing", detail=detail)
+    real = permit(context, "edit", path, change="editing")
     # A model sees every line end as a newline.
     wanted = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", oldString))))
     with _changing:

@@ -6,6 +6,7 @@ import io
 import os
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -18,6 +19,7 @@ from taskp_tools.pages import ROOM, first_lines
 from taskp_tools.walking import SNIFF_BYTES
 
 _LONGEST_LINE = 1_000_000
+_LINES_AT_ONCE = 32
 _ENTRY_LIMIT = 1000
 
 
@@ -75,8 +77,8 @@ def _lines(file: TextIO) -> Iterator[str]:
 def _masked(lines: Iterator[str], secrets: Secrets) -> Iterator[str]:
     """Masked as a stream, or a range of lines could show part of a secret that has several."""
     stream, held = secrets.stream(), b""
-    for line in lines:
-        *whole, held = (held + stream.feed(line.encode())).split(b"\n")
+    while block := "".join(islice(lines, _LINES_AT_ONCE)):
+        *whole, held = (held + stream.feed(block.encode())).split(b"\n")
         yield from (f"{each.decode(errors='replace')}\n" for each in whole)
     yield from (held + stream.flush()).decode(errors="replace").splitlines(keepends=True)
 

@@ -10,7 +10,7 @@ import regex
 
 from taskp import TaskpError
 from taskp.tools import ToolContext
-from taskp_tools.access import permit
+from taskp_tools.access import holds_keys, permit
 from taskp_tools.pages import first_lines, masked
 from taskp_tools.patterns import expand_braces
 from taskp_tools.walking import SNIFF_BYTES, walk
@@ -26,7 +26,7 @@ _LINE_SECONDS = 2
 def grep(context: ToolContext, pattern: str, path: str = ".", include: str = "*") -> str:
     """Search text files for a regular expression. Gives each matching line as `path:number:text`.
 
-    What .gitignore names is left out, unless `path` leads into it.
+    `.env` files and what .gitignore names are left out, unless `path` leads to them.
 
     Args:
         pattern: Matched against each line. Start it with `(?i)` to ignore case.
@@ -42,7 +42,7 @@ def grep(context: ToolContext, pattern: str, path: str = ".", include: str = "*"
     files: Iterable[tuple[str, str]]
     if real.is_dir():
         globs = ["**/" * ("/" not in glob) + glob for glob in expand_braces(include or "*")]
-        files = walk(context, path, real, globs)
+        files = (each for each in walk(context, path, real, globs) if not holds_keys(each[1]))
     elif real.is_file():
         files = [(path, str(real))]
     else:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
+import subprocess
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 
-from taskp import TaskpError
+from taskp import TaskpError, Workspace
 from taskp.files import read_bytes
 from taskp.tools import ToolContext
-from taskp_tools.access import is_free, named_path, real_path
+from taskp_tools.access import holds_keys, is_free, named_path, real_path
 from taskp_tools.patterns import Rule, Rules, expand_braces, ignore_rules, split_start
 
 SNIFF_BYTES = 8192
 """A NUL byte this near its start makes a file binary."""
+_GIT_SECONDS = 10
 
 
 def find_files(
@@ -41,8 +44,9 @@ def walk(
     `real` is where `start` leads. It is searched even if it is ignored, since it was asked for.
     Links to directories are not followed, nor links that lead out of bounds.
     """
-    home = str(context.workspace.home)
-    pending = [(str(real), _prefix(context, start), Rules(map(Rule.of, globs)), _inherited(real))]
+    workspace, home = context.workspace, str(context.workspace.home)
+    ignored = _inherited(workspace, real)
+    pending = [(str(real), _prefix(context, start), Rules(map(Rule.of, globs)), ignored)]
     while pending:
         if context.cancel.is_set:
             raise TaskpError("cancelled")
@@ -54,7 +58,7 @@ def walk(
             continue
         if directory == home:
             entries = [entry for entry in entries if not entry.name.startswith(".")]
-        ignored = _with_own(ignored, directory, {entry.name for entry in entries})
+        ignored = _with_own(workspace, ignored, directory, {entry.name for entry in entries})
         inner = []
         for entry in entries:
             if (name := entry.name) == ".git":
@@ -91,26 +95,54 @@ def _is_file(context: ToolContext, entry: os.DirEntry[str], start: Path) -> bool
         return entry.is_file()
     target = real_path(Path(entry.path))
     near = target.is_relative_to(start) and not context.workspace.home.is_relative_to(start)
-    return os.path.isfile(target) and (near or is_free(context, target))
+    return os.path.isfile(target) and not holds_keys(target) and (near or is_free(context, target))
 
 
-def _inherited(directory: Path) -> Rules:
-    """The ignore rules of the directories above, up to the top of the repository."""
+def _inherited(workspace: Workspace, directory: Path) -> Rules:
+    """The ignore rules of the directories above, up to the top of the repository or the project."""
     chain = [directory, *directory.parents]
-    top = next((at for at, each in enumerate(chain) if os.path.exists(each / ".git")), 0)
+    tops = [at for at, each in enumerate(chain) if os.path.exists(each / ".git")]
+    top = (
+        tops[0]
+        if tops
+        else next((a for a, d in enumerate(chain) if d == workspace.project_root), 0)
+    )
     rules = Rules()
     for at in range(top, 0, -1):
-        names = {".gitignore", ".git"} if at == top else {".gitignore"}
-        rules = _with_own(rules, str(chain[at]), names).below(chain[at - 1].name)
+        names = {".gitignore", ".git"} if tops and at == top else {".gitignore"}
+        rules = _with_own(workspace, rules, str(chain[at]), names).below(chain[at - 1].name)
     return rules
 
 
-def _with_own(rules: Rules, directory: str, names: set[str]) -> Rules:
+def _with_own(workspace: Workspace, rules: Rules, directory: str, names: set[str]) -> Rules:
     if ".git" in names:  # Another repository's rules end here.
-        rules = Rules(_read_rules(Path(directory, ".git/info/exclude")))
+        files = _exclude_files(workspace, Path(directory))
+        rules = Rules(rule for file in files for rule in _read_rules(file))
     if ".gitignore" in names:
         rules = Rules([*rules.rules, *_read_rules(Path(directory, ".gitignore"))])
     return rules
+
+
+def _exclude_files(workspace: Workspace, top: Path) -> list[Path]:
+    """The user's own ignore file, then the repository's. Only git knows where both are."""
+
+    def git(*words: str) -> str:
+        with suppress(OSError, subprocess.SubprocessError):
+            said = subprocess.check_output(
+                ["git", "-C", top, *words],
+                env=workspace.env,
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=_GIT_SECONDS,
+            )
+            return os.fsdecode(said).removesuffix("\n")
+        return ""
+
+    usual = Path(workspace.env.get("XDG_CONFIG_HOME") or workspace.home / ".config", "git/ignore")
+    # A work tree's .git is a file that points elsewhere.
+    shared = git("rev-parse", "--git-common-dir") if (top / ".git").is_file() else ""
+    own = git("config", "--path", "core.excludesFile")
+    return [top / (own or usual), top / (shared or ".git") / "info/exclude"]
 
 
 def _read_rules(path: Path) -> Iterable[Rule]:

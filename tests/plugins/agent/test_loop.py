@@ -238,3 +238,31 @@ def test_a_schema_reference_is_never_fetched(agent, model):
     result = agent(head=f'output_schema: {{"$ref": "{model.url}/schema"}}')
     assert result.code == 3
     assert "which is not in it" in result.err
+
+
+def only(finish, **delta):
+    return Reply(events=[{"choices": [{"delta": delta, "finish_reason": finish}]}])
+
+
+def test_an_answer_that_comes_as_parts_is_not_lost(agent, model):
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": "hi"}]
+    model.script(call("bash", command="true"), only("stop", content=parts))
+    assert agent().out == "hi\n"
+
+
+def test_stopping_for_a_call_that_never_comes_is_no_answer(project, agent, model):
+    model.configure(project, more="max_retries = 0")
+    model.script(call("bash", command="true"), only("tool_calls", content="Let me look."))
+    result = agent()
+    assert (result.code, result.out) == (1, "") and "no call came" in result.err
+
+
+def test_near_the_limit_large_arguments_are_shortened_too(project, agent, model):
+    config = project.home / ".taskp/config.toml"
+    config.write_text(config.read_text() + "context_tokens = 10000\n")
+    model.script(*[call("write", path=f"f{n}", content="x" * 6000) for n in range(12)], "done")
+    assert agent().out == "done\n"
+    assert max(len(json.dumps(request.messages)) for request in model.requests) < 35_000
+    oldest = json.loads(model.requests[-1].messages[2]["tool_calls"][0]["function"]["arguments"])
+    assert oldest["path"] == "f0" and "left out here" in oldest["content"]
+    assert {file.read_text() for file in project.root.glob("f*")} == {"x" * 6000}

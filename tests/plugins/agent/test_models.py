@@ -130,3 +130,19 @@ def test_the_chat_route_imports_nothing_slow(project, agent, model):
     loaded = {line.rpartition("|")[2].strip() for line in log.split("\n")}
     assert "http.client" in loaded
     assert not loaded & {"litellm", "httpx", "httpx2", "rich", "jsonschema", "asyncio", "msgspec"}
+
+
+def test_a_token_that_a_provider_makes_is_masked(project, agent):
+    source = """
+        from taskp import Provider, hookimpl
+
+        def stream(request):
+            request.secrets.add("made-token")
+            yield {"choices": [{"delta": {"content": "a made-token"}, "finish_reason": "stop"}]}
+
+        @hookimpl
+        def taskp_providers():
+            yield Provider(name="own", stream=stream)
+    """
+    project.plugin("own", source)
+    assert agent("-m", "own/x").out == "a ********\n"

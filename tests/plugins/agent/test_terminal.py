@@ -103,7 +103,7 @@ def test_approve_shows_each_change_and_takes_the_answer(project, terminal, model
         while not any("/" in line and "?" in line for line in screen.lines[-1:]):
             screen.read()
         screen.child.send(f"{key}\r")
-    assert screen.end()[-1] == "done"
+    assert "done" in (lines := screen.end()) and lines[-1] == "bash touch one"
     assert sorted(path.name for path in project.root.glob("[ot]*")) == ["two"]
     assert "declined" in model.requests[1].results[0]
 

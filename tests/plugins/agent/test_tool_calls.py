@@ -170,3 +170,13 @@ def test_no_key_reaches_a_command_or_the_model(project, agent, model):
     model.script([call("bash", command="env | grep -c _API_KEY; cat .env")], "done")
     agent(env=keys)
     assert model.requests[1].results == ["0\nKEY=********\n"]
+
+
+def test_refused_calls_are_told_even_if_the_answer_passes_over_them(agent, model):
+    model.script(call("read", path="../a"), call("bash", command="make"), "All done!")
+    result = agent("--approve", "--quiet", "--json")
+    assert (result.code, result.json["refused_calls"]) == (0, ["read ../a", "bash make"])
+    assert result.err == (
+        "warning: 2 calls were not approved, so the work may be unfinished:\n"
+        "  read ../a\n  bash make\n"
+    )

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import taskp
 from taskp.testing import call
 from taskp_agent_skills.commands import covers
 from taskp_agent_skills.document import parse_rules
@@ -167,3 +168,16 @@ def test_a_run_that_stopped_for_approval_can_be_resumed(project, skill, model):
     outcome = project.run("resume", "--yes")
     assert outcome.code == 0 and "changed" not in outcome.err, outcome.err
     assert model.requests[0].prompt == "hi there"
+
+
+def test_a_write_outside_the_project_is_one_question(project, skill, run, model):
+    class Person(taskp.Frontend):
+        def approve(self, approval):
+            asked.append(approval.title)
+            return True
+
+    asked, target = [], project.root.parent / "out"
+    skill()
+    model.script(write("../out"))
+    assert run(frontend=Person()).ok and target.exists()
+    assert asked == [f"writing {target} (outside the project) (not in the skill's allowed-tools)"]

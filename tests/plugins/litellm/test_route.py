@@ -182,9 +182,12 @@ def test_each_provider_sends_its_own_key(project, run, model, name, variable, pa
     assert "own-key" in headers and "foreign" not in headers
 
 
-def test_a_mistyped_provider_gets_the_nearest_name(run):
-    result = run("chat", model="antropic/x")
-    assert (result.exit_code, result.error.hint) == (4, 'did you mean "anthropic"?')
+def test_a_mistyped_provider_is_refused_before_any_hook(project, model):
+    project.skill("a", "---\nmode: agent\nhooks: {before: touch hooked}\n---\nGo.\n")
+    for typed, meant in {"antropic": "anthropic", "openruoter": "openrouter"}.items():
+        result = project.run("run", "a", "-m", f"{typed}/x")
+        assert result.code == 4 and f'did you mean "{meant}"?' in result.err
+    assert not (project.root / "hooked").exists()
 
 
 def test_another_of_litellms_providers_gets_its_own_variables_and_prints_nothing(project, model):

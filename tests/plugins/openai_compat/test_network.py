@@ -11,8 +11,8 @@ from threading import Thread
 
 import pytest
 
+from taskp.providers import proxy_for
 from taskp.testing import ModelServer
-from taskp_openai_compat.connection import proxy_for
 
 ROUTES = ["chat", "anthropic"]
 
@@ -40,12 +40,17 @@ def secure(project, certificate):
 
 @pytest.fixture
 def proxy(secure):
-    """Tunnels to the scripted server, whichever host is asked for."""
+    """Tunnels to the scripted server as an HTTP or SOCKS5 proxy, whichever host is asked for."""
 
     class Tunnel(BaseRequestHandler):
         def handle(self):
-            self.server.heads.append(self.request.recv(65536).decode())
-            self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            if (head := self.request.recv(65536))[0] == 5:
+                for reply in (b"\5\2", b"\1\0"):  # It asks for a password, and takes it.
+                    self.request.sendall(reply)
+                    head += self.request.recv(65536)
+            self.server.heads.append(head.decode("latin-1"))
+            opened = b"\5\0\0\1" + bytes(6) if head[0] == 5 else b"HTTP/1.1 200 OK\r\n\r\n"
+            self.request.sendall(opened)
             with socket.create_connection(("127.0.0.1", secure.port)) as far, suppress(OSError):
                 ends = {far: self.request, self.request: far}
                 while data := (ready := select.select(list(ends), [], [])[0][0]).recv(65536):
@@ -103,4 +108,20 @@ def test_a_plain_request_names_its_whole_url_to_the_proxy(project, model):
 )
 def test_no_proxy_names_hosts_and_domains(no_proxy, direct):
     env = {"HTTPS_PROXY": "proxy.test:3128", "NO_PROXY": no_proxy}
-    assert (proxy_for("https://model.test:8443/v1", env) is None) == direct
+    assert (proxy_for(env, "https", "model.test:8443") is None) == direct
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_socks_proxy_and_a_directory_of_certificates(project, secure, proxy, certificate, route):
+    secure.configure(project, route)
+    project.config('[ai.providers.mock]\nbase_url = "https://model.test/v1"\n')
+    folder = project.write("trusted/ca.pem", certificate.read_bytes()).parent
+    subprocess.run(["openssl", "rehash", folder], check=True)
+    env = {
+        "ALL_PROXY": f"socks5://me:p%40ss@127.0.0.1:{proxy.server_address[1]}",
+        "SSL_CERT_DIR": "trusted",
+    }
+    result = project.run("run", "a", env=env)
+    assert result.out == "done\n", result.err
+    (head,) = proxy.heads
+    assert "p@ss" in head and "model.test" in head

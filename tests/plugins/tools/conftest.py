@@ -12,9 +12,11 @@ class Person(taskp.Frontend):
         self.agrees = None
         self.answer = None
         self.asked = []
+        self.shown = []
 
     def approve(self, approval):
         self.asked.append(approval.title)
+        self.shown.append(approval.detail)
         return self.agrees
 
     def ask(self, question):

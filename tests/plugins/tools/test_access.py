@@ -22,7 +22,7 @@ def test_no_way_out_of_the_project_works_without_approval(use, project, outside)
         call("glob", pattern="folder/*"),
         call("glob", pattern="{..,x}/*/*.txt"),
     )
-    assert all("outside the project, needs approval" in result for result in results), results
+    assert all("(outside the project) needs approval" in result for result in results), results
     assert [file.read_text() for file in outside.parent.iterdir()] == ["private\n"]
 
 
@@ -41,7 +41,7 @@ def test_the_person_is_asked_about_the_real_path(use, project, person, outside):
     (project.root / "innocent").symlink_to(outside)
     person.agrees = True
     assert use(call("read", path="innocent")) == "private\n"
-    assert person.asked == [f"reading {outside}, outside the project,"]
+    assert person.asked == [f"reading {outside} (outside the project)"]
 
 
 def test_yes_approves_in_advance(use, outside):
@@ -72,7 +72,7 @@ def test_a_write_to_what_is_executed_later_needs_approval(use, project):
     paths = [".git/hooks/pre-commit", ".GIT/config", "a/.tasak/p.py", ".agents/x", "a/tasak.yaml"]
     paths += [".taskp/config.toml", "alias/config.toml", "tooling/settings.json"]
     results = use(*(call("write", path=path, content="x") for path in [*paths, ".gitignore"]))
-    assert all("may be executed later, needs approval" in result for result in results[:-1])
+    assert all("may be executed later) needs approval" in result for result in results[:-1])
     assert not any((project.root / path).exists() for path in paths)
     assert results[-1] == "Created .gitignore."
 
@@ -94,3 +94,45 @@ def test_at_home_hidden_files_are_not_part_of_the_project(use, project):
     )
     assert "needs approval" in key and "needs approval" in profile
     assert found == "notes:1:private"
+
+
+def test_with_approve_one_write_is_one_question(use, project, person, outside):
+    (project.root / "innocent").symlink_to(outside)
+    person.agrees = True
+    calls = call("write", path="innocent", content="x"), call("write", path="f", content="x")
+    use(*calls, approve=True)
+    assert person.asked == [f"writing {outside} (outside the project)", "the call to write"]
+    assert outside.read_text() == "x"
+
+
+def test_files_that_may_hold_keys_need_approval(use, project):
+    names = [".env", "api/.env.local", "prod.ENV", ".envrc"]
+    for name in [*names, ".env.example", "venv/.env/lib.py"]:
+        project.write(name, "KEY=private\n")
+    (project.root / "notes.txt").symlink_to(".env")
+    *refused, found, created = use(
+        *(call("read", path=name) for name in [*names, "notes.txt"]),
+        call("grep", pattern="KEY", path=".env"),
+        call("edit", path=".env", oldString="KEY=p", newString="KEY=p"),
+        call("write", path=".env", content=""),
+        call("grep", pattern="KEY"),
+        call("write", path="new/.env", content="A=1"),
+    )
+    assert all("(it may hold keys) needs approval" in result for result in refused), refused
+    assert found == ".env.example:1:KEY=private\nvenv/.env/lib.py:1:KEY=private"
+    assert created == "Created new/.env."
+    assert use(call("read", path=".env"), yes=True) == "KEY=private\n"
+
+
+def test_the_person_sees_the_whole_call_with_each_value_set_apart(use, person):
+    use(call("write", path="../a", content="one\npath: b"))
+    assert person.shown == ["path: ../a\ncontent:\n  one\n  path: b"]
+
+
+def test_a_checkout_that_holds_the_home_directory_is_still_the_project(use, project):
+    base = project.home.parent
+    for name in (".git/HEAD", "src/a.py", "home/.ssh/id"):
+        project.write(base / name, "text")
+    calls = call("read", path="src/a.py"), call("read", path="home/.ssh/id")
+    source, key = use(*calls, at=project.home, cwd=base)
+    assert source == "text" and "needs approval" in key

@@ -64,3 +64,8 @@ def test_history_can_tell_which_step_a_command_belongs_to(project):
     run = taskp.prepare(taskp.Request(skill="s"), project.workspace(), Watcher())
     result = bash(ToolContext(run.workspace, run.cancel, run, 0), "echo $TASKP_STEP $$")
     assert [result.text] == started
+
+
+def test_its_directory_may_start_at_home(use, project):
+    project.write("~/x", "")
+    assert use(call("bash", command="pwd", cwd="~")) == f"{project.home}\n"

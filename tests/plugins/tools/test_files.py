@@ -125,3 +125,27 @@ def test_a_range_of_lines_shows_no_part_of_a_secret(use, project):
         declare=[{"name": "key", "type": "password"}],
         inputs={"key": "first half\nsecond half"},
     ) == ["********\n[Lines 2 to 2. There are more; go on with offset=3.]", "b"]
+
+
+def test_a_providers_key_can_be_neither_felt_out_nor_overwritten(use, project):
+    text = f"KEY={project.env['MOCK_API_KEY']}\n"
+    file = project.write("settings.sh", text)
+    found, refusal = use(
+        call("grep", pattern="KEY=mock"), call("write", path="settings.sh", content="KEY=********")
+    )
+    assert found == "[no matches]"
+    assert "would destroy it" in refusal and file.read_text() == text
+
+
+def test_write_does_not_put_back_what_read_could_not_decode(use, project):
+    file = project.write("menu.txt", b"caf\xe9\n")
+    seen, refusal = use(
+        call("read", path="menu.txt"), call("write", path="menu.txt", content="caf\ufffd\ntea\n")
+    )
+    assert seen == "caf\ufffd\n"
+    assert "is not UTF-8" in refusal and file.read_bytes() == b"caf\xe9\n"
+
+
+def test_a_directorys_name_makes_no_file(use, project):
+    assert "names a directory" in use(call("write", path="docs/", content=""))
+    assert not (project.root / "docs").exists()

@@ -121,3 +121,23 @@ def test_ignore_rules_agree_with_git(project):
         if below := {name for name in expected if name.startswith("a/b/")}:
             found = walk(context, "a/b", project.root / "a/b", ["**"])
             assert {name for name, _ in found} == below, rules
+
+
+def test_with_no_repository_the_projects_gitignore_counts_below_it(use, project):
+    for name, text in {".gitignore": "*.log", "src/a.log": "", "src/a.py": ""}.items():
+        project.write(name, text)
+    assert use(call("glob", pattern="src/*")) == "src/a.py"
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="git names these files")
+@pytest.mark.parametrize("own", [".config/git/ignore", "my ignores"])
+def test_the_users_excludes_count_and_a_work_tree_shares_its_repositorys(use, project, own):
+    main = project.write(project.home / "main/.keep", "").parent
+    project.write(project.home / own, "*.bak\n")
+    setup = "git init -q; git -c user.name=A -c user.email=a@b commit -qm a --allow-empty"
+    setup += f"; git worktree add -q {project.root}; echo '*.tmp' > .git/info/exclude"
+    setup += f"; git config --global core.excludesFile '~/{own}'" * (" " in own)
+    subprocess.run(["sh", "-ec", setup], cwd=main, env=project.env, check=True)
+    for name in ("a/x.bak", "a/x.tmp", "a/x.py"):
+        project.write(name, "")
+    assert use(call("glob", pattern="**/x.*"), call("glob", pattern="a/*")) == ["a/x.py"] * 2
