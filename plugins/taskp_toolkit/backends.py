@@ -24,6 +24,7 @@ _NEEDS = {
 }
 _MAY_HAVE = {"cmd": ("capture", "async"), "mcp": ("args", "capture"), "composite": ("parallel",)}
 _ANY_MAY_HAVE = ("type", "name", "description", "required", "append")
+_BASH_FORM = re.compile(r"(?<![$\\])\$(?:\{[#!]|\{(?![\w-]+(?:\}|:-)))?(\w+)")
 
 
 class Param(NamedTuple):
@@ -169,12 +170,20 @@ class Workflow:
     ) -> list[JSON]:
         """`quote` is for the author's own text. `in_bash`: other variables are the shell's."""
         known = [*self._params, *sorted(self._captures)]
+        for name in dict.fromkeys(_BASH_FORM.findall(text) if in_bash else ()):
+            if name in known and not _is_the_shells(name, text):
+                hint = f"write ${{{name}}}; for bash's other forms, start with {name}=${{{name}}}."
+                self._faults.error(
+                    key, f"{name} is no variable of bash, so it would be empty", hint
+                )
         nodes: list[JSON] = []
         for piece in filter(None, split(text)):
             if isinstance(piece, str):
                 nodes.append(quote(piece))
                 continue
             written, fallback, spelling = piece
+            if any(name in known for name in re.findall(r"\$\{(\w+)", fallback or "")):
+                self._faults.error(key, f"the fallback of {written} cannot hold a variable")
             name = written if written in known else written.replace("-", "_")
             if name in known:
                 negated = name in self._params and self._params[name].negated
@@ -194,7 +203,9 @@ class Workflow:
 def _is_the_shells(name: str, script: str) -> bool:
     """Anything else is a slip, and bash would put nothing in its place."""
     name = name.partition("-")[0]
-    return name.isupper() or bool(re.search(rf"(?<![\w{{$/-]){re.escape(name)}\b", script))
+    return name.isupper() or bool(
+        re.search(rf"(?<![\w{{$/-])(?<!\{{[#!]){re.escape(name)}\b", script)
+    )
 
 
 def _captures_in(backend: JSON) -> set[str]:

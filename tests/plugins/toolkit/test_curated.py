@@ -85,6 +85,15 @@ def test_the_shell_keeps_its_own_variables_and_a_slip_is_an_error(kit):
     assert kit.run("app").output == "[${HOME}][it's kept][]\n"
 
 
+@pytest.mark.parametrize("form", ["$file", "${file%.c}", "${#file}", "${OUT:-${file}}"])
+def test_a_form_that_would_lose_a_param_is_an_error(kit, form):
+    kit.workflow({"command": f"echo build/{form}"}, [{"name": "file"}])
+    with pytest.raises(TaskpError, match=r"would be empty|cannot hold a variable"):
+        kit.run("app:go", {"file": "a.c"})
+    kit.workflow({"command": "file=${file}; echo ${file%.c} $file"}, [{"name": "file"}])
+    assert kit.run("app:go", {"file": "a.c"}).output == "a a.c\n"
+
+
 def test_a_failing_step_stops_the_workflow_unless_it_is_not_required(kit):
     kit.workflow(steps(cmd("sh", "-c", "exit 9"), cmd("echo", "deployed")))
     result = kit.run("app")
