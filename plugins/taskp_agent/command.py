@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import click
 
-from taskp import JSON, TaskpError, Workspace
+from taskp import JSON, MASK, TaskpError, Workspace
 from taskp.cli import harmless, print_json, say, show, table
-from taskp_agent.models import default_model, find_route, provider_names
+from taskp_agent.models import default_model, find_route, is_variable, provider_names
 
 
 @click.command("models")
@@ -34,9 +34,10 @@ def _entry(workspace: Workspace, name: str) -> dict[str, JSON]:
     variable, url = route.key_variable(workspace), route.provider.base_url
     if url and "@" in url:
         url = f"{url.partition('//')[0]}//{url.rpartition('@')[2]}"
+    wanted = (text if is_variable(text) else MASK for text in route.provider.key_env)
     return {
         "name": name,
-        "key_env": variable or next(iter(route.provider.key_env), None),
+        "key_env": variable or next(wanted, None),
         "has_key": variable is not None,
         "default_model": route.provider.default_model,
         "base_url": url,

@@ -61,7 +61,7 @@ class Route(NamedTuple):
             raise TaskpError(message, code=ExitCode.CONFIG)
         if not wanted or self.key_is_optional:
             return None
-        if not re.fullmatch(r"[A-Za-z_]\w{0,39}|[A-Z0-9_]+", wanted[0]):
+        if not is_variable(wanted[0]):
             message = f"api_key_env of {name} must be the name of a variable, not the key itself"
             raise TaskpError(message, code=ExitCode.CONFIG)
         raise TaskpError(
@@ -85,6 +85,11 @@ class Model(NamedTuple):
         """How much it can read, as far as is known before it refuses a request."""
         usual = self.route.provider.options.get("context_tokens", CONTEXT_TOKENS)
         return int(self.route.settings.get("context_tokens", usual))
+
+
+def is_variable(text: str) -> bool:
+    """Whether `api_key_env` looks like a name. If not it is the key itself, and is never shown."""
+    return bool(re.fullmatch(r"[A-Za-z_]\w{0,29}|[A-Z0-9_]+|[a-z_]+", text))
 
 
 def inherited_option(run: Run | None, name: str) -> JSON:

@@ -146,3 +146,11 @@ def test_a_token_that_a_provider_makes_is_masked(project, agent):
     """
     project.plugin("own", source)
     assert agent("-m", "own/x").out == "a ********\n"
+
+
+@pytest.mark.parametrize("key", ["sk-ant-0123456789", "AIzaSy" + "aB3" * 11])
+def test_a_key_that_stands_in_place_of_its_variable_is_never_shown(project, agent, model, key):
+    project.config(f'[ai.providers.mock]\napi_key_env = "{key}"\n')
+    outcomes = [agent(), project.run("models"), project.run("models", "--json")]
+    assert "not the key itself" in outcomes[0].err
+    assert key not in str(outcomes)
