@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from threading import RLock
 from typing import Any, Literal
@@ -79,6 +80,8 @@ class Run:
         """Joins the result's JSON form."""
         self.state: dict[str, Any] = {}
         """For plugins to keep things in, under their own names."""
+        self.approvers: dict[str, Callable[[Approval], Verdict | None]] = {}
+        """Approvers for this run alone, by plugin; they act like `taskp_approve`."""
         self.error: TaskpError | None = None
         """Why the run fails, once it does."""
         self.secrets: Secrets = parent.secrets if parent else Secrets()
@@ -204,7 +207,9 @@ class Run:
         mask = self.secrets.mask
         approval = approval._replace(title=mask(approval.title), detail=mask(approval.detail))
         plugins = self.workspace.plugins
-        for plugin, judge in plugins.implementations("taskp_approve", run=self, approval=approval):
+        judges = [*plugins.implementations("taskp_approve", run=self, approval=approval)]
+        judges += [(plugin, partial(each, approval)) for plugin, each in self.approvers.items()]
+        for plugin, judge in judges:
             try:
                 verdict = judge()
                 if verdict is not None and not isinstance(verdict, Verdict):

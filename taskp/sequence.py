@@ -134,7 +134,11 @@ def _approve(run: Run, index: int, parts: Parts) -> None:
     step = run.steps[index]
     required = step.confirm or run.request.confirm_steps
     # Describing a step costs time, so only do it for somebody who will look.
-    if required or run.workspace.plugins.manager.hook.taskp_approve.get_hookimpls():
+    if (
+        required
+        or run.approvers
+        or run.workspace.plugins.manager.hook.taskp_approve.get_hookimpls()
+    ):
         detail = describe_step(run, step, parts)
         run.approve(Approval("step", step_label(run, index), detail, step.kind, required=required))
 

@@ -27,7 +27,9 @@ _CODE = f"{PREFIX}code"
 _QUIETLY_REPORT = f"{{ {REPORT} && :; }} 2>/dev/null"
 _MAY_TRAP = r"\b(?:trap|source|eval)\b|(?<![^\s;&|({])\.\s"
 _MAY_EXPORT = (
-    r"[=$\\]|\(\(|-v|\{\w+\}[<>]"
+    r"(?m)=|\(\(|\$\[|-v|\{\w+\}[<>]"
+    # An expansion that names the command, as in `$(minikube docker-env)`, may be any of these.
+    r"""|(?:^|[;&|(){!]|\b(?:do|then|else|if|elif|while|until|command|builtin|time))\s*+"?[$`]"""
     r"|\b(?:coproc|declare|export|for|getopts|let|mapfile|read|readarray|select|typeset|unset)\b"
 )
 _MAY_PROMPT = r"\bread\s[^\n]{0,80}-\w*p"
