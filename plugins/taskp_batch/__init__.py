@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from taskp import JSON, RunOption, TaskpError, hookimpl, hookspec, lazy, record
@@ -70,13 +71,12 @@ def taskp_pools() -> Iterator[Pool]:
 
 @hookimpl
 def taskp_commands() -> Iterator[RunOption]:
-    for name, metavar, convert, text in [
-        ("each", "FILE", str, "Run once for each row of a CSV or JSON Lines file; - is stdin."),
-        ("jobs", "N", _count, "With --each: how many rows run at once."),
-        ("pool", "NAME", str, "With --each: where the rows run."),
-    ]:
-        run_each = lazy("taskp_batch.command:run_each")
-        yield RunOption(name=name, metavar=metavar, type=convert, help=text, takes_over=run_each)
+    # Each takes over, so that one without --each is refused before any input is asked for.
+    option = partial(RunOption, takes_over=lazy("taskp_batch.command:run_each"))
+    text = "Run once for each row of a CSV or JSON Lines file; - is stdin."
+    yield option(name="each", metavar="FILE", help=text)
+    yield option(name="jobs", metavar="N", type=_count, help="With --each: rows to run at once.")
+    yield option(name="pool", metavar="NAME", help="With --each: where the rows run.")
 
 
 @hookimpl

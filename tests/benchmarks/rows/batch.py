@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import replace
 
-from harness import OURS, Failed, Target, row
+from harness import OURS, Target, row
 
 SKILL = """\
 ---
@@ -21,7 +21,6 @@ printf 'hello-%s\\n' {{who}}
 ```
 """
 PEER_ROWS = 100
-GROWTH_LIMIT = 1.25
 
 
 def greeted(count):
@@ -64,10 +63,8 @@ def thousand(tool):
     yield scaled
 
 
-@row("10,000 one-step rows (one round), within 1.25 times the memory of 1,000", budget=1)
+@row("10,000 one-step rows (one round)", target=Target(mb=45), budget=1)
 def ten_thousand(tool):
-    small, large = each(tool, 1000), each(tool, 10_000)
-    if large.memory > small.memory * GROWTH_LIMIT:
-        raise Failed(f"memory grew from {small.memory:,} to {large.memory:,} bytes")
+    sample = each(tool, 10_000)
     # One round is long enough to be steady, so it stands for all of them.
-    yield lambda: large
+    yield lambda: sample
