@@ -9,7 +9,9 @@ from taskp import Command, hookimpl, lazy
 
 @hookimpl
 def taskp_commands() -> Iterator[Command]:
-    yield Command(name="init", help="Start a new skill.", command=lazy("taskp_scaffold.init:init"))
+    yield Command(
+        name="init", help="Start a new skill or plugin.", command=lazy("taskp_scaffold.init:init")
+    )
     yield Command(
         name="setup",
         help="Create .taskp with a config.",

@@ -37,9 +37,19 @@ BODIES = {
     help="Whether bash or a model carries it out.",
 )
 @click.option("-a", "--actions", metavar="A,B", default="", help="Give it these actions.")
+@click.option("--plugin", is_flag=True, help="Write a plugin instead, to the folder taskp-NAME.")
 @click.pass_obj
-def init(workspace: Workspace, name: str, at_home: bool, mode: str, actions: str) -> None:
+def init(
+    workspace: Workspace, name: str, at_home: bool, mode: str, actions: str, plugin: bool
+) -> None:
     """Write a skill that already runs, to .taskp/skills/NAME/SKILL.md."""
+    if plugin:
+        if at_home or actions or mode != "template":
+            raise click.UsageError("--global, --mode and --actions are for a skill, not a plugin.")
+        from taskp_scaffold.package import write_plugin
+
+        write_plugin(workspace, name)
+        return
     names = list(dict.fromkeys(actions.replace(",", " ").split()))
     for word in (name, *names):
         if not NAME.fullmatch(word):

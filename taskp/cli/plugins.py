@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from contextlib import suppress
 
 import click
 
+from taskp import hookspecs
 from taskp.cli.console import print_json, say, show, table
-from taskp.errors import ExitCode, TaskpError, did_you_mean
+from taskp.errors import ExitCode
 from taskp.offers import Offer
 from taskp.records import JSON
-from taskp.references import Lazy
 from taskp.registry import Plugin, Registry
 from taskp.workspace import Workspace
 
 
 @click.command("plugins")
 @click.option(
-    "--check", is_flag=True, help="Load every lazy reference and look for misspelt hooks."
+    "--check",
+    is_flag=True,
+    help="Load every lazy reference, and look for misspelt hooks and names offered twice.",
 )
 @click.option("--json", is_flag=True, help="Print a JSON array.")
 @click.pass_obj
@@ -26,16 +28,20 @@ def plugins(workspace: Workspace, check: bool, json: bool) -> int:
     registry = workspace.plugins
     specs = {name: hook.spec for name, hook in vars(registry.manager.hook).items() if hook.spec}
     registrations = [n for n, spec in specs.items() if not spec.argnames and n != "taskp_hookspecs"]
-    offers = [pair for hook in registrations for pair in registry.offers(hook)]
+    offers = [pair for hook in registrations for pair in _offers(registry, hook)]
+    offers = [pair for pair in offers if registry.manager.has_plugin(pair[0])]
     entries: list[JSON] = []
     for plugin in registry.plugins:
-        own = [offer for name, offer in offers if name == plugin.name and not plugin.error]
+        own = [offer for name, offer in offers if name == plugin.name]
         by_kind: dict[str, list[str]] = {}
         for offer in own:
             by_kind.setdefault(offer.kind, []).append(offer.name)
         hooks = [hook for hook in _hooks(registry, plugin) if hook not in registrations]
         faults = [plugin.error] if plugin.error else []
-        faults += _faults(registry, plugin, own, list(specs)) if check else []
+        if check and plugin.state == "active":
+            from taskp.cli.plugin_faults import plugin_faults
+
+            faults += plugin_faults(workspace, plugin, own, specs)
         entries.append(
             {
                 "name": plugin.name,
@@ -57,6 +63,17 @@ def plugins(workspace: Workspace, check: bool, json: bool) -> int:
     return ExitCode.CONFIG if check and faulty else 0
 
 
+def _offers(registry: Registry, hook: str) -> list[tuple[str, Offer]]:
+    if hasattr(hookspecs, hook):
+        return list(registry.offers(hook))
+    # A plugin's own hook may yield anything, which is no fault of those who implement it.
+    found: list[tuple[str, Offer]] = []
+    for name, call in registry.implementations(hook):
+        with suppress(Exception):
+            found += [(name, item) for item in call() if getattr(item, "hook", None) == hook]
+    return found
+
+
 def _hooks(registry: Registry, plugin: Plugin) -> list[str]:
     callers = registry.manager.get_hookcallers(plugin.module) if plugin.state == "active" else None
     return sorted({caller.name for caller in callers or ()})
@@ -67,28 +84,3 @@ def _summary(entry: JSON) -> str:
     parts = [f"{kind}: {', '.join(names)}" for kind, names in offers.items()]
     parts += [f"hooks: {', '.join(h.removeprefix('taskp_') for h in hooks)}"] if hooks else []
     return "; ".join(errors or parts)
-
-
-def _faults(
-    registry: Registry, plugin: Plugin, offers: list[Offer], known: list[str]
-) -> Iterator[str]:
-    if plugin.state != "active":
-        return
-    hooks = _hooks(registry, plugin)
-    for hook in hooks:
-        found = getattr(registry.manager.hook, hook).get_hookimpls()
-        if hook not in known and not all(
-            f.optionalhook for f in found if f.plugin is plugin.module
-        ):
-            near = did_you_mean(hook, known) or "see the hook reference."
-            yield f"there is no hook {hook}; {near}"
-    for name in dir(plugin.module):
-        if name in known and name not in hooks and callable(getattr(plugin.module, name)):
-            yield f"{name} lacks the @hookimpl decorator"
-    for offer in offers:
-        for reference in vars(offer).values():
-            if isinstance(reference, Lazy):
-                try:
-                    reference.load()
-                except TaskpError as error:
-                    yield f"{offer.kind} {offer.name}: {error.message}"
