@@ -64,12 +64,12 @@ def _require_taskp(client: Client) -> None:
     def is_installed() -> bool:  # Nested, so that it is pickled whole.
         from importlib.util import find_spec
 
-        return find_spec("taskp_dask") is not None
+        return all(map(find_spec, ("taskp", "taskp_dask")))
 
     answers = client.run(is_installed, on_error="ignore")
     if lacking := sorted(worker for worker, has_it in answers.items() if not has_it):
         message = f"taskp-dask is not installed on {', '.join(lacking)}"
-        hint = "install it where the scheduler and each worker run."
+        hint = "install it and taskp where the scheduler and each worker run."
         raise TaskpError(message, code=ExitCode.CONFIG, hint=hint)
 
 
