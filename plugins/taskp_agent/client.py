@@ -75,7 +75,7 @@ class Client:
         try:
             for chunk in chunks:
                 self._stage.check()
-                for text, reasoning in answer.add(chunk):
+                for text, reasoning in _add(answer, chunk):
                     self._stage.stream(text, reasoning)
         finally:
             if isinstance(chunks, Generator):
@@ -105,6 +105,14 @@ class Client:
                 error.hint = f"name the variable that holds its key as api_key_env in {table}."
         error.message = self._stage.mask(message + (f" (try {attempt + 1})" if attempt else ""))
         return error
+
+
+def _add(answer: Assembly, chunk: JSON) -> list[tuple[str, bool]]:
+    try:
+        return list(answer.add(chunk))
+    except (AttributeError, KeyError, TypeError):
+        message = f"the server sent what is no Chat Completions chunk: {str(chunk)[:200]}"
+        raise ProviderError(message, hint="check the provider's api_type.") from None
 
 
 def _pause(error: ProviderError, attempt: int) -> float | None:

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from taskp import Approval, Listing, Result, Scope, SkillSource, Verdict, Workspace, hookimpl, lazy
+from taskp import Listing, Result, Scope, SkillSource, Workspace, hookimpl, lazy
 
 if TYPE_CHECKING:
     from taskp import Claim, Run
@@ -45,6 +45,7 @@ def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
     from taskp_agent_skills.invocation import Invocation
 
     invocation = run.state[KEY] = Invocation(run)
+    run.approvers[KEY] = invocation.policy.judge
     return invocation.prepare()
 
 
@@ -53,14 +54,6 @@ def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
     if KEY in run.state:
         run.state[KEY].run_inline_commands()
     return (yield)
-
-
-@hookimpl
-def taskp_approve(run: Run, approval: Approval) -> Verdict | None:
-    if KEY not in run.state or approval.kind != "tool":
-        return None
-    verdict: Verdict | None = run.state[KEY].policy.judge(approval)
-    return verdict
 
 
 @hookimpl(optionalhook=True)

@@ -41,6 +41,8 @@ class Policy:
 
     def judge(self, approval: Approval) -> Verdict | None:
         """The objection to a tool call, if there is one."""
+        if approval.kind != "tool":
+            return None
         limits = self._patterns(self._disallowed, approval.name)
         for pattern in limits:
             if pattern is None or self._applies(pattern, approval, surely=False):

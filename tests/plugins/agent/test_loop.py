@@ -266,3 +266,9 @@ def test_near_the_limit_large_arguments_are_shortened_too(project, agent, model)
     oldest = json.loads(model.requests[-1].messages[2]["tool_calls"][0]["function"]["arguments"])
     assert oldest["path"] == "f0" and "left out here" in oldest["content"]
     assert {file.read_text() for file in project.root.glob("f*")} == {"x" * 6000}
+
+
+def test_a_chunk_of_another_shape_is_named(agent, model):
+    model.script(Reply(events=[{"choices": [None]}]))
+    result = agent()
+    assert result.code == 1 and "no Chat Completions chunk" in result.err
