@@ -228,9 +228,11 @@ class Recorder:
         """Take out what was recorded before it was known to be secret."""
         assert self._journal
         with open(self._journal.path, "rb") as file:
-            entries = join_output(read_entries(file))
-        if (concealed := [self._conceal(entry) for entry in entries]) != entries:
-            self._journal.write(concealed)
+            # Notes are never concealed, and a batch has too many to hold for nothing.
+            entries = join_output(each for each in read_entries(file) if each["type"] != "note")
+            if any(self._conceal(entry) != entry for entry in entries):
+                file.seek(0)
+                self._journal.write(map(self._conceal, join_output(read_entries(file))))
 
     def _end_output(self, step: int | None, *, failed: bool) -> None:
         if clip := self._clips.pop(step, None):
