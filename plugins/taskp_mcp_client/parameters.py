@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
-from taskp import JSON, Input, as_text
+from taskp import JSON, Input, as_text, match_input
 
 NODE_LIMIT = 2_000
 """How far references are written out for one parameter; they can nest without end."""
@@ -34,8 +34,10 @@ def parameters(schema: JSON) -> dict[str, JSON]:
 
 def inputs_of(schema: JSON) -> Iterator[Input]:
     """An input for each parameter. None has a default: what is left out, the server fills in."""
-    required = schema.get("required")
-    for name, part in parameters(schema).items():
+    required, parts = schema.get("required"), parameters(schema)
+    for name, part in parts.items():
+        # Claimed, or a parameter such as `force` would go to taskp and never reach the tool.
+        spellings = dict.fromkeys(word.replace("_", "-") for word in (name, name.lower()))
         types = json_types(part) - {"null"}
         if not types or "string" in types:
             kind = "text"
@@ -52,7 +54,7 @@ def inputs_of(schema: JSON) -> Iterator[Input]:
             message=" ".join(filter(None, words)),
             choices=choices if closed else (),
             required=isinstance(required, list) and name in required,
-            flags=[f"--{name.casefold().replace('_', '-')}"],
+            flags=[f"--{word}" for word in spellings if match_input(word, parts) == name],
             ask=False,
             may_be_empty=kind == "text",
             schema=part,

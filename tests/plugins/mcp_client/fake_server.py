@@ -26,6 +26,7 @@ ECHO = {
         "force": {"type": "boolean"},
         "json": {"type": "boolean"},
         "from": {"type": "string"},
+        "From": {"type": "string"},
         "tags": {"type": "array", "items": {"type": "string"}},
         "colour": {"type": "string", "enum": ["red", "green"]},
         "note": {"anyOf": [{"type": "string"}, {"type": "null"}]},

@@ -77,8 +77,8 @@ def test_text_that_is_not_unicode_is_refused_going_out_and_replaced_coming_in(fa
 
 def test_a_parameter_named_like_a_flag_of_taskp_reaches_the_tool(project, fake):
     fake.define()
-    words = ["fake", "echo", "--text", "a", "--force", "--from=me", "--json"]
-    sent = {"text": "a", "force": True, "json": True, "from": "me"}
+    words = ["fake", "echo", "--text", "a", "--force", "--from=me", "--From", "you", "--json"]
+    sent = {"text": "a", "force": True, "json": True, "from": "me", "From": "you"}
     assert project.run(*words).json == sent
     assert json.loads(project.run("run", "--json", *words).json["output"]) == sent
 
