@@ -13,8 +13,9 @@ from harness import MB, OURS, Failed, Sample, Target, row
 SKILL = "---\nname: {name}\ndescription: Add\n---\n```bash\necho $((40 + 2))\n```\n"
 FIVE_BASHES = Target(ratio=5, over="bash")
 CALLS_IN_A_ROUND = 20
-# The allocator moves by about this much whatever the number of calls.
-MEMORY_NOISE = 2 * MB
+# What the allocator's arenas move by in 1,000 calls. A leak of 150 bytes a call is more.
+LEVEL = 0.15 * MB
+MOST_ROUNDS_TO_LEVEL = 15
 
 
 class Server:
@@ -99,21 +100,29 @@ def many_skills(tool):
     yield from one_call(tool, 2000)
 
 
-@row("1,000 calls, 20 at a time, with no growth", budget=25)
+@row("1,000 calls, 20 at a time; memory levels off", budget=25)
 def load(tool):
     usages = []
 
     def one_round():
+        usages.append(None)
         elapsed = seconds(lambda: server.call(1000, at_once=20))
-        usages.append(server.usage())
+        usages[-1] = server.usage()
         return Sample(elapsed, usages[-1][0])
 
-    # Pruning lists the history's records, so let the warm-up fill it.
-    tool.write(tool.home / ".taskp/config.toml", "[history]\nmax_runs = 500\n")
+    def is_level():
+        sizes = [memory for memory, _ in usages[-3:]]
+        return len(sizes) == 3 and all(b - a < LEVEL for a, b in itertools.pairwise(sizes))
+
     with serving(tool, 1) as server:
         yield one_round
-    # The first entry is from the warm-up, which made the threads.
-    if len(usages) > 1 and usages[0][0]:
-        (memory, files), (memory_after, files_after) = usages[0], usages[-1]
-        if files_after > files or memory_after > memory + MEMORY_NOISE:
-            raise Failed(f"bytes and open files grew from {usages[0]} to {usages[-1]}")
+        if not (usages and all(usages) and usages[0][0]):
+            return
+        # pathlib interns names, so the first few thousand calls touch, page by page, the
+        # interpreter's table of interned strings: about 3 MB, once.
+        while not is_level():
+            if len(usages) >= MOST_ROUNDS_TO_LEVEL:
+                raise Failed(f"memory keeps growing: {[memory for memory, _ in usages]}")
+            one_round()
+    if usages[-1][1] > usages[0][1]:
+        raise Failed(f"open files grew from {usages[0][1]} to {usages[-1][1]}")
