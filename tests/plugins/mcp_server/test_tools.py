@@ -110,7 +110,7 @@ def test_inputs_become_a_schema_and_pass_the_command_lines_checks(project, serve
     }
     given = {"target": "staging", "fast": True, "tag": "v$(touch x)", "data": "a", "count": None}
     reply = client.call("deploy", given | {wire_name("名前"): "é"})
-    assert reply.text == "staging 2 eu true v$(touch x) a é\n"
+    assert reply.text == 'staging 2 eu true v$(touch x) "a" é\n'
     for arguments, complaint in [
         ({"target": "moon"}, 'target: "moon" is not one of staging, production'),
         ({"target": "staging", "count": 1.5}, 'count: "1.5" is not a whole number'),
