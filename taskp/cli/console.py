@@ -75,8 +75,10 @@ def duration(milliseconds: int) -> str:
     """A time as a person says it."""
     if milliseconds < 1000:
         return f"{milliseconds} ms"
-    minutes, seconds = divmod(milliseconds / 1000, 60)
-    return f"{minutes:.0f} min {seconds:.0f} s" if minutes else f"{seconds:.1f} s"
+    if (seconds := round(milliseconds / 1000, 1)) < 60:
+        return f"{seconds} s"
+    minutes, rest = divmod(round(milliseconds / 1000), 60)
+    return f"{minutes} min {rest} s"
 
 
 def print_json(data: JSON) -> None:
