@@ -15,7 +15,7 @@ T = TypeVar("T")
 def record(cls: type[T]) -> type[T]:
     """Make `cls` a frozen, keyword-only dataclass.
 
-    `dataclass` compiles six methods for each class, which was a fifth of a short run's time.
+    `dataclass` compiles six methods for each class, which is slow enough to show in start-up.
     Records share theirs.
     """
     dataclass(init=False, repr=False, eq=False, kw_only=True)(cls)

@@ -15,7 +15,7 @@ def main() -> None:
     """Serve requests until stdin ends."""
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Whatever litellm prints stays out of the replies.
-    # Collecting garbage among litellm's 2,500 modules is a third of the time to import them.
+    # Collecting garbage among litellm's many modules would slow their import a great deal.
     gc.disable()
     try:
         if "SSL_CERT_FILE" not in os.environ:

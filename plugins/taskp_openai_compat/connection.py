@@ -1,6 +1,6 @@
 """One HTTP connection that lasts for a conversation.
 
-It is built on http.client, which imports in a quarter of the time of any other client.
+It is built on http.client, which imports much faster than the client libraries.
 """
 
 from __future__ import annotations
