@@ -11,8 +11,16 @@ from typing import TYPE_CHECKING
 
 from taskp.cache import digest
 from taskp.config import config_keys, config_path
-from taskp.errors import ExitCode, Place, Problem, TaskpError, did_you_mean
-from taskp.frontend import Approval, ChildFrontend, Frontend, Question, RefusedError, Verdict
+from taskp.errors import ExitCode, Place, Problem, TaskpError, describe_error, did_you_mean
+from taskp.frontend import (
+    Approval,
+    ChildFrontend,
+    Frontend,
+    Question,
+    RefusedError,
+    Verdict,
+    yes_or_no,
+)
 from taskp.hookspecs import hookimpl, hookspec
 from taskp.offers import (
     Command,
@@ -34,7 +42,7 @@ from taskp.offers import (
 from taskp.plan import FaultyPlanError, Progress, Request, Result, Step, StepResult
 from taskp.records import JSON, record
 from taskp.references import lazy, load
-from taskp.skill import Input, Listing, Scope, Skill
+from taskp.skill import Input, Listing, Scope, Skill, fold_name
 from taskp.slots import MASK, Parts, Slot, plain_text
 from taskp.templates import (
     BINDINGS,
@@ -55,7 +63,6 @@ if TYPE_CHECKING:
     from taskp.answers import (
         MissingInputError,
         as_text,
-        input_choices,
         input_question,
         input_schema,
         input_type,
@@ -64,9 +71,9 @@ if TYPE_CHECKING:
     )
     from taskp.catalog import all_listings, find_skill, list_skills, runnable
     from taskp.lifecycle import execute, prepare, run, start
-    from taskp.lineage import Lineage
-    from taskp.masking import Secrets
-    from taskp.output import Tail
+    from taskp.lineage import Lineage, new_run_id
+    from taskp.masking import SHORTEST_GUESS, Secrets
+    from taskp.output import Excerpt, Tail
     from taskp.planning import plan_skill, skill_problems, variable_names
     from taskp.preview import selected_steps, step_index, step_label
     from taskp.running import Run, input_variable
@@ -78,6 +85,7 @@ __all__ = [
     "ENCODINGS",
     "JSON",
     "MASK",
+    "SHORTEST_GUESS",
     "Approval",
     "ChildFrontend",
     "Claim",
@@ -85,6 +93,7 @@ __all__ = [
     "Compiled",
     "ConfigKey",
     "ContextSource",
+    "Excerpt",
     "Executor",
     "ExitCode",
     "FaultyPlanError",
@@ -136,13 +145,14 @@ __all__ = [
     "compile_text",
     "config_keys",
     "config_path",
+    "describe_error",
     "did_you_mean",
     "digest",
     "execute",
     "find_skill",
+    "fold_name",
     "hookimpl",
     "hookspec",
-    "input_choices",
     "input_question",
     "input_schema",
     "input_type",
@@ -153,6 +163,7 @@ __all__ = [
     "load",
     "make_slot",
     "match_input",
+    "new_run_id",
     "parse_input",
     "plain_text",
     "plan_skill",
@@ -167,6 +178,7 @@ __all__ = [
     "step_index",
     "step_label",
     "variable_names",
+    "yes_or_no",
 ]
 
 if not TYPE_CHECKING:

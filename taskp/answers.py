@@ -13,7 +13,7 @@ from taskp.errors import ExitCode, Problem, TaskpError, did_you_mean
 from taskp.frontend import Question, RefusedError
 from taskp.offers import InputType
 from taskp.records import JSON
-from taskp.skill import Input, Skill
+from taskp.skill import Input, Skill, fold_name
 from taskp.slots import plain_text
 from taskp.templates import RESERVED, Value, Values, compile_text
 
@@ -134,8 +134,7 @@ def match_input(name: str, names: Collection[str]) -> str | None:
     """The input that `name` spells: exactly, or else alone in any case and with `-` for `_`."""
     if name in names:
         return name
-    folded = name.strip().casefold().replace("-", "_")
-    alike = [known for known in names if known.casefold().replace("-", "_") == folded]
+    alike = [known for known in names if fold_name(known) == fold_name(name)]
     return alike[0] if len(alike) == 1 else None
 
 

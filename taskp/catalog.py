@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from taskp.errors import ExitCode, TaskpError, did_you_mean
+from taskp.errors import ExitCode, TaskpError, describe_error, did_you_mean
 from taskp.offers import SkillSource
-from taskp.registry import describe
 from taskp.skill import Listing, Skill
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ def all_listings(workspace: Workspace, name: str | None = None) -> list[Listing]
         except TaskpError:
             raise
         except Exception as error:
-            problem = f"the skill source {source.name} failed: {describe(error)}"
+            problem = f"the skill source {source.name} failed: {describe_error(error)}"
             if name is not None:
                 # It may hold this name, and another skill must not run in its place.
                 raise TaskpError(problem, hint="mend or disable its plugin.") from error

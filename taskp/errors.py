@@ -90,6 +90,12 @@ class TaskpError(Exception):
         return "\n".join(p.format(cwd) for p in self.problems if p.severity == "error")
 
 
+def describe_error(error: BaseException) -> str:
+    """Any exception as one line."""
+    text = " ".join(str(error).split())
+    return text if isinstance(error, TaskpError) else f"{type(error).__name__}: {text}"
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     """A hint that names the nearest of `known`, if any is near."""
     import difflib

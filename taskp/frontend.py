@@ -15,6 +15,14 @@ if TYPE_CHECKING:
 OUTPUT_LIMIT = 10_000_000
 
 
+def yes_or_no(text: str | None) -> bool | None:
+    """What a toggle's answer or default says, as people and programs spell it; None if neither."""
+    word = (text or "").strip().casefold()
+    if word in ("true", "yes", "y", "on", "1"):
+        return True
+    return False if word in ("false", "no", "n", "off", "0") else None
+
+
 class Question(NamedTuple):
     """A value to ask a person for."""
 

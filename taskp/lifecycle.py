@@ -10,17 +10,16 @@ from pathlib import Path
 
 from taskp.answers import collect_inputs
 from taskp.catalog import find_skill, runnable
-from taskp.errors import TaskpError
+from taskp.errors import TaskpError, describe_error
 from taskp.events import RunFinished, RunStarted
 from taskp.frontend import Frontend, RefusedError
 from taskp.lineage import Lineage
 from taskp.offers import RunOption
 from taskp.plan import Request, Result, Status
 from taskp.planning import plan_skill
-from taskp.preview import fill_title, planned_steps, verify_steps
+from taskp.preview import fill_title, verify_steps
 from taskp.process import Cancel
 from taskp.records import JSON
-from taskp.registry import describe
 from taskp.running import Run
 from taskp.sequence import run_steps
 from taskp.templates import Value
@@ -117,7 +116,9 @@ def prepare(
 def start(run: Run) -> Result:
     """The second half of `execute`. From here on a failure is a Result, not an exception."""
     if run.request.dry_run:
-        return _planned(run)
+        from taskp.dry_run import dry_result
+
+        return dry_result(run)
     run.started = time.monotonic()
     run.emit(RunStarted(run))
     try:
@@ -125,7 +126,7 @@ def start(run: Run) -> Result:
         if run.error and result.ok:  # A wrapper objected after the steps.
             result = _result(run)
     except Exception as error:
-        run.stop(error if isinstance(error, TaskpError) else TaskpError(describe(error)))
+        run.stop(error if isinstance(error, TaskpError) else TaskpError(describe_error(error)))
         result = _result(run)
     run.emit(RunFinished(run, result))
     return result
@@ -169,20 +170,4 @@ def _result(run: Run) -> Result:
         log=run.log_text(),
         error=error,
         extra=run.extra,
-    )
-
-
-def _planned(run: Run) -> Result:
-    from taskp.plan_text import plan_json, plan_text
-
-    steps = planned_steps(run)
-    return Result(
-        run_id=run.id,
-        session_id=run.session_id,
-        skill=run.skill.ref,
-        mode=run.skill.mode,
-        status="planned",
-        exit_code=0,
-        output=plan_text(run, steps),
-        extra={**run.extra, "steps": plan_json(steps), "output": ""},
     )

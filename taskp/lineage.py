@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,11 @@ from taskp.errors import TaskpError
 from taskp.skill import Skill
 
 VARIABLE = "TASKP_LINEAGE"
+
+
+def new_run_id() -> str:
+    """An ID that no other run has."""
+    return f"tskp_{os.urandom(6).hex()}"
 
 
 class Lineage(NamedTuple):

@@ -1,9 +1,11 @@
-"""Keeping the end of a stream in bounded memory."""
+"""Keeping the end of a stream, or both of its ends, in bounded memory."""
 
 from __future__ import annotations
 
 from collections import deque
 from threading import Lock
+
+from taskp.masking import Secrets
 
 
 class Tail:
@@ -38,3 +40,35 @@ class Tail:
     def text(self) -> str:
         """What is kept, with bytes that are not UTF-8 replaced."""
         return self.bytes().decode(errors="replace")
+
+
+class Excerpt:
+    """The first `start` and last `end` bytes of a stream, masked first so no cut halves a secret.
+
+    `gap` stands between the two if anything was dropped, formatted with the number of bytes.
+    """
+
+    def __init__(self, secrets: Secrets, *, start: int, end: int, gap: str) -> None:
+        self._secrets, self._limit, self._gap = secrets, start, gap
+        self._mask = secrets.stream()
+        self._start = b""
+        self._end = Tail(end)
+
+    def add(self, data: bytes) -> None:
+        """Append bytes."""
+        self._keep(self._mask.feed(data))
+
+    def text(self) -> str:
+        """What is kept, once the stream has ended."""
+        self._keep(self._mask.flush())
+        dropped = self._end.total - self._end.limit
+        gap = f"\n{self._gap.format(dropped)}\n" if dropped > 0 else ""
+        kept = self._start + gap.encode() + self._end.bytes()
+        # Something in it may have turned out to be secret since it came.
+        return self._secrets.mask(kept.decode(errors="replace"))
+
+    def _keep(self, data: bytes) -> None:
+        room = self._limit - len(self._start)
+        self._start += data[:room]
+        if len(data) > room:
+            self._end.add(data[room:])

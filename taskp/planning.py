@@ -11,7 +11,7 @@ from taskp.errors import ExitCode, Place, Problem, TaskpError
 from taskp.offers import Executor, InputType, StepKind
 from taskp.plan import FaultyPlanError, Step
 from taskp.skill import Input, Skill
-from taskp.templates import RESERVED, Value, compile_text
+from taskp.templates import RESERVED, compile_text
 
 if TYPE_CHECKING:
     from taskp.workspace import Workspace
@@ -141,19 +141,12 @@ def _step_problems(workspace: Workspace, skill: Skill, steps: Sequence[Step]) ->
 
 
 def _reviews(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
-    secret = {step.capture for step in steps if step.secret} | {
+    secret = {step.capture for step in steps if step.secret and step.capture} | {
         spec.name
         for spec in skill.inputs
         if (kind := workspace.plugins.find(InputType, spec.type)) and kind.secret
     }
     for step in steps:
-        if not (review := workspace.plugins.one(StepKind, step.kind).review):
-            continue
-        # Once with every condition true and once with every one false, to see both branches.
-        for text in ("1", ""):
-            values = {n: Value(text, text, n in secret) for n in step.template.names}
-            try:
-                parts = step.template.render(workspace, values)
-            except TaskpError:
-                continue
-            yield from review(step, parts) if parts else ()
+        if review := workspace.plugins.one(StepKind, step.kind).review:
+            for parts in step.template.samples(workspace, secret):
+                yield from review(step, parts)

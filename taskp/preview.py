@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
 from taskp.errors import TaskpError, did_you_mean
 from taskp.offers import StepKind
@@ -15,24 +14,6 @@ from taskp.slots import Parts, plain_text
 from taskp.templates import Value, Values, compile_text
 
 TITLE_LIMIT = 120
-
-
-class PlannedStep(NamedTuple):
-    """One step as a dry run shows it."""
-
-    number: int
-    step: Step
-    text: str | None
-    """None: it will not run."""
-    awaits: Sequence[str]
-    """Captures that it depends on, shown as `<name>`; they may yet change what runs."""
-    is_over: bool = False
-    """An earlier attempt at the run dealt with it."""
-
-    @property
-    def status(self) -> str:
-        """`planned`, `skipped` or `finished`."""
-        return "finished" if self.is_over else "skipped" if self.text is None else "planned"
 
 
 def step_label(run: Run, index: int) -> str:
@@ -91,27 +72,14 @@ def describe_step(run: Run, step: Step, parts: Parts) -> str:
 
 def verify_steps(run: Run) -> None:
     """Refuse the run now if a step that is sure to come could not run."""
-    for _, step, parts, awaits in _look_ahead(run):
+    for _, step, parts, awaits in look_ahead(run):
         verify = run.workspace.plugins.one(StepKind, step.kind).verify
         if verify and parts is not None and not awaits:
             verify(run, step, parts)
 
 
-def planned_steps(run: Run) -> list[PlannedStep]:
-    """Every step, as the run would carry it out."""
-    return [
-        PlannedStep(
-            index + 1,
-            step,
-            None if parts is None else describe_step(run, step, parts),
-            awaits,
-            index in run.results and run.results[index].status != "skipped",
-        )
-        for index, step, parts, awaits in _look_ahead(run)
-    ]
-
-
-def _look_ahead(run: Run) -> Iterator[tuple[int, Step, Parts | None, Sequence[str]]]:
+def look_ahead(run: Run) -> Iterator[tuple[int, Step, Parts | None, Sequence[str]]]:
+    """Each step with its position, its text (None: it will not run) and the captures it awaits."""
     chosen = selected_steps(run)
     values = dict(run.values)
     pending: set[str] = set()

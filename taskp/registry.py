@@ -14,7 +14,7 @@ import pluggy
 
 from taskp import hookspecs
 from taskp.cache import Cache, digest
-from taskp.errors import ExitCode, Place, TaskpError, did_you_mean
+from taskp.errors import ExitCode, Place, TaskpError, describe_error, did_you_mean
 from taskp.offers import Offer
 
 GROUP = "taskp"
@@ -171,7 +171,9 @@ class Registry:
             except TaskpError:
                 raise
             except Exception as error:
-                raise TaskpError(f"plugin {name} failed in {hook}: {describe(error)}") from error
+                raise TaskpError(
+                    f"plugin {name} failed in {hook}: {describe_error(error)}"
+                ) from error
         return gathered
 
     def _candidates(self, kind: type[OfferT], name: str | None = None) -> list[tuple[str, OfferT]]:
@@ -211,19 +213,13 @@ class Registry:
         return next(plugin for plugin in self.plugins if plugin.name == name)
 
     def _break(self, plugin: Plugin, error: BaseException) -> None:
-        plugin.error = describe(error)
+        plugin.error = describe_error(error)
         if plugin.module is not None and self.manager.is_registered(plugin.module):
             self.manager.unregister(plugin.module)
         for hook, offers in self._offers.items():
             self._offers[hook] = [pair for pair in offers if pair[0] != plugin.name]
         self._by_kind.clear()
         self._warn(f"plugin {plugin.name} is broken: {plugin.error}")
-
-
-def describe(error: BaseException) -> str:
-    """Any exception as one line."""
-    text = " ".join(str(error).split())
-    return text if isinstance(error, TaskpError) else f"{type(error).__name__}: {text}"
 
 
 def _scan_entry_points() -> list[list[str]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -11,16 +10,15 @@ from pathlib import Path
 from threading import RLock
 from typing import Any, Literal
 
-from taskp.errors import TaskpError
+from taskp.errors import TaskpError, describe_error
 from taskp.events import Decided, Event, Notice, Output
 from taskp.frontend import Approval, ChildFrontend, Frontend, Question, RefusedError, Verdict
-from taskp.lineage import Lineage
+from taskp.lineage import Lineage, new_run_id
 from taskp.masking import MaskedStream, Secrets
 from taskp.output import Tail
 from taskp.plan import Request, Result, Step, StepResult
 from taskp.process import Cancel
 from taskp.records import JSON
-from taskp.registry import describe
 from taskp.skill import Skill
 from taskp.slots import INPUT_PREFIX, MASK, Parts, Slot
 from taskp.templates import RESERVED, Template, Value, Values
@@ -64,7 +62,7 @@ class Run:
         """The run in this process that started it."""
 
         progress = request.progress
-        self.id: str = progress.run_id if progress else f"tskp_{os.urandom(6).hex()}"
+        self.id: str = progress.run_id if progress else new_run_id()
         self.session_id: str = progress.session_id if progress else lineage.session_id or self.id
         """The ID of the outermost run."""
         self.parent_id: str | None = progress.parent_id if progress else lineage.parent_id
@@ -101,6 +99,11 @@ class Run:
     def cwd(self) -> Path:
         """Where its steps start."""
         return self.workspace.cwd
+
+    @property
+    def shares_stderr(self) -> bool:
+        """Whether its processes may write straight to our stderr, where nothing is masked."""
+        return self.frontend.share_stderr and not self.secrets
 
     def set_value(self, name: str, value: Value) -> None:
         """Give a variable its value."""
@@ -181,7 +184,7 @@ class Run:
                     observe()
                 except Exception as error:
                     self._muted.add(plugin)
-                    self.notify(f"plugin {plugin} failed: {describe(error)}", "warning")
+                    self.notify(f"plugin {plugin} failed: {describe_error(error)}", "warning")
         self.frontend.show(event)
 
     def notify(
@@ -215,7 +218,7 @@ class Run:
                 if verdict is not None and not isinstance(verdict, Verdict):
                     raise TypeError("an approver returns a Verdict or None")
             except Exception as error:
-                verdict = Verdict("deny", describe(error))
+                verdict = Verdict("deny", describe_error(error))
             if verdict and verdict.action != "ask":
                 self.emit(Decided(self, approval, False, "policy"))
                 raise RefusedError(mask(f"{plugin} denied {approval.title}: {verdict.reason}"))

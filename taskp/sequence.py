@@ -9,13 +9,12 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from taskp.errors import ExitCode, TaskpError
+from taskp.errors import ExitCode, TaskpError, describe_error
 from taskp.events import StepFinished, StepStarted
 from taskp.frontend import Approval, RefusedError
 from taskp.offers import StepKind
 from taskp.plan import Step, StepResult
 from taskp.preview import describe_step, fill_title, render_step, selected_steps, step_label
-from taskp.registry import describe
 from taskp.running import Run
 from taskp.slots import Parts
 from taskp.steps import SIGPIPE_STATUS, TIMEOUT_STATUS, StepCall, StepTimeoutError
@@ -161,7 +160,7 @@ def _attempt(call: StepCall, result: StepResult) -> StepResult:
         error = failure
         status = TIMEOUT_STATUS if isinstance(failure, StepTimeoutError) else None
     except Exception as crash:
-        error = TaskpError(describe(crash))
+        error = TaskpError(describe_error(crash))
     if call.reader_left:
         error = ReaderLeftError("the reader of stdout has gone", code=SIGPIPE_STATUS)
     else:

@@ -11,6 +11,11 @@ from taskp.errors import Place, Problem
 from taskp.records import JSON, record
 
 
+def fold_name(name: str) -> str:
+    """What all spellings of a name share: letter case does not count, and `-` is `_`."""
+    return name.strip().casefold().replace("-", "_")
+
+
 class Scope(NamedTuple):
     """A directory that may hold skills and settings: the working one, one above it, or home."""
 

@@ -63,7 +63,7 @@ class StepCall:
     def streams(self) -> Streams:
         """For a process that is the step: it gets whatever the front end lends."""
         frontend, alone = self.run.frontend, self.step.lane is None
-        direct = frontend.share_stderr and not (self.run.secrets or self.step.secret)
+        direct = self.run.shares_stderr and not self.step.secret
         return Streams(
             stdout=self.write,
             stderr=None if direct else self.write_error,

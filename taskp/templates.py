@@ -76,6 +76,17 @@ class Template(NamedTuple):
             return [self.code]
         return workspace.plugins.one(Syntax, self.syntax).render(self.code, values, self.path)
 
+    def samples(self, workspace: Workspace, secret: Collection[str] = ()) -> Iterator[Parts]:
+        """The text with placeholders, for a review: with every condition true, then false."""
+        for text in ("1", ""):
+            values = {name: Value(text, text, name in secret) for name in self.names}
+            try:
+                parts = self.render(workspace, values)
+            except TaskpError:
+                continue  # A true value may do where a placeholder does not.
+            if parts:
+                yield parts
+
     def unknown_names(self, known: Collection[str]) -> Iterator[Problem]:
         """An error for each variable that is neither reserved nor in `known`."""
         for name, line in {**self.mentions, **self.names}.items():

@@ -10,11 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict, TypeVar, get_type_hints
 
-from taskp.errors import TaskpError
+from taskp.errors import TaskpError, describe_error
 from taskp.frontend import RefusedError
 from taskp.records import JSON
 from taskp.references import Lazy, load
-from taskp.registry import describe
 
 if TYPE_CHECKING:
     from taskp.offers import Tool
@@ -167,7 +166,7 @@ def call_tool(tool: Tool, arguments: JSON, context: ToolContext) -> ToolResult:
     except TaskpError as error:
         return ToolResult.of_error(error)
     except (Exception, SystemExit) as error:
-        return ToolResult(describe(error), failed=True)
+        return ToolResult(describe_error(error), failed=True)
 
 
 class _Signature(NamedTuple):

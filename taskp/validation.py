@@ -21,6 +21,7 @@ from msgspec import inspect as shapes
 from taskp.errors import did_you_mean
 from taskp.records import JSON
 from taskp.references import load
+from taskp.skill import fold_name
 
 __all__ = [
     "Fault",
@@ -98,7 +99,7 @@ def match_name(typed: str, names: Collection[str]) -> str | None:
     """The one of `names` that `typed` spells, in any letter case and with `-` for `_`."""
     if typed in names:
         return str(typed)
-    return next((name for name in names if _folded(name) == _folded(typed)), None)
+    return next((name for name in names if fold_name(name) == fold_name(typed)), None)
 
 
 def unknown_key(path: KeyPath, names: Iterable[str]) -> Fault:
@@ -106,10 +107,6 @@ def unknown_key(path: KeyPath, names: Iterable[str]) -> Fault:
     known = sorted(names)
     hint = did_you_mean(path[-1], known) or f"the keys here are: {', '.join(known)}."
     return Fault(path, f'unknown key "{".".join(path)}"', hint)
-
-
-def _folded(name: str) -> str:
-    return name.strip().casefold().replace("-", "_")
 
 
 @cache

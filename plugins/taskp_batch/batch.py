@@ -19,6 +19,7 @@ from taskp import (
     Values,
     Workspace,
     match_input,
+    new_run_id,
     plan_skill,
     prepare,
     record,
@@ -30,7 +31,7 @@ from taskp_batch import NAME, Pool
 from taskp_batch.checking import check_rows
 from taskp_batch.dispatch import LOST, Dispatcher, shown_inputs
 from taskp_batch.display import Display
-from taskp_batch.jobs import Job, LocalWork, Report, RowFrontend, new_run_id, shared_progress
+from taskp_batch.jobs import Job, LocalWork, Report, RowFrontend, shared_progress
 from taskp_batch.ledger import UNDER_WAY, Entries, Ledger
 from taskp_batch.reading import secret_inputs
 from taskp_batch.rows import Faults, Row, Rows, counted

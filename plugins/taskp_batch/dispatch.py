@@ -9,9 +9,9 @@ from concurrent.futures import CancelledError, Executor, Future
 from contextlib import suppress
 from queue import Empty, Queue
 
-from taskp import JSON, MASK, Request, Run, TaskpError
+from taskp import JSON, MASK, Request, Run, TaskpError, describe_error, new_run_id
 from taskp_batch.display import Display
-from taskp_batch.jobs import Job, Report, new_run_id, unfinished
+from taskp_batch.jobs import Job, Report, unfinished
 from taskp_batch.ledger import UNDER_WAY, Ledger
 from taskp_batch.rows import Row
 
@@ -64,7 +64,7 @@ class Dispatcher:
             future = executor.submit(work, job)
         except Exception as error:
             self._ledger.mark(row, "cancelled")
-            self.halt = TaskpError(f"the pool takes no more rows: {_explain(error)}")
+            self.halt = TaskpError(f"the pool takes no more rows: {describe_error(error)}")
             return
         self._under_way[future] = row, job
         future.add_done_callback(self._ended.put)
@@ -83,7 +83,7 @@ class Dispatcher:
         except CancelledError:
             return self._ledger.mark(row, "cancelled")
         except Exception as error:
-            why = f"it may have done some or all of its work: {_explain(error)}"
+            why = f"it may have done some or all of its work: {describe_error(error)}"
             result = unfinished(self._common, LOST, self._batch.secrets.mask(why))
             report = Report(result | {"run_id": job.run_id})
         self.statuses[report.result["status"]] += 1
@@ -95,7 +95,3 @@ class Dispatcher:
         except TaskpError as error:
             self.halt = error
         return None
-
-
-def _explain(error: Exception) -> str:
-    return error.message if isinstance(error, TaskpError) else f"{type(error).__name__}: {error}"

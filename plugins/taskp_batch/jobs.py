@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
@@ -49,11 +48,6 @@ class Report(NamedTuple):
 
     result: dict[str, JSON]
     log: str = ""
-
-
-def new_run_id() -> str:
-    """An ID for a run that has to be named before it starts."""
-    return f"tskp_{os.urandom(6).hex()}"
 
 
 class RowFrontend(Frontend):

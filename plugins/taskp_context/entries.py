@@ -17,9 +17,9 @@ from taskp import (
     Step,
     TaskpError,
     Template,
-    Value,
     Workspace,
     compile_text,
+    fold_name,
     plain_text,
     variable_names,
 )
@@ -52,8 +52,8 @@ def context_problems(
             if thorough and entry.source.name == "command":
                 from taskp.shell import review
 
-                values = dict.fromkeys(template.names, Value("1", "1"))
-                yield from review(template.render(workspace, values) or [], entry.place)
+                for parts in template.samples(workspace):
+                    yield from review(parts, entry.place)
 
 
 def collectors(run: Run) -> Iterator[tuple[str, Callable[[], list[JSON]]]]:
@@ -91,7 +91,7 @@ def _entry(workspace: Workspace, skill: Skill, number: int) -> _Entry:
     def invalid(message: str, hint: str) -> TaskpError:
         return TaskpError(message, code=ExitCode.INVALID, place=place, hint=hint)
 
-    given = {_folded(key): text for key, text in skill.settings["context"][number].items()}
+    given = {fold_name(key): text for key, text in skill.settings["context"][number].items()}
     if not (kind := given.pop("type", None)):
         raise invalid("a context entry needs a type", "write {type: file, path: README.md}.")
     source = workspace.plugins.one(
@@ -100,13 +100,9 @@ def _entry(workspace: Workspace, skill: Skill, number: int) -> _Entry:
     keys = f"its keys are: {', '.join(['type', *source.fields])}."
     templates = {}
     for name in source.fields:
-        if not (text := given.pop(_folded(name), None)):
+        if not (text := given.pop(fold_name(name), None)):
             raise invalid(f'context of type {source.name} needs the key "{name}"', keys)
         templates[name] = compile_text(workspace, skill, text, place.line)
     if given:
         raise invalid(f'context of type {source.name} has no key "{next(iter(given))}"', keys)
     return _Entry(source, templates, place)
-
-
-def _folded(key: str) -> str:
-    return key.strip().casefold().replace("-", "_")

@@ -59,7 +59,7 @@ def attempt_entry(run: Run, kept: Sequence[JSON]) -> JSON:
         "type": "attempt",
         "caller": run.frontend.name,
         "session": os.getsid(0),
-        "shared_stderr": run.frontend.share_stderr and not run.secrets,
+        "shared_stderr": run.shares_stderr,
         "inputs": {
             name: value_entry(run.values[name], defaults.get(name)) for name in _given_names(run)
         },

@@ -10,7 +10,7 @@ from contextlib import suppress
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
-from taskp import JSON, Result, Run, Secrets, StepResult, TaskpError, events
+from taskp import JSON, SHORTEST_GUESS, Result, Run, Secrets, StepResult, TaskpError, events
 from taskp_history import NAME
 from taskp_history.clipping import Clip, clip_message
 from taskp_history.concealing import conceal, join_output
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 OUTPUT_BUDGET = 1_000_000
 """Once a record has grown by this much, output is kept only for steps that fail."""
 TRANSCRIPT_BUDGET = 5_000_000
-SHORTEST_CREDENTIAL = 8
 _CREDENTIAL_NAME = "TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH(?!OR)"
 # By name, so that a run without a model does not import its events.
 _SAID = ("taskp.model_events", "Said")
@@ -217,7 +216,7 @@ class Recorder:
         texts = [
             text
             for name, text in exports.items()
-            if text and len(text) >= SHORTEST_CREDENTIAL and not os.path.exists(text)
+            if text and len(text) >= SHORTEST_GUESS and not os.path.exists(text)
             if re.search(_CREDENTIAL_NAME, name.upper())
         ]
         for text in texts:

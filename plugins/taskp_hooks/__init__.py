@@ -52,7 +52,9 @@ def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
 
 @hookimpl(wrapper=True)
 def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
-    result: Result = yield from run.state["hooks"].surround() if "hooks" in run.state else _bare()
+    if "hooks" not in run.state:
+        return (yield)
+    result: Result = yield from run.state["hooks"].surround()
     return result
 
 
@@ -60,7 +62,3 @@ def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
 def taskp_observe(event: Event) -> None:
     if phases := event.run.state.get("hooks"):
         phases.observe(event)
-
-
-def _bare() -> Generator[None, Result, Result]:
-    return (yield)

@@ -12,7 +12,6 @@ from taskp import (
     Skill,
     Step,
     Template,
-    Value,
     Workspace,
     compile_text,
     variable_names,
@@ -55,8 +54,8 @@ def hook_problems(
         if thorough and hook.place:
             from taskp.shell import review
 
-            values = dict.fromkeys(hook.template.names, Value("1", "1"))
-            yield from review(hook.template.render(workspace, values) or [], hook.place)
+            for parts in hook.template.samples(workspace):
+                yield from review(parts, hook.place)
 
 
 def _listed(commands: JSON) -> Sequence[str]:

@@ -114,7 +114,6 @@ class Phases:
             env |= {IN_GLOBAL_HOOK: "1", **lineage.to_environment()}
         sink = run.side_output()
         timeout_ms = run.workspace.config["cli.command_timeout_ms"]
-        direct = frontend.share_stderr and not run.secrets
         try:
             parts = run.render(hook.template) or []
             detail = preview(parts)
@@ -126,7 +125,7 @@ class Phases:
                 # Piped input belongs to the steps.
                 streams=Streams(
                     sink,
-                    None if direct else sink,
+                    None if run.shares_stderr else sink,
                     frontend.stdin and os.isatty(0),
                     frontend.terminal,
                 ),

@@ -7,17 +7,14 @@ import math
 import os
 import re
 
-from taskp import JSON, Input, Workspace
-
-YES = ("true", "yes", "y", "on", "1")
-NO = ("false", "no", "n", "off", "0")
+from taskp import JSON, Input, Workspace, yes_or_no
 
 
 def confirm(text: str, spec: Input, workspace: Workspace) -> bool:
     """Yes or no, as people and programs spell them."""
-    if (word := text.strip().casefold()) not in YES + NO:
+    if (answer := yes_or_no(text)) is None:
         raise ValueError("is neither yes nor no")
-    return word in YES
+    return answer
 
 
 def integer(text: str, spec: Input, workspace: Workspace) -> int:

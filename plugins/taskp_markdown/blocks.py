@@ -30,6 +30,11 @@ class Block(NamedTuple):
     closed: bool = True
 
     @property
+    def opens_section(self) -> bool:
+        """Whether it is a `##` heading of the document itself, where an action starts or ends."""
+        return self.kind == "heading" and self.marker == "##" and not (self.nested or self.quoted)
+
+    @property
     def is_step(self) -> bool:
         """Whether it is a fence that template mode runs."""
         words = re.sub(r"\"[^\"]*\"|'[^']*'", "", self.marker).lower().split() or [""]

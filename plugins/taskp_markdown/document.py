@@ -140,5 +140,5 @@ def _second_level_headings(body: str) -> Iterator[tuple[int, str]]:
     from taskp_markdown.blocks import blocks
 
     for block in blocks(body):
-        if block.kind == "heading" and block.marker == "##" and not (block.nested or block.quoted):
+        if block.opens_section:
             yield block.start, block.text

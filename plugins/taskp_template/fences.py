@@ -81,7 +81,7 @@ def fences_in_no_action(text: str, path: str) -> list[Problem]:
     problems = []
     in_action = False
     for block in blocks(text):
-        if block.kind == "heading" and block.marker == "##" and not (block.nested or block.quoted):
+        if block.opens_section:
             in_action = block.text.lower().replace(" ", "").startswith("action:")
         elif block.is_step and not in_action:
             message = "this fence is in no action, so it never runs"

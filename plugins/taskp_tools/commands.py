@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from taskp import Parts, Secrets, Tail, TaskpError
+from taskp import Excerpt, Parts, TaskpError
 from taskp.events import ProcessStarted
 from taskp.process import Streams
 from taskp.providers import key_variables
@@ -15,6 +15,10 @@ from taskp_tools.access import named_path
 DEFAULT_TIMEOUT_MS = 120_000
 LONGEST_TIMEOUT_MS = 3_600_000
 _HALF = RESULT_LIMIT // 2 - 500
+_GAP = (
+    "[{:,} bytes cut here. To see them, filter the output, "
+    "or send it to a file and look at that in parts.]"
+)
 
 
 def bash(
@@ -55,12 +59,15 @@ def run_for_model(
         if step is not None:
             run.emit(ProcessStarted(run, step, group))
 
-    output = _Ends(run.secrets)
+    output = Excerpt(run.secrets, start=_HALF, end=_HALF, gap=_GAP)
+    sink = (
+        output.add
+    )  # One object for both streams, so that they share a pipe and keep their order.
     ended = run_script(
         bind(command),
         cwd=directory,
         env=env,
-        streams=Streams(stdout=output, stderr=output),
+        streams=Streams(stdout=sink, stderr=sink),
         cancel=context.cancel,
         timeout_ms=timeout,
         args=args,
@@ -77,31 +84,3 @@ def run_for_model(
     else:
         return ToolResult(text)
     return ToolResult(f"{text.rstrip()}\n[{note}]".lstrip("\n"), failed=True)
-
-
-class _Ends:
-    """The start and the end of a stream. It is masked first, so that no cut splits a secret."""
-
-    def __init__(self, secrets: Secrets) -> None:
-        self._mask = secrets.stream()
-        self._head = b""
-        self._tail = Tail(_HALF)
-
-    def __call__(self, data: bytes) -> None:
-        self._add(self._mask.feed(data))
-
-    def text(self) -> str:
-        self._add(self._mask.flush())
-        gap = ""
-        if self._tail.truncated:
-            gap = (
-                f"\n[{self._tail.total - _HALF:,} bytes cut here. To see them, filter the output, "
-                "or send it to a file and look at that in parts.]\n"
-            )
-        return (self._head + gap.encode() + self._tail.bytes()).decode(errors="replace")
-
-    def _add(self, data: bytes) -> None:
-        room = _HALF - len(self._head)
-        self._head += data[:room]
-        if len(data) > room:
-            self._tail.add(data[room:])

@@ -25,25 +25,19 @@ if TYPE_CHECKING:
     from taskp.cli.launch import console_run, run_in_console
     from taskp.cli.run import refusal_json
     from taskp.cli.run_line import given_inputs
-    from taskp.cli.skill_text import describe_skill, listing_json, skill_json
 else:
     complete_skill = lazy("taskp.cli.completion:complete_skill")
     console_run = lazy("taskp.cli.launch:console_run")
     run_in_console = lazy("taskp.cli.launch:run_in_console")
     refusal_json = lazy("taskp.cli.run:refusal_json")
     given_inputs = lazy("taskp.cli.run_line:given_inputs")
-    describe_skill = lazy("taskp.cli.skill_text:describe_skill")
-    listing_json = lazy("taskp.cli.skill_text:listing_json")
-    skill_json = lazy("taskp.cli.skill_text:skill_json")
 
 __all__ = [
     "complete_skill",
     "console_run",
-    "describe_skill",
     "duration",
     "given_inputs",
     "harmless",
-    "listing_json",
     "paint",
     "print_json",
     "refusal_json",
@@ -51,7 +45,6 @@ __all__ = [
     "run_in_console",
     "say",
     "show",
-    "skill_json",
     "table",
     "write_out",
 ]

@@ -10,10 +10,9 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from taskp.cli.console import report, say
-from taskp.errors import ExitCode, TaskpError
+from taskp.errors import ExitCode, TaskpError, describe_error
 from taskp.offers import Command
 from taskp.references import lazy
-from taskp.registry import describe
 from taskp.workspace import Workspace
 
 COMPLETION_VARIABLE = "_TASKP_COMPLETE"
@@ -64,7 +63,7 @@ def main() -> NoReturn:
         if os.environ.get("TASKP_DEBUG"):
             raise
         hint = None if isinstance(error, OSError) else "TASKP_DEBUG=1 shows where this happened."
-        report(TaskpError(describe(error), hint=hint), cwd)
+        report(TaskpError(describe_error(error), hint=hint), cwd)
         status = ExitCode.FAILED
     gc.freeze()
     sys.exit(status)

@@ -11,10 +11,10 @@ from inspect import getattr_static, isfunction
 import click
 
 from taskp.cli.main import CORE_COMMANDS
-from taskp.errors import did_you_mean
+from taskp.errors import describe_error, did_you_mean
 from taskp.offers import Command, ConfigKey, Offer, SkillKey, Tool
 from taskp.references import load
-from taskp.registry import Plugin, describe
+from taskp.registry import Plugin
 from taskp.tools import tool_definition
 from taskp.validation import json_schema
 from taskp.workspace import Workspace
@@ -30,7 +30,7 @@ def plugin_faults(
             with redirect_stdout(sys.stderr):  # An import may print, and stdout may be for JSON.
                 _try_out(workspace, offer)
         except (Exception, SystemExit) as error:
-            faults.append(f"{offer.kind} {offer.name}: {describe(error)}")
+            faults.append(f"{offer.kind} {offer.name}: {describe_error(error)}")
     return faults
 
 

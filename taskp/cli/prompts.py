@@ -20,7 +20,7 @@ from prompt_toolkit.output import create_output
 from prompt_toolkit.validation import ValidationError, Validator
 
 from taskp.cli.console import harmless, paint, say, write_error
-from taskp.frontend import Approval, Question
+from taskp.frontend import Approval, Question, yes_or_no
 from taskp.process import Cancel
 from taskp.slots import MASK
 
@@ -116,7 +116,7 @@ def _menu(keys: KeyBindings, draw: Any, cancel: Cancel) -> str:
 
 def _toggle(question: Question, cancel: Cancel) -> str:
     keys = KeyBindings()
-    starts_on = (question.default or "").strip().casefold() in ("true", "yes", "y", "on", "1")
+    starts_on = bool(yes_or_no(question.default))
     answer = starts_on
     typed = ""
 

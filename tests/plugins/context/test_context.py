@@ -197,3 +197,11 @@ def test_check_warns_of_context_that_no_model_reads(project):
     project.skill("s", "---\ncontext: [{type: file, path: a}]\n---\n```bash\ntrue\n```\n")
     outcome = project.run("check")
     assert "only a model reads context" in outcome.out + outcome.err
+
+
+@pytest.mark.parametrize("branches", ["{{x|raw}}{{else}}true", "true{{else}}{{x|raw}}"])
+def test_check_reviews_both_branches_of_a_command(project, branches):
+    entries = json.dumps([{"type": "command", "run": "{{#if x}}" + branches + "{{/if}}"}])
+    project.skill("s", f"---\nmode: agent\ninputs: [{{name: x}}]\ncontext: {entries}\n---\nGo.\n")
+    outcome = project.run("check")
+    assert (outcome.out + outcome.err).count("runs its value as code") == 1

@@ -147,3 +147,11 @@ def test_a_hook_gets_what_the_last_step_exported(project, ending):
     skill(project, {"after": 'echo "$WORK" > log'}, f"export WORK=here; {ending}")
     project.run("s")
     assert log(project) == ["here"]
+
+
+@pytest.mark.parametrize("branches", ["{{x|raw}}{{else}}true", "true{{else}}{{x|raw}}"])
+def test_check_reviews_both_branches_of_a_hook(project, branches):
+    hook = "{{#if x}}" + branches + "{{/if}}"
+    skill(project, {"before": hook}, "true", front="inputs: [{name: x}]\n")
+    outcome = project.run("check")
+    assert (outcome.out + outcome.err).count("runs its value as code") == 1

@@ -4,15 +4,63 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from textwrap import indent
+from typing import NamedTuple
 
-from taskp.plan import Step
-from taskp.preview import PlannedStep
+from taskp.plan import Result, Step
+from taskp.preview import describe_step, look_ahead
 from taskp.records import JSON
 from taskp.running import Run
 from taskp.slots import MASK
 
 
-def plan_text(run: Run, steps: Sequence[PlannedStep]) -> str:
+class PlannedStep(NamedTuple):
+    """One step as a dry run shows it."""
+
+    number: int
+    step: Step
+    text: str | None
+    """None: it will not run."""
+    awaits: Sequence[str]
+    """Captures that it depends on, shown as `<name>`; they may yet change what runs."""
+    is_over: bool = False
+    """An earlier attempt at the run dealt with it."""
+
+    @property
+    def status(self) -> str:
+        """`planned`, `skipped` or `finished`."""
+        return "finished" if self.is_over else "skipped" if self.text is None else "planned"
+
+
+def dry_result(run: Run) -> Result:
+    """The result of a dry run, whose output is the plan."""
+    steps = _planned_steps(run)
+    return Result(
+        run_id=run.id,
+        session_id=run.session_id,
+        skill=run.skill.ref,
+        mode=run.skill.mode,
+        status="planned",
+        exit_code=0,
+        output=_plan_text(run, steps),
+        extra={**run.extra, "steps": _plan_json(steps), "output": ""},
+    )
+
+
+def _planned_steps(run: Run) -> list[PlannedStep]:
+    """Every step, as the run would carry it out."""
+    return [
+        PlannedStep(
+            index + 1,
+            step,
+            None if parts is None else describe_step(run, step, parts),
+            awaits,
+            index in run.results and run.results[index].status != "skipped",
+        )
+        for index, step, parts, awaits in look_ahead(run)
+    ]
+
+
+def _plan_text(run: Run, steps: Sequence[PlannedStep]) -> str:
     """The inputs, what plugins add, and each step's text."""
     lines = [f"Plan for {run.skill.ref} ({run.skill.mode} mode), in {run.cwd}"]
     for spec in run.skill.inputs:
@@ -29,7 +77,7 @@ def plan_text(run: Run, steps: Sequence[PlannedStep]) -> str:
     return run.secrets.mask("\n".join(lines) + "\n")
 
 
-def plan_json(steps: Sequence[PlannedStep]) -> list[JSON]:
+def _plan_json(steps: Sequence[PlannedStep]) -> list[JSON]:
     """The `steps` of `run --dry-run --json`."""
     return [
         {
