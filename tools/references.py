@@ -72,7 +72,7 @@ def config_page(workspace: Workspace) -> Blocks:
     keys = sorted(taskp.config_keys(workspace).values(), key=lambda key: (table_of(key), key.name))
     for table, members in groupby(keys, table_of):
         yield f"## [{table}]" if table else "## Top level"
-        rows = []
+        rows: list[list[str]] = []
         for key in members:
             marks = " *trust*" * key.needs_trust + " *user*" * key.user_only
             schema = json_schema(key.type) | {"description": key.description}

@@ -36,8 +36,8 @@ def test_options_narrow_and_widen_the_names(project, git, complete):
 
 def test_a_misspelt_option_is_a_problem_of_the_skill(project, git):
     pick(project, "type: git-tag, options: {patern: 'v*'}")
-    (problem,) = project.run("check", "--json").json
-    assert problem["hint"] == 'did you mean "pattern"?'
+    outcome = project.run("check")
+    assert outcome.code == 3 and 'did you mean "pattern"?' in outcome.out + outcome.err
 
 
 def test_the_skills_own_choices_must_exist_too(project, git):

@@ -7,11 +7,11 @@ import shutil
 import subprocess
 from fnmatch import fnmatchcase
 
-from taskp import Input, Workspace
+from taskp import JSON, Input, Workspace
 
 SECONDS = 10
-# A clone can hold a bare repository among its files, config and all. And when a ref's object is
-# missing, git fetches it with whatever command that config names, even for a mere listing.
+# A clone can hold a bare repository among its files, config and all. And should git look for an
+# object that is missing, it would fetch it with whatever command that config names.
 _SAFE_OPTIONS = ("--no-pager", "-c", "safe.bareRepository=explicit", "-c", "core.fsmonitor=false")
 _SAFE_VARIABLES = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 
@@ -33,7 +33,7 @@ def parse(text: str, spec: Input, workspace: Workspace) -> str:
 
 
 def _names(spec: Input, workspace: Workspace) -> list[str]:
-    options = {}
+    options: dict[str, JSON] = {}
     if spec.options:
         from taskp_git_inputs.options import read_options
 
