@@ -45,8 +45,11 @@ class Step:
     """Its stdout is only captured."""
     own_exit_code: bool = False
     """When it fails, taskp exits with its status."""
-    lane: tuple[int, int] | None = None
-    """Neighbours with one first number run side by side; with one second number, in order."""
+    lane: tuple[int, ...] | None = None
+    """Neighbours with one first number run side by side; with one second number, in order.
+    Further pairs divide a lane in the same way."""
+    needs: Sequence[int] = ()
+    """The positions of earlier optional steps. If one of them failed, this one is skipped."""
 
 
 class FaultyPlanError(TaskpError):

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, repeat
 from pathlib import Path
 
 from taskp.errors import ExitCode, TaskpError, describe_error
@@ -60,18 +60,21 @@ def run_steps(run: Run) -> None:
                 else:
                     run.stop(error)
 
-    left = [index for index in range(len(run.steps)) if index not in run.results]
-    for group, members in groupby(left, key=lambda i: (run.steps[i].lane or (None,))[0]):
-        lanes: dict[object, list[int]] = {}
-        for index in members:
-            lanes.setdefault(run.steps[index].lane, []).append(index)
-        if group is None:
-            run_lane(lanes[None])
-        else:
+    def run_lanes(indexes: Sequence[int], depth: int) -> None:
+        below = {index: (run.steps[index].lane or ())[depth:] for index in indexes}
+        for group, members in groupby(indexes, key=lambda index: below[index][:1]):
+            lanes: dict[tuple[int, ...], list[int]] = {}
+            for index in members:
+                lanes.setdefault(below[index][:2], []).append(index)
+            if not group:
+                run_lane(lanes[()])
+                continue
             from concurrent.futures import ThreadPoolExecutor
 
             with ThreadPoolExecutor(len(lanes)) as pool:
-                list(pool.map(run_lane, lanes.values()))
+                list(pool.map(run_lanes, lanes.values(), repeat(depth + 2)))
+
+    run_lanes([index for index in range(len(run.steps)) if index not in run.results], 0)
     if failures:
         run.stop(failures[0])
 
@@ -83,6 +86,8 @@ def _blank(run: Run, index: int) -> StepResult:
 
 def _run_step(run: Run, index: int) -> StepResult:
     step, result = run.steps[index], _blank(run, index)
+    if any(run.results[at].status == "failed" for at in step.needs):
+        return result
     try:
         _require_captures(run, index)
         if (parts := render_step(run, step)) is None:

@@ -45,6 +45,9 @@ class Input:
     `--help` and `--dry-run`."""
     positional: bool = False
     """May also be given on the command line without its flag."""
+    gathers: Literal["", "count", "flags", "words"] = ""
+    """What the command line makes its value: how often its flag is given, or a JSON array of
+    the word after each such flag, or of all the words there (up to the schema's `maxItems`)."""
     ask: bool = True
     """False: when it has a default or is optional, do not prompt for it."""
     may_be_empty: bool = False

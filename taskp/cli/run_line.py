@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -168,8 +169,12 @@ def _take_rest(
         if word == "--":
             free += words[1:]
             break
-        if not word.startswith("-") or word == "-" or word[1] in "0123456789":
+        if _is_free(word):
             free.append(words.pop(0))
+        elif word[2:3] not in ("", "=") and (name := _claimed(skill).get(word[:2])):
+            spec = next(spec for spec in skill.inputs if spec.name == name)
+            bare = spec.gathers == "count" or is_toggle(workspace, spec)
+            words[:1] = [word[:2], f"-{word[2:]}"] if bare else [f"{word[:2]}={word[2:]}"]
         elif name := _claimed(skill).get(flag := word.partition("=")[0]):
             words[0] = f"--{name}{word.removeprefix(flag)}"
             _take_input(workspace, own, words, line, skill)
@@ -178,10 +183,26 @@ def _take_rest(
         if line.skill and line.skill.actions and free:  # An action may follow a flag.
             line.skill = skill = find_action(line.skill, free.pop().split(":"))
     named = {*line.inputs, *(pair.partition("=")[0] for pair in line.flags.get("set", ()))}
-    for spec in skill.inputs:
-        if spec.positional and spec.name not in named and free:
+    places = [spec for spec in skill.inputs if spec.positional and spec.name not in named]
+    for at, spec in enumerate(places, 1):
+        if spec.gathers == "words":
+            spare = len(free) - sum(later.needs_value for later in places[at:])
+            _gather(line, spec, free, spare)
+        elif free:
             line.inputs[spec.name] = free.pop(0)
     line.arguments = free
+
+
+def _is_free(word: str) -> bool:
+    return not word.startswith("-") or word == "-" or word[1] in "0123456789"
+
+
+def _gather(line: RunLine, spec: Input, words: list[str], most: int) -> None:
+    """Move the first words, at most so many, to the end of an input's array."""
+    if (most := min(most, (spec.schema or {}).get("maxItems", most))) > 0:
+        earlier = json.loads(line.inputs.get(spec.name, "[]"))
+        line.inputs[spec.name] = json.dumps(earlier + words[:most], ensure_ascii=False)
+        del words[:most]
 
 
 def _claimed(skill: Skill) -> dict[str, str]:
@@ -228,14 +249,25 @@ def _take_input(
     specs = {spec.name: spec for spec in skill.inputs}
     name = match_input(flag[2:], specs) if flag.startswith("--") else None
     negated = match_input(flag[5:], specs) if flag.startswith("--no-") and not equals else None
-    if name and equals:
+    flags = [*own, *map(input_flag, skill.inputs)]
+    if name and specs[name].gathers in ("flags", "words"):
+        given = [value if equals else _value_of(flag, words, flags)]
+        while specs[name].gathers == "words" and not equals and words and _is_free(words[0]):
+            if len(given) == (specs[name].schema or {}).get("maxItems"):
+                break
+            given.append(words.pop(0))
+        _gather(line, specs[name], given, len(given))
+    elif name and equals:
         line.inputs[name] = value
+    elif name and specs[name].gathers == "count":
+        so_far = line.inputs.get(name, "")
+        line.inputs[name] = str(int(so_far) + 1 if so_far.isdecimal() else 1)
     elif name and is_toggle(workspace, specs[name]):
         # `--push false` must never mean true.
         spelt = bool(words) and _is_answer(workspace, skill, specs[name], words[0])
         line.inputs[name] = words.pop(0) if spelt else "true"
     elif name:
-        line.inputs[name] = _value_of(flag, words, [*own, *map(input_flag, skill.inputs)])
+        line.inputs[name] = _value_of(flag, words, flags)
     elif negated and is_toggle(workspace, specs[negated]):
         line.inputs[negated] = "false"
     else:
