@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -44,10 +43,10 @@ def test_the_plugin_guide_leads_to_a_plugin_that_passes_its_tests(project, tmp_p
 
 
 def test_the_examples_of_the_python_api_run(project):
-    shutil.copytree(CHECKOUT / ".taskp/skills/hello", project.root / ".taskp/skills/hello")
+    project.run("init", "hello")
     plain, chatty = (
         python("-c", code, cwd=project.root, env=project.env)
         for _, code in fences("python.md", "python")
     )
     assert plain.startswith("Hello, Python!\n")
-    assert chatty.startswith("now: Greet\nnow: Count\nHello, a front end!\n")
+    assert re.match(r"now: .+\nHello, a front end!\n", chatty)
