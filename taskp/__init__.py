@@ -47,6 +47,7 @@ from taskp.slots import MASK, Parts, Slot, plain_text
 from taskp.templates import (
     BINDINGS,
     ENCODINGS,
+    VARIABLE_NAME,
     Compiled,
     FaultyTextError,
     Segment,
@@ -86,6 +87,7 @@ __all__ = [
     "JSON",
     "MASK",
     "SHORTEST_GUESS",
+    "VARIABLE_NAME",
     "Approval",
     "ChildFrontend",
     "Claim",

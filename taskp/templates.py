@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from taskp.skill import Skill
     from taskp.workspace import Workspace
 
+VARIABLE_NAME = r"[^\W\d][\w-]*"
+"""The pattern of the name of an input or a capture."""
 RESERVED = ("__cwd__", "__skill_dir__", "__date__", "__timestamp__", "__session_id__")
 
 

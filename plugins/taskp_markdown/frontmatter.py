@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from taskp import JSON, Problem, SkillKey, Workspace
+from taskp import JSON, VARIABLE_NAME, Problem, SkillKey, Workspace
 from taskp.validation import Fault, Meta, Positive, match_name, unknown_key, validate
 from taskp.yamlfile import Document
 
@@ -18,7 +18,7 @@ PORTABLE_KEYS = ("license", "allowed-tools", "compatibility", "metadata")
 class InputEntry:
     """One item of `inputs`."""
 
-    name: Annotated[str, Meta(pattern=r"^[^\W\d][\w-]*$")]
+    name: Annotated[str, Meta(pattern=f"^{VARIABLE_NAME}$")]
     type: str = "text"
     message: str = ""
     default: str | None = None

@@ -13,6 +13,7 @@ from taskp import (
     BINDINGS,
     ENCODINGS,
     JSON,
+    VARIABLE_NAME,
     Compiled,
     FaultyTextError,
     Place,
@@ -22,7 +23,6 @@ from taskp import (
     did_you_mean,
 )
 
-NAME = r"[^\W\d][\w-]*"
 NESTING_LIMIT = 50
 ESCAPE_HINT = "Write \\{{ to keep the braces."
 
@@ -31,10 +31,10 @@ _TAG = re.compile(
       (?P<escape> \\\{{\{{ )
     | (?P<foreign> \$\{{\{{[ ] )
     | \{{\{{ [ \t]*+ (?:
-          \#if [ \t]++ (?P<condition> {NAME} )
+          \#if [ \t]++ (?P<condition> {VARIABLE_NAME} )
         | (?P<otherwise> else )
         | (?P<close> /if )
-        | (?P<name> {NAME} ) (?P<filters> (?: [ \t]*+ \| [ \t]*+ \w++ )*+ )
+        | (?P<name> {VARIABLE_NAME} ) (?P<filters> (?: [ \t]*+ \| [ \t]*+ \w++ )*+ )
         | (?P<block> (?: [\#/][A-Za-z] | else[ ] ) [^{{}}\n]*+ )
       ) [ \t]*+ \}}\}}
     """,

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from taskp import (
     JSON,
+    VARIABLE_NAME,
     FaultyTextError,
     Place,
     Problem,
@@ -25,7 +26,7 @@ SWITCHES = ("skip", "secret", "confirm")
 VALUED = {
     # attribute: the step's field, the shape of its value, and that shape in words
     "id": ("id", r"[^\W\d][\w.-]*", "a name"),
-    "capture": ("capture", r"[^\W\d][\w-]*", "a variable's name"),
+    "capture": ("capture", VARIABLE_NAME, "a variable's name"),
     "cwd": ("cwd", r"(?!.*\{\{).+", "a directory, without variables"),
     "timeout": ("timeout_ms", r"[1-9][0-9]{0,11}", "a number of milliseconds"),
     "retry": ("retry", r"[0-9]{1,3}", "a number below 1000"),
