@@ -1,5 +1,7 @@
 import os
 
+import pexpect
+import pytest
 from hypothesis import settings
 
 # Property tests are seeded and quick. TASKP_TEST_EXAMPLES=5000 searches further.
@@ -11,3 +13,18 @@ settings.register_profile(
     max_examples=int(os.environ.get("TASKP_TEST_EXAMPLES", "100")),
 )
 settings.load_profile("taskp")
+
+
+@pytest.fixture
+def terminal(project):
+    """Starts a line of bash in the project, on a terminal of its own."""
+    children = []
+
+    def start(line):
+        options = {"cwd": project.root, "env": project.env, "encoding": "utf-8", "timeout": 60}
+        children.append(pexpect.spawn("bash", ["-c", line], **options))
+        return children[-1]
+
+    yield start
+    for child in children:
+        child.close(force=True)

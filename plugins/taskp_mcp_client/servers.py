@@ -7,11 +7,21 @@ import os
 import re
 from pathlib import Path
 
-from taskp import JSON, Claim, ExitCode, Place, Secrets, TaskpError, Workspace, did_you_mean, digest
+from taskp import (
+    JSON,
+    SHORTEST_GUESS,
+    Claim,
+    ExitCode,
+    Place,
+    Secrets,
+    TaskpError,
+    Workspace,
+    did_you_mean,
+    digest,
+)
 from taskp_mcp_client import Server, all_servers
 
 INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "USER")
-SHORTEST_SECRET = 8
 _LOCAL_KEYS = ("command", "args", "env", "cwd")
 _REMOTE_KEYS = ("url", "headers", "headers_env", "oauth")
 _VARIABLE = re.compile(r"(\$?)\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^{}]*))?\}")
@@ -160,7 +170,7 @@ def _expand(workspace: Workspace, server: Server) -> tuple[JSON, list[str]]:
             return fallback
         if value is None:
             unset[name] = None
-        elif len(value) >= SHORTEST_SECRET and name not in (*INHERITED, "PWD"):
+        elif len(value) >= SHORTEST_GUESS and name not in (*INHERITED, "PWD"):
             secrets.add(value)
         return value or ""
 

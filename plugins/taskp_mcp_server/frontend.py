@@ -77,7 +77,7 @@ class SkillCall(Frontend):
         except TaskpError as error:
             return transcript.text_result(self._explain(error), failed=True)
         self._secrets = self._shelf.hide_passwords(run.secrets)
-        self._output = transcript.Excerpt(self._secrets)
+        self._output = transcript.new_excerpt(self._secrets)
         answer = self._answer(start(run))
         # Plugins' state refers back to the run, which would keep its output until a collection.
         run.state.clear()

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from mcp import types
 
-from taskp import Secrets, Tail, TaskpError
+from taskp import Excerpt, Secrets, TaskpError
 from taskp.tools import RESULT_LIMIT, ToolResult
 
 T = TypeVar("T")
@@ -18,31 +18,10 @@ _START = 15_000
 _END = RESULT_LIMIT - _START - REMARKS_LIMIT - 500
 
 
-class Excerpt:
-    """The start and the end of a stream, masked before it is cut, so that no secret is halved."""
-
-    def __init__(self, secrets: Secrets) -> None:
-        self._secrets = secrets
-        self._mask = secrets.stream()
-        self._start = b""
-        self._end = Tail(_END)
-
-    def add(self, data: bytes) -> None:
-        """Append bytes."""
-        self._keep(self._mask.feed(data))
-
-    def text(self) -> str:
-        """What is kept, once the stream has ended."""
-        self._keep(self._mask.flush())
-        gap = f"\n{_left_out(self._end.total - _END)}\n" if self._end.truncated else ""
-        kept = self._start + gap.encode() + self._end.bytes()
-        # A later step may have shown that something in it was secret.
-        return self._secrets.mask(kept.decode(errors="replace"))
-
-    def _keep(self, data: bytes) -> None:
-        room = _START - len(self._start)
-        self._start += data[:room]
-        self._end.add(data[room:])
+def new_excerpt(secrets: Secrets) -> Excerpt:
+    """Keeps as much of a stream's start and end as a result has room for."""
+    gap = "[{:,} bytes left out here; for all of it, have the output written to a file]"
+    return Excerpt(secrets, start=_START, end=_END, gap=gap)
 
 
 def sendable(data: T) -> T:
@@ -72,7 +51,7 @@ def error_text(error: TaskpError, cwd: str, hint: str | None = None) -> str:
 
 def tool_result(result: ToolResult, secrets: Secrets) -> types.CallToolResult:
     """The result of a plugin's tool."""
-    excerpt = Excerpt(secrets)
+    excerpt = new_excerpt(secrets)
     excerpt.add(result.text.encode(errors="replace"))
     answer = text_result(excerpt.text() or ("" if result.images else "Done."), failed=result.failed)
     answer.content += [
@@ -81,7 +60,3 @@ def tool_result(result: ToolResult, secrets: Secrets) -> types.CallToolResult:
     if isinstance(result.data, dict) and len(result.text) <= _START + _END:
         answer.structured_content = sendable(secrets.mask_json(result.data))
     return answer
-
-
-def _left_out(size: int) -> str:
-    return f"[{size:,} bytes left out here; for all of it, have the output written to a file]"

@@ -1,7 +1,11 @@
 """Every plugin is registered, and is held to the import contracts."""
 
+import ast
 import configparser
+import re
+import sys
 import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
@@ -22,3 +26,18 @@ def test_every_plugin_is_under_the_import_contracts():
         ("importlinter:contract:independent", "modules"),
     ]:
         assert set(contracts[section][key].split()) - {"taskp"} == PACKAGES
+
+
+def test_every_import_is_a_declared_dependency_and_every_dependency_is_used():
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    declared = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]}
+    sources = [*CHECKOUT.glob("taskp/**/*.py"), *CHECKOUT.glob("plugins/**/*.py")]
+    modules = set()
+    for node in (node for path in sources for node in ast.walk(ast.parse(path.read_bytes()))):
+        if isinstance(node, ast.Import):
+            modules.update(alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            modules.add(node.module.partition(".")[0])
+    foreign = modules - sys.stdlib_module_names - PACKAGES - {"taskp", "pytest"}
+    owners = packages_distributions()
+    assert {owners[module][0].lower().replace("_", "-") for module in foreign} == declared

@@ -24,24 +24,6 @@ def run(project, *words, **options):
     return project.run("run", "book", *words, **options)
 
 
-@pytest.fixture
-def terminal(project):
-    """Starts taskp on a terminal of its own."""
-    started = []
-
-    def start(*words):
-        program, *rest = [*project.command, *words]
-        child = pexpect.spawn(
-            program, rest, cwd=project.root, env=project.env, encoding="utf-8", timeout=60
-        )
-        started.append(child)
-        return child
-
-    yield start
-    for child in started:
-        child.close(force=True)
-
-
 def status(child):
     child.expect(pexpect.EOF)
     return child.wait()
@@ -176,7 +158,7 @@ def test_on_a_terminal_confirm_shows_the_step_and_resume_asks_for_all_that_it_ne
 
 def test_step_asks_before_every_step(project, terminal):
     write(project, ("", "touch a"), ("", "touch b"))
-    child = terminal("run", "book", "--step")
+    child = terminal("exec taskp run book --step")
     for number, answer in [(1, "y\r"), (2, "\r")]:
         child.expect_exact(f"step {number} (Part {number})?")
         child.send(answer)

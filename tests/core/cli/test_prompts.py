@@ -23,26 +23,9 @@ SKILL = """
 """
 
 
-@pytest.fixture
-def terminal(project):
-    children = []
-
-    def start(line):
-        child = pexpect.spawn(
-            "bash", ["-c", line], cwd=project.root, env=project.env, encoding="utf-8", timeout=60
-        )
-        child.seen = ""
-        children.append(child)
-        return child
-
-    yield start
-    for child in children:
-        child.close(force=True)
-
-
 def answer(child, prompt, keys):
     child.expect_exact(prompt)
-    child.seen += child.before
+    child.seen = getattr(child, "seen", "") + child.before
     child.send(keys)
 
 

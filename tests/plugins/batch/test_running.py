@@ -11,20 +11,6 @@ MARK = "echo {{name}} >>marks"
 PASSWORD = "{name: name}, {name: token, type: password, message: 'Token?'}"
 
 
-@pytest.fixture
-def terminal(project):
-    children = []
-
-    def start(line):
-        options = {"cwd": project.root, "env": project.env, "encoding": "utf-8", "timeout": 60}
-        children.append(pexpect.spawn("bash", ["-c", line], **options))
-        return children[-1]
-
-    yield start
-    for child in children:
-        child.close(force=True)
-
-
 def test_each_row_is_a_child_run_with_a_json_line_and_a_failure_stops_no_other(batch, project):
     batch.skill("echo {{name}}; echo note >&2; test {{name}} != bad")
     batch.rows("name\n007\n\nbad\n$(id) *\n")
