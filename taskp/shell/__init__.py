@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from taskp.shell.binding import Script, bind
+    from taskp.shell.indirect import CodeUse, indirect_code
     from taskp.shell.lint import review
     from taskp.shell.previews import preview
     from taskp.shell.running import ScriptResult, run_script
     from taskp.shell.simple import ends_in_simple_command, simple_command
 
 __all__ = [
+    "CodeUse",
     "Script",
     "ScriptResult",
     "bind",
     "ends_in_simple_command",
+    "indirect_code",
     "preview",
     "review",
     "run_script",
@@ -24,10 +27,12 @@ __all__ = [
 ]
 
 _MODULES = {
+    "CodeUse": "indirect",
     "Script": "binding",
     "ScriptResult": "running",
     "bind": "binding",
     "ends_in_simple_command": "simple",
+    "indirect_code": "indirect",
     "preview": "previews",
     "review": "lint",
     "run_script": "running",

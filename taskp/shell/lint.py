@@ -9,39 +9,15 @@ from collections.abc import Iterator, Sequence
 
 from taskp.errors import Place, Problem, TaskpError
 from taskp.shell.analysis import Analysis, analyse, marked, reference
-from taskp.shell.flow import fed, joined, reaching
+from taskp.shell.flow import joined, reaching
+from taskp.shell.foreign import foreign_code
 from taskp.shell.grammar import DECLARATIONS
 from taskp.shell.harmless import fix, rule, written
-from taskp.shell.programs import SHELLS, arguments, program, unwrap
+from taskp.shell.programs import SHELLS, program, unwrap
 from taskp.shell.running import bash
 from taskp.shell.syntax import SLOT, Command, Word
 from taskp.slots import INPUT_PREFIX, Parts, Slot
 
-_SQL = "pass it as a parameter of the query, or limit the input with `type: select`."
-# Interpreters: the options whose value is code, and how to hand them a value instead.
-_INTERPRETERS = {
-    "clickhouse-client": ("-q --query", _SQL),
-    "duckdb": ("-c", _SQL),
-    "mariadb": ("-e --execute", _SQL),
-    "mongosh": ("--eval", "read it from process.env."),
-    "mysql": ("-e --execute", _SQL),
-    "node": ("-e -p --eval --print", "pass it as an argument and read process.argv."),
-    "osascript": ("-e", "pass it as an argument and read argv."),
-    "perl": ("-e -E", "pass it as an argument and read @ARGV."),
-    "php": ("-r", "pass it as an argument and read $argv."),
-    "psql": ("-c --command", "pass it with -v name=VALUE and write :'name' in the input."),
-    "python": ("-c", "pass it as an argument and read sys.argv."),
-    "ruby": ("-e", "pass it as an argument and read ARGV."),
-    "sqlite": ("-cmd", _SQL),
-}
-_AWK = ("Fvfe", 'set it in the environment and read ENVIRON["name"].')
-# Programs whose first operand is code: their options with a value, and the safe way.
-_FILTERS = {
-    "awk": _AWK,
-    "gawk": _AWK,
-    "jq": ("fL", "pass it with --arg name VALUE and write $name."),
-    "sed": ("ef", "use bash's own ${text//old/new}, or limit the input with `type: select`."),
-}
 _BUILTINS = DECLARATIONS | {":", "[", "cd", "echo", "eval", "printf", "read", "set", "test", "trap"}
 
 
@@ -76,7 +52,7 @@ def review(parts: Parts, place: Place) -> list[Problem]:
         _, words = unwrap(command.words)
         if words:
             name = program(words[0])
-            problems += _foreign_code(command, name, words[1:], slots)
+            problems += _foreign_code(command, slots)
             problems += _exposed_secrets(command, analysis, slots)
             problems += _closed_pipe(command, name, words[1:], place, text)
     problems += _unexpanded(analysis, place)
@@ -113,51 +89,10 @@ def _read_again(analysis: Analysis, slots: Sequence[Slot]) -> Iterator[Problem]:
             )
 
 
-def _foreign_code(
-    command: Command, name: str, words: Sequence[Word], slots: Sequence[Slot]
-) -> Iterator[Problem]:
-    name = name.rstrip("0123456789.")
-    if name in _INTERPRETERS:
-        options, hint = _INTERPRETERS[name]
-        code = _option_values(words, options.split())
-        operands = [word for word in words if not word.text.startswith("-")]
-        if name in ("sqlite", "duckdb"):
-            code += operands[1:]
-        is_client = hint == _SQL or name == "psql"
-        if not code and (is_client or not operands or words[0].text == "-"):
-            code = fed(command)
-    elif name in _FILTERS:
-        valued, hint = _FILTERS[name]
-        given = arguments(_without_jq_variables(words), valued)
-        code = given.values("e") or ([] if given.has("f") else list(given.operands[:1]))
-    elif name == "printf":
-        code, hint = (
-            list(arguments(words, "v").operands[:1]),
-            "write printf '%s' and then the value.",
-        )
-    else:
-        return
-    for slot in (slots[number] for number in sorted(reaching(joined(code)))):
-        yield _warning(
-            f"{written(slot)} becomes part of the code that {name} runs", slot.place, hint
-        )
-
-
-def _option_values(words: Sequence[Word], options: Sequence[str]) -> list[Word]:
-    values = []
-    for word, following in zip(words, [*words[1:], Word()], strict=False):
-        cluster = re.fullmatch(r"-[A-Za-z]{2,4}", word.text)
-        if word.text in options or (cluster and f"-{word.text[-1]}" in options):
-            values.append(following)
-        elif word.text.startswith(tuple(options)):
-            values.append(word)
-    return values
-
-
-def _without_jq_variables(words: Sequence[Word]) -> list[Word]:
-    options = ("--arg", "--argjson", "--rawfile", "--slurpfile")
-    taken = {at + n for at, word in enumerate(words) if word.text in options for n in range(3)}
-    return [word for at, word in enumerate(words) if at not in taken]
+def _foreign_code(command: Command, slots: Sequence[Slot]) -> Iterator[Problem]:
+    if code := foreign_code(command):
+        for slot in (slots[number] for number in sorted(reaching(joined(code.words)))):
+            yield _warning(f"{written(slot)} becomes part of {code.where}", slot.place, code.hint)
 
 
 def _exposed_secrets(
