@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +17,7 @@ from taskp import (
     ToolSet,
     Workspace,
     hookimpl,
+    hookspec,
     lazy,
 )
 
@@ -26,26 +27,49 @@ if TYPE_CHECKING:
 NAME = "function"
 """What the mode, the step kind and the tool set are all called."""
 
-FOLDERS = (".taskp/plugins", ".tasak/plugins")
+
+class FunctionHooks:
+    """The hooks that this plugin adds."""
+
+    @hookspec
+    def taskp_function_folders(self, workspace: Workspace) -> Iterable[tuple[Scope, Path]]:
+        """Name more folders whose Python functions are skills, each with its scope.
+
+        Every run calls this, so import nothing unless a folder is there.
+
+        ```python
+        @hookimpl(optionalhook=True)
+        def taskp_function_folders(workspace):
+            yield workspace.global_scope, workspace.home / "tools"
+        ```
+        """
+        return ()
 
 
-def python_files(scope: Scope) -> list[Path]:
-    """The Python files in a scope's folders."""
-    found: list[Path] = []
-    for folder in FOLDERS:
-        with suppress(OSError):
-            names = sorted(os.listdir(f"{scope.root}/{folder}"))
-            found += [scope.root / folder / n for n in names if n.endswith(".py") and n[0] != "."]
+def python_files(workspace: Workspace) -> dict[Scope, list[Path]]:
+    """The Python files of each scope that has any, nearest first."""
+    more = workspace.plugins.gather("taskp_function_folders", workspace=workspace)
+    found: dict[Scope, list[Path]] = {}
+    for scope in workspace.scopes:
+        for folder in [f"{scope.root}/.taskp/plugins", *(p for at, p in more if at == scope)]:
+            with suppress(OSError):
+                for name in sorted(os.listdir(folder)):
+                    if name.endswith(".py") and not name.startswith("."):
+                        found.setdefault(scope, []).append(Path(folder, name))
     return found
 
 
 def find_functions(workspace: Workspace, name: str | None) -> Iterator[Listing]:
     """The functions, or those of one name, nearest first."""
-    for scope in workspace.scopes:
-        if paths := python_files(scope):
-            from taskp_functions.files import listings_in
+    for scope, paths in python_files(workspace).items():
+        from taskp_functions.files import listings_in
 
-            yield from listings_in(workspace, scope, paths, name)
+        yield from listings_in(workspace, scope, paths, name)
+
+
+@hookimpl
+def taskp_hookspecs() -> Iterator[object]:
+    yield FunctionHooks
 
 
 @hookimpl
@@ -70,11 +94,11 @@ def taskp_tools() -> Iterator[ToolSet]:
 
 @hookimpl
 def taskp_claims(workspace: Workspace) -> Iterator[Claim]:
-    for scope in workspace.project_scopes:
-        if python_files(scope):
+    for scope, paths in python_files(workspace).items():
+        if scope.kind != "global":
             from taskp_functions.files import claims_in
 
-            yield from claims_in(scope)
+            yield from claims_in(scope, paths)
 
 
 def _names(workspace: Workspace) -> list[str]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from types import CoroutineType, ModuleType
 
 Values = dict[str, object]
@@ -30,10 +30,10 @@ def main() -> int:
         with open(path, "rb") as file:
             exec(compile(file.read(), path, "exec", dont_inherit=True), vars(module))
         result = _call(getattr(module, name), values, rest)
-        if isinstance(result, CoroutineType):
+        if isinstance(result, CoroutineType | AsyncIterator):
             import asyncio
 
-            result = asyncio.run(result)
+            result = asyncio.run(_drain(result) if isinstance(result, AsyncIterator) else result)
         for item in result if isinstance(result, Iterator) else [result]:
             _print(item)
     except BrokenPipeError:
@@ -91,6 +91,11 @@ def _construct(kind: Callable[..., object], value: object) -> object:
     if kind is object:
         return value
     return kind(**value) if isinstance(value, dict) else kind(value)
+
+
+async def _drain(items: AsyncIterator[object]) -> None:
+    async for item in items:
+        _print(item)
 
 
 def _print(result: object) -> None:

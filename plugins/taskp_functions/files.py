@@ -22,7 +22,7 @@ from taskp import (
     Workspace,
 )
 from taskp.files import read_bytes
-from taskp_functions import NAME, python_files
+from taskp_functions import NAME
 
 
 def listings_in(
@@ -55,9 +55,9 @@ def listings_in(
             yield _listing(called, scope, path, function, problems)
 
 
-def claims_in(scope: Scope) -> Iterator[Claim]:
+def claims_in(scope: Scope, paths: Sequence[Path]) -> Iterator[Claim]:
     """Each of a scope's files, private ones too, since a function can import its neighbours."""
-    for path in python_files(scope):
+    for path in paths:
         try:
             content = read_bytes(path).decode(errors="backslashreplace")
         except TaskpError as error:

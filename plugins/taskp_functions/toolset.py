@@ -22,7 +22,7 @@ from taskp import (
 )
 from taskp.process import Cancel
 from taskp.tools import ToolContext, ToolResult
-from taskp_functions import find_functions
+from taskp_functions import find_functions, python_files
 from taskp_functions.files import claims_in
 
 if TYPE_CHECKING:
@@ -46,7 +46,8 @@ def _trusted(run: Run, name: str) -> Skill:
         hint = near or "write it in a file in .taskp/plugins."
         raise TaskpError(f'no function named "{name}"', code=ExitCode.INVALID, hint=hint)
     accepted = map(Path, run.descent().accepted)
-    require_trust(workspace, run.frontend, list(claims_in(listing.scope)), accepted=accepted)
+    claims = list(claims_in(listing.scope, python_files(workspace)[listing.scope]))
+    require_trust(workspace, run.frontend, claims, accepted=accepted)
     if (skill := listing.load(False)).problems:
         raise TaskpError.of(skill.problems)
     return skill

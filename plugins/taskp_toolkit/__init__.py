@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from taskp import (
     Executor,
+    InputType,
     Listing,
     Scope,
     SkillSource,
@@ -20,12 +21,13 @@ from taskp import (
 )
 
 if TYPE_CHECKING:
-    from taskp import Claim
+    from taskp import Claim, Problem, Skill, Step
     from taskp_toolkit.levels import Toolkit
 
 NAME = "toolkit"
 """What the source and the mode are called."""
 SYNTAX = "tasak"
+LIST = "tasak-list"
 
 
 def toolkit_of(workspace: Workspace) -> Toolkit | None:
@@ -64,6 +66,12 @@ def taskp_executors() -> Iterator[Executor | StepKind]:
 
 
 @hookimpl
+def taskp_input_types() -> Iterator[InputType]:
+    parse = lazy("taskp_toolkit.lists:parse_list")
+    yield InputType(name=LIST, parse=parse, schema={"type": "array"})
+
+
+@hookimpl
 def taskp_syntaxes() -> Iterator[Syntax]:
     yield Syntax(
         name=SYNTAX,
@@ -79,6 +87,26 @@ def taskp_mcp_servers(workspace: Workspace) -> Iterable[object]:
     from taskp_toolkit.servers import servers_of
 
     return servers_of(toolkit)
+
+
+@hookimpl(optionalhook=True)
+def taskp_function_folders(workspace: Workspace) -> Iterable[tuple[Scope, Path]]:
+    folders = {scope: f"{scope.root}/.tasak/plugins" for scope in workspace.scopes}
+    if not (present := [scope for scope in folders if os.path.isdir(folders[scope])]):
+        return ()
+    visible = toolkit.scopes if (toolkit := toolkit_of(workspace)) else present
+    return [(scope, Path(folders[scope])) for scope in present if scope in visible]
+
+
+@hookimpl
+def taskp_check_skill(
+    workspace: Workspace, skill: Skill, steps: Sequence[Step], thorough: bool
+) -> Iterable[Problem]:
+    if not (thorough and skill.mode == NAME):
+        return ()
+    from taskp_toolkit.sequences import entry_problems
+
+    return entry_problems(workspace, skill, steps)
 
 
 @hookimpl

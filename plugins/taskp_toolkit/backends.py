@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 from itertools import count
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from taskp import JSON, did_you_mean
 from taskp.shell import ends_in_simple_command
@@ -28,20 +28,19 @@ _BASH_FORM = re.compile(r"(?<![$\\])\$(?:\{[#!]|\{(?![\w-]+(?:\}|:-)))?(\w+)")
 
 
 class Param(NamedTuple):
-    """How a param is appended to a command. A `negated` one is false when its flag is given."""
+    """The kinds of node that stand for a param: where a command names it, and where not."""
 
     flag: str
-    is_switch: bool
-    negated: bool = False
+    named: Literal["value", "negated", "words"]
+    appended: Literal["option", "options", "switch"]
 
 
 class _Around(NamedTuple):
     """What a backend inherits from those that hold it."""
 
     guards: tuple[JSON, ...] = ()
-    lane: tuple[int, int] | None = None
-    alone: bool = True
-    """Nothing else runs in its lane."""
+    lane: tuple[int, ...] = ()
+    needs: tuple[int, ...] = ()
     required: bool = True
     append: bool = True
 
@@ -63,19 +62,18 @@ class Workflow:
     def finish(self) -> list[JSON]:
         """The steps, as JSON."""
         steps: list[JSON] = []
-        made: dict[str, tuple[int, int] | None] = {}
+        made: dict[str, list[tuple[int, ...]]] = {}
         for backend, key, around in self._backends:
             step = self._step(backend, key, around)
             guarding = [name for guard in around.guards for name in names_in(guard[0])]
             names = [*guarding, *names_in(step["nodes"])]
             capture = backend.get("capture")
             for name in [*names, *filter(None, [capture])]:
-                lane, other = around.lane, made.get(name)
-                if lane and other and lane[0] == other[0] and lane != other:
+                if any(_side_by_side(around.lane, lane) for lane in made.get(name, ())):
                     self._faults.error(key, f'"{name}" is captured by a step that runs beside it')
             if capture in guarding:
                 self._faults.error(key, f'"{capture}" chose this branch, and cannot change in it')
-            made |= {capture: around.lane} if capture else {}
+            made.setdefault(capture, []).append(around.lane)
             title = " ".join((backend.get("name") or step["title"]).split())
             steps.append(
                 step
@@ -87,11 +85,13 @@ class Workflow:
                     "capture": capture,
                     "optional": not around.required,
                     "lane": around.lane,
+                    "needs": around.needs,
                 }
             )
         return steps
 
-    def _add(self, backend: JSON, key: str, around: _Around) -> None:
+    def _add(self, backend: JSON, key: str, around: _Around) -> list[int]:
+        """Gives the steps whose failure ends the optional composite around this backend."""
         kind = backend.get("type", "cmd")
         allowed = (*_NEEDS[kind], *_MAY_HAVE.get(kind, ()), *_ANY_MAY_HAVE)
         missing = [name for name in _NEEDS[kind] if not backend.get(name)]
@@ -100,33 +100,26 @@ class Workflow:
         for name in (name for name in backend if name not in allowed):
             self._faults.error(f"{key}.{name}", f"{name} does not go with a {kind} backend")
         if missing:
-            return
+            return []
         own = {name: backend[name] for name in ("required", "append") if name in backend}
         around = around._replace(**own)
+        fallible: list[int] = []
         if kind == "composite":
-            self._add_composite(backend, key, around)
-            return
-        self._backends.append((backend, key, around))
-        for value, branch in backend.get("branches", {}).items():
+            group = next(self._numbers)
+            for at, step in enumerate(backend["steps"]):
+                if backend.get("parallel"):
+                    inside = around._replace(lane=(*around.lane, group, at))
+                else:
+                    inside = around._replace(needs=(*around.needs, *fallible))
+                fallible += self._add(step, f"{key}.steps.{at}", inside)
+        else:
+            fallible += () if around.required else [len(self._backends)]
+            self._backends.append((backend, key, around))
+        for value, branch in backend.get("branches", {}).items() if kind == "conditional" else ():
             condition = self._nodes(backend["condition"], f"{key}.condition")
             guards = (*around.guards, [condition, list(backend["branches"]), value])
-            inside = around._replace(guards=guards, alone=not around.lane)
-            self._add(branch, f"{key}.branches.{value}", inside)
-
-    def _add_composite(self, backend: JSON, key: str, around: _Around) -> None:
-        steps = backend["steps"]
-        if not (around.required or backend.get("parallel") or len(steps) == 1):
-            hint = "put `required: false` on each step whose failure may pass."
-            self._faults.error(key, "steps that run in order cannot be optional as a whole", hint)
-        # Lanes do not nest: amid other steps of its lane, a parallel composite runs in order.
-        spreads = backend.get("parallel") and around.alone
-        group = around.lane[0] if around.lane else next(self._numbers)
-        for at, step in enumerate(steps):
-            if spreads:
-                inside = around._replace(lane=(group, next(self._numbers)))
-            else:
-                inside = around._replace(alone=not around.lane)
-            self._add(step, f"{key}.steps.{at}", inside)
+            fallible += self._add(branch, f"{key}.branches.{value}", around._replace(guards=guards))
+        return fallible if backend.get("required", True) else []
 
     def _step(self, backend: JSON, key: str, around: _Around) -> JSON:
         match backend.get("type"):
@@ -134,7 +127,11 @@ class Workflow:
                 text = json.dumps(backend.get("args", {}), ensure_ascii=False)
                 data = {"server": backend["app"], "tool": backend["tool"]}
                 title = f"{backend['app']} {backend['tool']}"
-                nodes = self._nodes(text, f"{key}.args")
+                # A tool gets a list as one JSON array.
+                nodes = [
+                    ["value", *node[1:]] if node[0] == "words" else node
+                    for node in self._nodes(text, f"{key}.args")
+                ]
                 return {"kind": "mcp", "nodes": nodes, "data": data, "title": title}
             case "conditional":
                 nodes = self._nodes(backend["condition"], f"{key}.condition")
@@ -157,7 +154,7 @@ class Workflow:
         if around.append and (is_list or ends_in_simple_command(command)):
             mentioned = names_in(nodes)
             nodes += [
-                ["switch" if param.is_switch else "option", name, param.flag]
+                [param.appended, name, param.flag]
                 for name, param in self._params.items()
                 if name not in mentioned
             ]
@@ -186,9 +183,8 @@ class Workflow:
                 self._faults.error(key, f"the fallback of {written} cannot hold a variable")
             name = written if written in known else written.replace("-", "_")
             if name in known:
-                negated = name in self._params and self._params[name].negated
-                literal = None if fallback is None else quote(fallback)
-                nodes.append(["negated" if negated else "value", name, literal])
+                kind = self._params[name].named if name in self._params else "value"
+                nodes.append([kind, name, None if fallback is None else quote(fallback)])
             elif in_bash and (fallback is not None or _is_the_shells(written, text)):
                 nodes.append(spelling)
             elif fallback is not None:
@@ -198,6 +194,12 @@ class Workflow:
                 hint = f"{near} Write ${spelling} to pass it on as it is."
                 self._faults.error(key, f'unknown variable "{written}"', hint)
         return nodes
+
+
+def _side_by_side(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    """Whether two lanes part within one parallel composite. They alternate composite and branch."""
+    parting = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(parting, 0) % 2 == 1
 
 
 def _is_the_shells(name: str, script: str) -> bool:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import re
 import shlex
 from collections.abc import Sequence
+from typing import Literal
 
 from taskp import JSON
+from taskp_toolkit import LIST
 from taskp_toolkit.backends import Param, Workflow
 from taskp_toolkit.faults import Faults
 
@@ -14,6 +17,8 @@ OWN_BACKEND = "default"
 """The subcommand that runs the backend of a command which has subcommands too."""
 
 _TYPES = {"str": "text", "int": "integer", "float": "number", "bool": "confirm"}
+_ACTIONS = {"store_true": "confirm", "store_false": "confirm", "count": "integer"}
+_JSON_TYPES = {"integer": "integer", "number": "number", "confirm": "boolean"}
 
 
 def read_commands(faults: Faults, app: str, commands: Sequence[JSON]) -> dict[str, JSON]:
@@ -80,10 +85,10 @@ def _input(faults: Faults, key: str, given: JSON) -> tuple[JSON, Param]:
         faults.error(key, f"{written} always shows help, so no param can have that name")
     positional, action = not written.startswith("-"), given.get("action", "store")
     name = given.get("dest") or written.lstrip("-").replace("-", "_")
-    kind = _TYPES[given.get("type", "str")] if action == "store" else "confirm"
-    choices = [] if kind == "confirm" else given.get("choices", [])
+    kind = _ACTIONS.get(action) or _TYPES[given.get("type", "str")]
+    choices = [] if action in _ACTIONS or kind == "confirm" else given.get("choices", [])
     default = given.get("default") if action != "store_false" else None
-    required = given.get("required", positional and "nargs" not in given)
+    required = given.get("required", positional and given.get("nargs") not in ("?", "*"))
     spec = {
         "name": name,
         "type": "select" if choices and kind == "text" else kind,
@@ -93,8 +98,36 @@ def _input(faults: Faults, key: str, given: JSON) -> tuple[JSON, Param]:
         "default": "false" if default is None and kind == "confirm" and not required else default,
         "positional": positional,
         "flags": [] if positional else [written],
+        "gathers": "count" if action == "count" else "",
         "ask": False,
         "line": faults.line(key),
     }
     flag = f"--{written}" if positional else written
-    return spec, Param(flag, kind == "confirm", negated=action == "store_false")
+    if action in ("append", "extend") or given.get("nargs", "?") != "?":
+        spec |= _list_fields(faults, key, given, spec)
+        return spec, Param(flag, "words", "options" if spec["gathers"] == "flags" else "option")
+    if isinstance(default, list):
+        faults.error(f"{key}.default", "only a param with nargs or append takes a list")
+    named: Literal["negated", "value"] = "negated" if action == "store_false" else "value"
+    return spec, Param(flag, named, "switch" if kind == "confirm" else "option")
+
+
+def _list_fields(faults: Faults, key: str, given: JSON, item: JSON) -> dict[str, JSON]:
+    """What turns the input for one word into the input for several."""
+    nargs = given.get("nargs", "?")
+    if not re.fullmatch(r"[?*+]|[1-9][0-9]{0,3}", nargs) or given.get("action") in _ACTIONS:
+        faults.error(f"{key}.nargs", 'nargs is "?", "*", "+" or a number, for a param with values')
+    items = {"type": _JSON_TYPES.get(item["type"], "string")}
+    items |= {"enum": item["choices"]} if item["type"] == "select" else {}
+    schema: dict[str, JSON] = {"type": "array", "items": items}
+    if nargs.isdecimal() and given.get("action", "store") == "store":
+        schema |= {"minItems": int(nargs), "maxItems": int(nargs)}
+    default = [item["default"]] if isinstance(item["default"], str) else item["default"]
+    return {
+        "type": LIST,
+        "choices": [],
+        "options": {"type": item["type"], "choices": item["choices"]},
+        "default": json.dumps(default, ensure_ascii=False) if default else None,
+        "gathers": "flags" if nargs == "?" and not item["positional"] else "words",
+        "schema": schema | ({"description": item["message"]} if item["message"] else {}),
+    }

@@ -8,29 +8,22 @@ from collections.abc import Iterator, Sequence
 import taskp.shell as shell
 from taskp import Parts, Place, Slot, TaskpError
 
-_INERT = re.compile(r"[\w.-]*")
-_FOREIGN_CODE = "becomes part of the code"
-
 
 def refuse_params(parts: Parts, place: Place) -> None:
     """Raise if bash would run a param or capture, or a program such as `python -c` would."""
-    _refuse_shell_code(parts, place)
-    risky = [
-        part if isinstance(part, str) or not _INERT.fullmatch(part.text) else "x" for part in parts
-    ]
-    if any(isinstance(part, Slot) for part in risky):
-        for problem in shell.review(risky, place):
-            if _FOREIGN_CODE in problem.message:
-                message = f"{_respelt(problem.message)}, where only letters, digits and _.- pass"
-                hint = "pass it as an argument of its own, or read its TASKP_INPUT_ variable."
-                raise TaskpError(message, place=place, hint=hint)
+    _refuse_direct(parts, place)
+    for use in shell.indirect_code(parts):
+        _refuse_unless_inert(use, place)
 
 
 def refuse_arguments(
     text: str, uses: Sequence[Sequence[int]], arguments: Sequence[str], place: Place
 ) -> None:
-    """Raise if bash would run an argument, as in `$(( $1 ))`."""
-    _refuse_shell_code(list(_with_slots(text, uses, arguments)), place)
+    """The same for arguments, but that one may be a whole program, as in `jq "$1"`."""
+    _refuse_direct(parts := list(_with_slots(text, uses, arguments)), place)
+    for use in shell.indirect_code(parts):
+        if not use.is_whole:
+            _refuse_unless_inert(use, place)
 
 
 def _with_slots(
@@ -49,15 +42,22 @@ def _with_slots(
     yield text[at:]
 
 
-def _refuse_shell_code(parts: Parts, place: Place) -> None:
+def _refuse_direct(parts: Parts, place: Place) -> None:
     try:
         shell.bind(parts)
     except TaskpError as error:
-        # The shell's own hints name filters, which tasak.yaml has not.
+        # The shell's own words are for `{{name}}` and its filters, which tasak.yaml has not.
+        message = re.sub(r"\{\{(.*?)\}\}", r"${\1}", error.message, count=1)
         hint = "pass it on as an argument, as in: sh -c 'echo \"$1\"' sh VALUE."
-        message = _respelt(error.message)
         raise TaskpError(message, place=place, hint=hint * ("plain word" in message)) from None
 
 
-def _respelt(message: str) -> str:
-    return re.sub(r"\{\{(.*?)\}\}", r"${\1}", message, count=1)
+def _refuse_unless_inert(use: shell.CodeUse, place: Place) -> None:
+    signs = "_.-" if use.is_foreign else "_./:@+,-"
+    if not re.fullmatch(rf"[\w{signs}]*", use.slot.text):
+        rule = f"only letters, digits and {signs} pass"
+        raise TaskpError(
+            f"${{{use.slot.name}}} reaches {use.where}, where {rule}",
+            place=place,
+            hint="pass it as an argument of its own, or in an environment variable.",
+        )

@@ -60,11 +60,11 @@ class Param(TypedDict, total=False):
     help: str
     type: Literal["str", "int", "float", "bool"]
     required: bool
-    default: str
+    default: Words
     choices: list[str]
-    action: Literal["store", "store_true", "store_false"]
+    action: Literal["store", "store_true", "store_false", "count", "append", "extend"]
     dest: str
-    nargs: Literal["?"]
+    nargs: str
     metavar: Any
 
 

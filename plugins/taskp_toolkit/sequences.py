@@ -12,6 +12,7 @@ from taskp import (
     ExitCode,
     Listing,
     Parts,
+    Problem,
     Request,
     Skill,
     Step,
@@ -88,6 +89,16 @@ def verify_app(run: Run, step: Step, parts: Parts) -> None:
     visit(run.skill, step, [run.skill.ref])
 
 
+def entry_problems(workspace: Workspace, owner: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
+    """For `taskp check`: the entries of a list that name nothing."""
+    for step in steps:
+        try:
+            if step.kind == "app":
+                _listed(workspace, owner, step)
+        except TaskpError as error:
+            yield from error.problems
+
+
 def describe_app(run: Run, step: Step, parts: Parts) -> str:
     """In a plan, what the app would run. A real run shows that when the app gets there."""
     if not run.request.dry_run:
@@ -111,10 +122,7 @@ def _resolve(run: Run, owner: Skill, step: Step) -> tuple[Skill, list[str]]:
     """The skill that an entry names, and the words that are left for it."""
     workspace = run.workspace
     first, *words = step.data["words"]
-    name, *actions = first.split(":")
-    if (listing := _find(workspace, name)) is None:
-        near = did_you_mean(name, (each.name for each in all_listings(workspace)))
-        raise _fault(step, f'{owner.ref} lists "{name}", which is no app or skill', near)
+    listing, actions = _listed(workspace, owner, step), first.split(":")[1:]
     if running := not run.request.dry_run:
         accepted = map(Path, run.descent().accepted)
         require_trust(workspace, run.frontend, [_claim(listing)], accepted=accepted)
@@ -125,6 +133,14 @@ def _resolve(run: Run, owner: Skill, step: Step) -> tuple[Skill, list[str]]:
             raise _fault(step, f'{skill.ref} has no command "{word}"', near)
         skill = action
     return runnable(skill), words
+
+
+def _listed(workspace: Workspace, owner: Skill, step: Step) -> Listing:
+    name = step.data["words"][0].partition(":")[0]
+    if (listing := _find(workspace, name)) is None:
+        near = did_you_mean(name, (each.name for each in all_listings(workspace)))
+        raise _fault(step, f'{owner.ref} lists "{name}", which is no app or skill', near)
+    return listing
 
 
 def _find(workspace: Workspace, name: str) -> Listing | None:

@@ -95,7 +95,6 @@ def _step(given: JSON, path: str, cwd: str | None) -> Step:
     else:
         names = dict.fromkeys(given["names"], given["line"])
         template = Template(SYNTAX, path, [given["guards"], given["nodes"]], names)
-    lane = given.get("lane")
     return Step(
         kind=given["kind"],
         template=template,
@@ -107,7 +106,8 @@ def _step(given: JSON, path: str, cwd: str | None) -> Step:
         cwd=cwd if given["kind"] == "cmd" else None,
         optional=given.get("optional", False),
         own_exit_code=given["kind"] in ("cmd", "app"),
-        lane=lane and (lane[0], lane[1]),
+        lane=tuple(given.get("lane", ())) or None,
+        needs=given.get("needs", ()),
     )
 
 

@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 
-from taskp import JSON, Compiled, Parts, Segment, Slot, Values
+from taskp import JSON, Compiled, Parts, Segment, Slot, Values, as_text
 
 _VARIABLE = re.compile(r"\$(\$?)\{([^\W\d][\w-]*)(?::-((?:[^{}]|\{[^{}]*\})*))?\}")
 
@@ -65,14 +65,25 @@ def _fill(nodes: Sequence[JSON], values: Values) -> list[str | Slot]:
             continue
         kind, name, detail = node
         value = values[name]
-        slot = Slot(name, value.text, secret=value.secret)
+        texts = map(as_text, value.data) if isinstance(value.data, list) else [value.text]
+        slots = [Slot(name, text, secret=value.secret) for text in texts if value.data is not None]
         match kind:
-            case "value":
-                parts.append(slot if value.text or detail is None else detail)
+            case "value" if value.text or detail is None:
+                parts.append(Slot(name, value.text, secret=value.secret))
+            case "words" if slots:
+                parts += _each_after(" ", slots)[1:]
+            case "value" | "words":
+                parts.append(detail or "")
             case "negated":
                 parts.append("false" if value.data else "true")
             case "switch" if value.data:
                 parts.append(f" {shlex.quote(detail)}")
-            case "option" if value.data is not None:
-                parts += [f" {shlex.quote(detail)} ", slot]
+            case "option" if slots:
+                parts += [f" {shlex.quote(detail)}", *_each_after(" ", slots)]
+            case "options":
+                parts += _each_after(f" {shlex.quote(detail)} ", slots)
     return parts
+
+
+def _each_after(text: str, slots: Sequence[Slot]) -> list[str | Slot]:
+    return [part for slot in slots for part in (text, slot)]

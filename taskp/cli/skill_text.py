@@ -13,6 +13,8 @@ from taskp.skill import Input, Listing, Skill
 from taskp.slots import MASK
 from taskp.workspace import Workspace
 
+_GATHERED = {"count": " (repeats)", "flags": " VALUE (repeats)", "words": " VALUE..."}
+
 
 def describe_skill(workspace: Workspace, skill: Skill) -> str:
     """What it does and how to call it: its inputs, or else its actions, one level deep."""
@@ -94,11 +96,13 @@ def _needs_input(skill: Skill) -> bool:
 def _form(workspace: Workspace, spec: Input, taken: set[str]) -> str:
     value = "|".join(spec.choices) if 0 < len(spec.choices) <= 8 else spec.type.upper()
     if spec.positional:
-        return spec.name.upper()
+        return spec.name.upper() + "..." * bool(spec.gathers)
     claimed = [flag for flag in spec.flags if flag not in ("-h", "--help", "--dry-run")]
     flag = claimed[0] if claimed else input_flag(spec)
     if flag in taken and not claimed:
         return f"--set {spec.name}={value}"
+    if spec.gathers:
+        return flag + _GATHERED[spec.gathers]
     if not is_toggle(workspace, spec):
         return f"{flag} {value}"
     # A switch that is off until it is given needs no word on turning it off.
@@ -113,6 +117,8 @@ def _default(workspace: Workspace, spec: Input) -> str | None:
 def _facts(workspace: Workspace, spec: Input) -> str:
     is_plain = spec.choices or spec.type == "text"
     shape = spec.schema if spec.type == "json" else None
+    if spec.gathers in ("flags", "words"):
+        shape = (spec.schema or {}).get("items")
     facts = {
         "type": _shape(shape) if shape else "" if is_plain or not spec.positional else spec.type,
         "one of": ", ".join(spec.choices) if len(spec.choices) > 8 or spec.positional else "",

@@ -199,3 +199,8 @@ class TestAsTools:
         assert run(project, "ask").ok and model.requests[1].results == ["1"]
         write(project, "", "_imported")
         assert "not trusted" in run(project, "ask").error.message
+
+
+def test_each_item_of_an_async_generator_is_a_line(project):
+    project.write(".taskp/plugins/a.py", "async def count():\n    yield 1\n    yield 'two'\n")
+    assert project.run("count").out == "1\ntwo\n"

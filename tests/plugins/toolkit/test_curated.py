@@ -36,14 +36,34 @@ def test_a_param_stays_one_word_of_text(kit, command):
         ["python3", "-c", "print(${v})"],
         "echo $((${v}))",
         "eval echo ${v}",
+        "v=${v}; eval echo $v",
+        'v=${v}; w=$(echo "$v" | tr X Y); eval echo $w',
+        "v=${v}; w=${v%.c}; echo $((w))",
+        'v=${v}; python3 -c "print($v)"',
     ],
 )
 def test_a_param_is_refused_where_it_would_be_code_before_any_step_runs(kit, command):
     kit.workflow(steps(cmd("touch", "M", append=False), {"command": command}), [{"name": "--v"}])
-    with pytest.raises(TaskpError, match=r"^\$\{v\} (stands in|becomes part)"):
+    with pytest.raises(TaskpError, match=r"^\$\{v\} (stands in|reaches)"):
         kit.run("app", {"v": "a[$(touch M)]"})
     assert not (kit.project.root / "M").exists()
     assert kit.run("app", {"v": "4"}).output == "4\n"
+
+
+def test_a_param_that_only_sits_near_code_is_not_refused(kit):
+    command = 'v=${v}; n=${#v}; m=$(words "$v" | wc -l); V=$v awk "BEGIN { print $((n + m)) }"'
+    kit.workflow({"command": command}, [{"name": "--v"}])
+    assert kit.run("app", {"v": "a; b"}).output == "5\n"
+
+
+@pytest.mark.parametrize("command", ['python3 -c "print($1)"', "n=$1; echo $((n))"])
+def test_an_argument_that_is_pasted_into_code_is_refused(kit, command):
+    kit.cmd(command)
+    with pytest.raises(TaskpError, match=r"^\$\{1\} reaches"):
+        kit.run("app", arguments=["a[$(touch M)]"])
+    assert kit.run("app", arguments=["4"]).output == "4\n"
+    kit.cmd('python3 -c "$1"')
+    assert kit.run("app", arguments=["print(2 + 2)"]).output == "4\n"
 
 
 def test_a_capture_is_refused_there_too(kit):
@@ -130,6 +150,72 @@ def test_parallel_steps_run_side_by_side_and_the_next_waits_for_all(kit):
     assert kit.run("app").output == "late\n"
 
 
+def test_a_parallel_composite_amid_the_steps_of_a_lane_runs_side_by_side_too(kit):
+    def meet(own):
+        wait = "until [ -e a -a -e b -a -e c ]; do sleep 0.01; done"
+        return {"command": f"touch {own}; {wait}; echo {own}", "capture": own}
+
+    lane = steps(cmd("true"), steps(meet("b"), meet("c"), parallel=True), cmd("echo", "${b}${c}"))
+    kit.workflow(steps(meet("a"), lane, parallel=True))
+    assert kit.run("app").output == "bc\n"
+
+
+def test_a_failure_in_an_optional_composite_skips_the_rest_of_it_and_no_more(kit):
+    passing = [cmd("false", required=False), steps(cmd("false"), cmd("x"), required=False)]
+    failing = steps(cmd("false"), cmd("echo", "beside"), parallel=True)
+    notify = steps(*passing, cmd("echo", "sent"), failing, cmd("touch", "M"), required=False)
+    kit.workflow(steps(notify, cmd("echo", "deployed")))
+    result = kit.run("app")
+    assert (result.exit_code, result.output) == (0, "sent\nbeside\ndeployed\n")
+    assert not (kit.project.root / "M").exists()
+    kit.workflow(steps(steps(cmd("false", required=True), cmd("x"), required=False), cmd("y")))
+    assert kit.run("app").exit_code == 1
+
+
+def test_params_count_and_gather_words_that_each_stay_one_word(project, kit):
+    params = [
+        {"name": "files", "nargs": "+"},
+        {"name": "dest"},
+        {"name": "-v", "action": "count"},
+        {"name": "--tag", "action": "append", "choices": ["a", "b"], "default": ["b"]},
+        {"name": "--size", "nargs": 2, "type": "int"},
+        {"name": "--skip", "nargs": "*"},
+    ]
+    kit.workflow(cmd("words", "${files}", "to", "${dest}", "${skip}"), params)
+    assert project.run("app", "go", "x", "y").out == "[x][to][y][--tag][b]\n"
+    line = ["--size", "1", "2", AWKWARD, "-vv", "--tag", "a", "", "d", "-v", "--tag=b"]
+    appended = "[-v][3][--tag][a][--tag][b][--size][1][2]"
+    ran = project.run("app", "go", *line, "--skip", "s", "t u")
+    assert ran.out == f"[{AWKWARD}][][to][d][s][t u]{appended}\n"
+    assert not (project.root / "M").exists()
+    usage = "FILES... DEST [-v (repeats)] [--tag VALUE (repeats)] [--size VALUE...]"
+    assert usage in project.run("app", "go", "--help").out
+    assert kit.run("app:go", {"files": "x 'y z'", "dest": "d"}).output.startswith("[x][y z][to]")
+    for given, why in (
+        ({"tag": ["c"]}, "is not one of a, b"),
+        ({"size": [1]}, "must be 2 values"),
+        ({"size": "1 x"}, "is not a whole number"),
+        ({"files": []}, "holds no value"),
+    ):
+        with pytest.raises(TaskpError, match=why):
+            kit.run("app:go", {"files": ["x"], "dest": "d"} | given)
+
+
+def test_short_flags_join_and_none_of_them_is_taken_for_taskps_own(project, kit):
+    params = [{"name": "-f", "action": "store_true"}, {"name": "-s"}]
+    kit.workflow(cmd("words"), params)
+    assert project.run("app", "go", "-fsa=b").out == "[-f][-s][a=b]\n"
+
+
+def test_a_resumed_workflow_does_not_run_what_a_failure_had_skipped(project, kit):
+    optional = steps(cmd("false"), cmd("touch", "M"), required=False)
+    kit.workflow(steps(optional, cmd("test", "-e", "ready")))
+    assert project.run("app").code == 1
+    project.write("ready", "")
+    assert project.run("resume").code == 0
+    assert not (project.root / "M").exists()
+
+
 def test_an_async_command_is_not_waited_for(project, kit):
     waiting = {
         "command": "until [ -e go ]; do sleep 0.01; done; echo bye; touch done",
@@ -148,7 +234,12 @@ def test_an_async_command_is_not_waited_for(project, kit):
     [
         (steps(cmd("a", capture="v"), cmd("${v}"), parallel=True), "runs beside it"),
         (steps(cmd("${v}"), cmd("a", capture="v")), "used before the step that captures it"),
-        (steps(cmd("a"), cmd("b"), required=False), "cannot be optional as a whole"),
+        (
+            steps(
+                steps(cmd("a", capture="v"), cmd("b"), parallel=True), cmd("${v}"), parallel=True
+            ),
+            "runs beside it",
+        ),
         (cmd("a", requierd=False), 'unknown key "app.commands.0.backend.requierd"'),
         ({"steps": [cmd("a")]}, 'a cmd backend needs the key "command"'),
         (cmd("a", capture="v", **{"async": True}), "nothing to capture"),
@@ -202,6 +293,13 @@ def test_an_mcp_backend_sends_typed_values_and_its_error_stops_the_workflow(kit)
     assert "no luck" in result.error.message
 
 
+def test_an_mcp_backend_sends_a_param_of_several_words_as_an_array(project, kit):
+    backend = {"type": "mcp", "app": "fake", "tool": "echo", "args": {"text": "x", "tags": "${t}"}}
+    server = {"type": "mcp", "meta": {"command": kit.server}}
+    kit.workflow(backend, [{"name": "t", "nargs": "+"}], f"fake: {json.dumps(server)}")
+    assert project.run("app", "go", "a", "b c").json["tags"] == ["a", "b c"]
+
+
 class TestListOfApps:
     APPS = """
         apps_config: {enabled_apps: [all, first]}
@@ -231,6 +329,11 @@ class TestListOfApps:
         kit.write(f"{self.APPS}    {note}")
         with pytest.raises(TaskpError, match=message):
             kit.run("all")
+
+    def test_check_names_an_entry_that_is_no_app(self, project, kit):
+        kit.write(self.APPS)
+        checked = project.run("check")
+        assert checked.code == 3 and 'all lists "note"' in checked.out + checked.err
 
     def test_your_own_list_needs_trust_to_run_a_projects_app(self, project, kit):
         kit.write("all: {type: curated, commands: [test]}", project.home / ".tasak/tasak.yaml")

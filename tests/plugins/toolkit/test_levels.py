@@ -42,6 +42,16 @@ def test_isolate_drops_everything_above(project, kit, levels):
     assert names(project, levels) == ["c", "d"]
 
 
+def test_isolate_hides_the_functions_of_tasak_above_it(project, kit):
+    project.write(project.home / ".tasak/plugins/a.py", "def theirs(): ...")
+    project.write(project.home / ".taskp/plugins/a.py", "def native(): ...")
+    project.write(".tasak/plugins/a.py", "def ours(): ...")
+    assert names(project, project.root) == ["native", "ours", "theirs"]
+    kit.write("apps_config: {isolate: true}")
+    assert names(project, project.root) == ["native", "ours"]
+    assert project.run("theirs").code == 2
+
+
 def test_tasak_config_names_the_only_file(project, kit, levels):
     project.env["TASAK_CONFIG"] = str(kit.write(says("z", "chosen"), project.home / "other.yaml"))
     assert names(project) == ["z"]
