@@ -118,9 +118,20 @@ class View:
         above = accumulate(f"{name}/" for name in relative.split("/")[:-1])
         return path.startswith(self._prefix) and not any(map(self._excludes, [*above, relative]))
 
+    def _from_above(self) -> Iterator[str]:
+        """What `docs/drafts` means where the root is `docs`: that slip must not leave it open."""
+        own = {_folded(name) for name in self._scan(self.root)}
+        for root in {os.path.normpath(self.tree.directory), self.root.real}:
+            names = _folded(root).strip("/").split("/")
+            for pattern in self.tree.exclude:
+                words = _folded(pattern.strip()).removeprefix("./").strip("/").split("/")
+                for depth in range(1, len(words)) if words[0] not in own else ():
+                    if words[:depth] == names[-depth:]:
+                        yield "/" + "/".join(words[depth:])
+
     @cached_property
     def _excludes(self) -> Callable[[str], bool]:
-        if not (patterns := _as_ignore_rules(self.tree.exclude)):
+        if not (patterns := _as_ignore_rules([*self.tree.exclude, *self._from_above()])):
             return lambda relative: False
         from pathspec import GitIgnoreSpec
 

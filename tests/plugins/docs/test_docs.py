@@ -137,3 +137,15 @@ def test_a_tree_is_served_as_one_tool_that_takes_a_path(project, docs):
     assert call(path="guides/") == (False, "guides/intro  Start")
     assert call(path="guides/intro") == (False, "# Start")
     assert call(path="no")[0] and call(path="../pages/faq")[0]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["docs/drafts", "./site/docs/drafts/*", "{root}/site/docs/drafts"]
+)
+def test_an_exclude_that_starts_above_the_root_still_hides_its_pages(project, pattern):
+    for page in ("drafts/plan", "open", "more/drafts/other"):
+        project.write(f"site/docs/{page}.md", "text\n")
+    pattern = pattern.format(root=project.root)
+    project.config(f'[docs.book]\ndirectory = "site/docs"\nexclude = ["{pattern}"]\n')
+    assert project.run("book", "drafts", "plan").code == 2
+    assert project.run("book", "more", "drafts", "other").out == "text\n"
