@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from prompt_toolkit.buffer import Buffer
@@ -47,6 +48,11 @@ class Form(Screen):
     """Collects the request for one skill, and starts it or shows its plan."""
 
     def __init__(self, app: App, workspace: Workspace, skill: Skill) -> None:
+        # An empty field that stands for "left out" must not be checked as the empty text.
+        inputs = [
+            replace(s, may_be_empty=False) if _can_be_left_out(s) else s for s in skill.inputs
+        ]
+        skill = replace(skill, inputs=inputs)
         self._app, self._workspace, self._skill = app, workspace, skill
         self.fields = [self._field(spec) for spec in skill.inputs]
         if skill.arguments != "none":
@@ -171,9 +177,7 @@ class Form(Screen):
         inputs = {
             spec.name: field.value
             for spec, field in zip(skill.inputs, self.fields, strict=False)
-            # What the command line would not ask for stays left out, which may differ from empty.
-            if field.value is not None
-            and (field.value or spec.ask or spec.required or spec.default)
+            if field.value is not None and (field.value or not _can_be_left_out(spec))
         }
         free = "" if skill.arguments == "none" else self.fields[-1].value or ""
         return Request(
@@ -185,7 +189,8 @@ class Form(Screen):
         )
 
     def _words(self, text: str) -> list[str]:
-        return shlex.split(text) if self._skill.arguments == "verbatim" else [text] * bool(text)
+        """A prompt takes prose, with its apostrophes. A command or a function takes words."""
+        return [text] * bool(text) if self._skill.body else shlex.split(text)
 
     def _arguments_fault(self, text: str) -> str | None:
         try:
@@ -193,6 +198,11 @@ class Form(Screen):
         except ValueError as error:
             return str(error).lower()
         return None
+
+
+def _can_be_left_out(spec: Input) -> bool:
+    """What the command line would not ask for stays left out, which may differ from empty."""
+    return not (spec.ask or spec.required or spec.default)
 
 
 def _guarded(fault: Callable[[str], str | None]) -> Callable[[str], str | None]:

@@ -23,7 +23,7 @@ from taskp_tui.background import Work
 from taskp_tui.dialog import Dialog
 from taskp_tui.entries import has_history
 from taskp_tui.lending import Lender
-from taskp_tui.text import WARNING, error_lines, styled_lines
+from taskp_tui.text import ACCENT, WARNING, error_lines, styled_lines
 from taskp_tui.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -116,6 +116,9 @@ class Job(Frontend):
         if error and not self.cancel.is_set:
             gap = [()] if self.transcript.pager.end else []
             self.transcript.note([*gap, *error_lines(error, self._workspace.cwd)])
+            if self.lender.came_late and self.can_resume:
+                hint = "It may need the terminal from its start. Press r to give it that."
+                self.transcript.note(styled_lines(hint, ACCENT))
         self.lender.take_back()
 
     def _request(self, request: Request) -> AbstractContextManager[tuple[Request, Workspace]]:

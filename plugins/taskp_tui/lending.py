@@ -27,6 +27,8 @@ class Lender:
     def __init__(self, app: App, *, eager: bool) -> None:
         self.eager = eager
         self.terminal = Terminal.open(eager=False, on_lend=self._lend, on_return=self._returned)
+        self.came_late = False
+        """Whether the latest step got the terminal only after it had reached for it."""
         self._app = app
         self._lock = Lock()
         self._run: Run | None = None
@@ -61,6 +63,7 @@ class Lender:
             case _ if event.run.parent:
                 return
             case events.StepStarted(run, step):
+                self.came_late = False
                 self._banner = f"step {step + 1} has the terminal: {run.steps[step].title}"
             case events.RunStarted() | events.StepFinished():
                 self._banner = "a hook has the terminal"
@@ -85,7 +88,7 @@ class Lender:
             self._is_returned = False
             if self._is_away:
                 return
-            self._is_away = True
+            self._is_away, self.came_late = True, not self.eager
             self._app.call(self._app.step_aside())
             # Its question came before it reached for the terminal.
             said = self._recent.bytes().decode(errors="replace")

@@ -94,7 +94,11 @@ class Picker(Screen):
 
         def load() -> Form | Picker:
             workspace = app.workspace()
-            skill = find_skill(workspace, entry.ref, exploring=not entry.listing.actions)
+            # As `taskp NAME` does, Enter starts a server whose tools are not known yet.
+            unknown, is_plan = not entry.listing.actions, how == "plan"
+            skill = find_skill(
+                workspace, entry.ref, running=unknown and not is_plan, exploring=unknown and is_plan
+            )
             if skill.actions and not entry.listing.error:
                 return Picker(app, workspace, Work(lambda: entries_under(entry.listing, skill)))
             for leaf in skill.leaves():  # Nobody should fill in a form for a broken skill.

@@ -186,9 +186,8 @@ class RunScreen(Screen):
         self._equivalent()  # A resumed run's request no longer holds the inputs.
         self._follow()
         earlier = self._job
-        self._job = self._app.job = Job(
-            self._app, self._request, earlier, eager=earlier.lender.eager
-        )
+        eager = earlier.lender.eager or earlier.lender.came_late
+        self._job = self._app.job = Job(self._app, self._request, earlier, eager=eager)
 
 
 def _since(began: float) -> str:

@@ -17,6 +17,8 @@ class Process(NamedTuple):
     parent: int
     group: int
     ignores_interrupt: bool
+    handles_terminal_stop: bool = False
+    """It catches SIGTTOU. Only /proc tells."""
 
 
 def signal_group(group: int, number: int) -> bool:
@@ -72,7 +74,8 @@ def _from_proc() -> Iterator[Process]:
         # thread has ended shows as a zombie while the others work.
         if fields and (fields[0] not in b"ZX" or int(fields[17]) > 1):
             ignored = int(fields[30]) >> (signal.SIGINT - 1) & 1
-            yield Process(int(name), int(fields[1]), int(fields[2]), bool(ignored))
+            caught = int(fields[31]) >> (signal.SIGTTOU - 1) & 1
+            yield Process(int(name), int(fields[1]), int(fields[2]), bool(ignored), bool(caught))
 
 
 def list_with_ps() -> Iterator[Process]:

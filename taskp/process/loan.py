@@ -68,6 +68,9 @@ class Loan:
             self._waiting = True
         elif self._foreground() == self._group:
             self._suspend()
+        elif number == signal.SIGSTOP:
+            # `top` and its like catch SIGTTOU, tidy up, and then stop themselves.
+            self._waiting |= any(each.handles_terminal_stop for each in members({self._group}))
 
     def mirror_modes(self) -> None:
         """Give the terminal the modes that the group set on its pty. Any thread may call this."""

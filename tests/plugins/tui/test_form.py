@@ -124,3 +124,9 @@ def test_a_long_form_scrolls_to_the_field_in_hand(tui, skill):
     skill("long", "echo {{f29}}", keys=f"inputs: [{inputs}]")
     screen = tui().see("▌ long").press("Enter").see("▌ f0").press("Shift-Tab").see("▌ v29")
     screen.press("Right", "x", "Enter").see("v29x", "✓ done", "Esc prints it whole")
+
+
+def test_a_functions_free_arguments_are_words(tui, project):
+    project.write(".taskp/plugins/a.py", "def count(*words):\n    return f'got {len(words)}'\n")
+    screen = tui().see("▌ count").press("Enter").see("Arguments")
+    screen.press("a 'b c' d", "Enter").see("got 3")

@@ -1,5 +1,9 @@
 """Finding a skill."""
 
+import json
+import sys
+from pathlib import Path
+
 import pytest
 
 ACTIONS = """
@@ -159,3 +163,15 @@ def test_without_a_terminal_it_says_so(project):
     outcome = project.run("tui")
     assert (outcome.code, outcome.out) == (1, "")
     assert "needs a terminal" in outcome.err
+
+
+def test_a_projects_new_server_starts_only_when_it_is_opened_and_then_offers_its_tools(
+    tui, project
+):
+    server = Path(__file__).parents[1] / "mcp_client" / "fake_server.py"
+    start = json.dumps(["-c", f"touch started; exec {sys.executable} -IS {server}"])
+    project.config(f'[mcp.servers.fake]\ncommand = "sh"\nargs = {start}\n')
+    screen = tui(env={"TASKP_NO_DAEMON": "1"}).see("▌ fake").press("Ctrl-T").see("Esc back")
+    assert not (project.root / "started").exists()
+    screen = tui(env={"TASKP_NO_DAEMON": "1"}).see("▌ fake").press("Enter").see("fake:echo")
+    screen.press("echo", "Enter").see("Ctrl-R run").press("hello", "Ctrl-R").see("✓ done", "hello")

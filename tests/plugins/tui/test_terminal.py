@@ -78,6 +78,22 @@ def test_a_run_on_the_terminal_gives_each_step_the_shells_modes_from_its_start(t
     assert b"step 2 has the terminal" in screen.raw
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only /proc shows what a process catches")
+def test_a_program_like_top_does_not_hang_and_resumes_on_the_terminal(tui, project, skill):
+    project.write(
+        "top.py",
+        """
+        import signal, termios
+        signal.signal(signal.SIGTTOU, lambda *_: signal.raise_signal(signal.SIGSTOP))
+        termios.tcsetattr(0, termios.TCSAFLUSH, termios.tcgetattr(0))
+        print("drawn")
+        """,
+    )
+    skill("top", f"exec {sys.executable} top.py")
+    screen = tui().see("▌ top").press("Enter").see("✗ failed", "Press r to give it that")
+    screen.press("r").see("drawn", "✓ done")
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
 def test_a_signal_stops_the_run_in_order_and_restores_the_terminal(tui, project, skill, number):
     skill("slow", WAIT, keys="hooks: {after: touch tidy}")
