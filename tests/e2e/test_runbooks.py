@@ -1,5 +1,6 @@
 """Steps that share results, retry, ask for approval, call a model or call another skill."""
 
+import shlex
 import shutil
 import signal
 import subprocess
@@ -141,7 +142,7 @@ def test_on_a_terminal_confirm_shows_the_step_and_resume_asks_for_all_that_it_ne
     steps = ("capture=v", "export A=a; echo 1.2"), ("confirm", "echo {{v}} {{pw}} $A >shipped")
     write(project, *steps, keys="inputs: [{name: pw, type: password, message: Password?}]")
     for words, offers, answer in [(["run", "book"], False, "n"), (["resume"], True, "y")]:
-        child = terminal(*words)
+        child = terminal(f"exec taskp {shlex.join(words)}")
         if offers:
             child.expect_exact("A from step 1 (Part 1) was not saved")
             child.expect_exact("(y/N)")
