@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -65,6 +66,7 @@ class App:
         self._ui.ttimeoutlen, self._ui.timeoutlen = 0.04, 0.01
         self._home = Picker(self, session.workspace, session.listing)
         self._stack.append(self._home)
+        session.listing.then(_shorten_pauses)
 
     async def run(self) -> str:
         """Run until the user quits or a signal comes. Gives a line to leave on the terminal."""
@@ -200,3 +202,9 @@ class App:
     def _crashed(self, _: object, context: dict[str, Any]) -> None:
         if "exception" in context and self._ui.future and not self._ui.future.done():
             self._ui.exit(exception=context["exception"])
+
+
+def _shorten_pauses() -> None:
+    """Rare, long garbage collections suit a command's start, but each would hold up a key."""
+    gc.freeze()
+    gc.set_threshold(2_000)

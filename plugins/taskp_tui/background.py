@@ -16,7 +16,7 @@ class Work(Generic[T]):
     def __init__(self, function: Callable[[], T], delay: float = 0) -> None:
         self._done = Event()
         self._error: BaseException | None = None
-        self._callback: Callable[[], object] = lambda: None
+        self._callbacks: list[Callable[[], object]] = []
         Thread(target=self._run, args=[function, delay], daemon=True).start()
 
     def wait(self, seconds: float | None = None) -> bool:
@@ -32,7 +32,7 @@ class Work(Generic[T]):
 
     def then(self, callback: Callable[[], object]) -> None:
         """Call `callback` when it has ended: at least once, from any thread."""
-        self._callback = callback
+        self._callbacks.append(callback)
         if self.wait(0):
             callback()
 
@@ -43,4 +43,5 @@ class Work(Generic[T]):
         except BaseException as error:  # Even a plugin's sys.exit must not leave a waiter hanging.
             self._error = error
         self._done.set()
-        self._callback()
+        for callback in self._callbacks:
+            callback()

@@ -11,7 +11,7 @@ from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.completion import CompleteEvent, PathCompleter
 from prompt_toolkit.document import Document
 
-from taskp import MASK, Question
+from taskp import MASK, Question, yes_or_no
 from taskp.cli import harmless
 from taskp_tui.screen import Keys
 from taskp_tui.search import fold
@@ -222,7 +222,7 @@ class ToggleField(ChoiceField):
     help = (("y/n", "choose"),)
 
     def __init__(self, question: Question, cwd: Path, supplied_by: str = "") -> None:
-        is_on = (question.default or "").strip().casefold() in ("true", "yes", "y", "on", "1")
+        is_on = yes_or_no(question.default)
         may_be_unset = question.default is None and not question.required
         super().__init__(
             question._replace(
