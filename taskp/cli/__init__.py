@@ -23,12 +23,15 @@ from taskp.references import lazy
 if TYPE_CHECKING:
     from taskp.cli.completion import complete_skill
     from taskp.cli.launch import console_run, run_in_console
+    from taskp.cli.markdown_stream import markdown_lines, settled_length
     from taskp.cli.run import refusal_json
     from taskp.cli.run_line import given_inputs
 else:
     complete_skill = lazy("taskp.cli.completion:complete_skill")
     console_run = lazy("taskp.cli.launch:console_run")
     run_in_console = lazy("taskp.cli.launch:run_in_console")
+    markdown_lines = lazy("taskp.cli.markdown_stream:markdown_lines")
+    settled_length = lazy("taskp.cli.markdown_stream:settled_length")
     refusal_json = lazy("taskp.cli.run:refusal_json")
     given_inputs = lazy("taskp.cli.run_line:given_inputs")
 
@@ -38,12 +41,14 @@ __all__ = [
     "duration",
     "given_inputs",
     "harmless",
+    "markdown_lines",
     "paint",
     "print_json",
     "refusal_json",
     "report",
     "run_in_console",
     "say",
+    "settled_length",
     "show",
     "table",
     "write_out",

@@ -10,13 +10,33 @@ from rich.markdown import Markdown
 
 from taskp.cli.console import STDOUT, harmless
 
+# rich leaves HTML out, and a model's `List<String>` is not to vanish.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+def markdown_lines(text: str, console: Console, markdown: Markdown) -> list[str]:
+    """`text` as `console` shows it, in the style of the empty `markdown`."""
+    if not text.strip():
+        return []
+    markdown.parsed = _PARSER.parse(text)
+    with console.capture() as captured:
+        console.print(markdown)
+    return [line.rstrip(" ") for line in captured.get().strip("\n").split("\n")]
+
+
+def settled_length(text: str) -> int:
+    """How much of a growing Markdown text is whole blocks, which nothing later can change."""
+    # The last line is unfinished, and may yet turn out to belong to the block above it.
+    lines = text.split("\n")[:-1]
+    tokens = _PARSER.parse("\n".join(lines))
+    last = max((token.map[0] for token in tokens if token.map and not token.level), default=0)
+    return sum(len(line) + 1 for line in lines[:last])
+
 
 class MarkdownStream:
     """Renders each finished block once, so that a long answer costs no more than its length."""
 
     def __init__(self) -> None:
-        # rich leaves HTML out, and a model's `List<String>` is not to vanish.
-        self._parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
         self._pieces = [""]
         self._started = False
 
@@ -31,13 +51,11 @@ class MarkdownStream:
 
     def take(self) -> tuple[list[str], list[str]]:
         """The lines that will not change and were not taken before, and those of the rest."""
-        lines = "".join(self._pieces).split("\n")
-        # The last line is unfinished, and may yet turn out to belong to the block above it.
-        tokens = self._parser.parse("\n".join(lines[:-1]))
-        last = max((token.map[0] for token in tokens if token.map and not token.level), default=0)
-        done = self._render("\n".join(lines[:last]))
+        text = "".join(self._pieces)
+        length = settled_length(text)
+        done = self._render(text[:length])
         self._started |= bool(done)
-        self._pieces = ["\n".join(lines[last:])]
+        self._pieces = [text[length:]]
         return done, self._render(self._pieces[0])
 
     def finish(self) -> list[str]:
@@ -45,12 +63,7 @@ class MarkdownStream:
         return self._render("".join(self._pieces))
 
     def _render(self, text: str) -> list[str]:
-        if not text.strip():
-            return []
         console = Console(force_terminal=True, width=os.get_terminal_size(STDOUT).columns or 80)
-        markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
-        markdown.parsed = self._parser.parse(text)
-        with console.capture() as captured:
-            console.print(markdown)
-        lines = captured.get().strip("\n").split("\n")
-        return [""] * self._started + [line.rstrip(" ") for line in lines]
+        style = Markdown("", code_theme="ansi_dark", hyperlinks=False)
+        lines = markdown_lines(text, console, style)
+        return lines and [""] * self._started + lines
