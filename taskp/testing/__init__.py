@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,6 +23,16 @@ __all__ = [
     "model",
     "project",
 ]
+
+
+def pytest_configure() -> None:
+    """Let commands hear the signals that tests send, even if pytest was started with `&`.
+
+    A child inherits an ignored signal, but not a handler.
+    """
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

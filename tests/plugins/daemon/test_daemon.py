@@ -54,6 +54,7 @@ PLUGIN = """
         with closing(open_service(workspace, "counter", json.loads(settings))) as session:
             for request in requests or ["hello"]:
                 if request == "pause":
+                    pathlib.Path("paused").touch()
                     input()
                 else:
                     (reply,) = session.call(request, Cancel())
@@ -89,7 +90,9 @@ def calls(project):
 def wait_for_exit(project, pid):
     def has_ended():
         try:
-            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+            # Its sockets stay open until its last thread has gone.
+            process = psutil.Process(pid)
+            return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
         except psutil.NoSuchProcess:
             return True
 
@@ -149,7 +152,7 @@ def test_ten_clients_at_once_share_one_daemon_and_no_session(project):
 
 def test_a_kill_between_calls_is_survived_with_a_warning(project):
     client = project.spawn("poke", "one", "pause", "two")
-    project.wait_for(lambda: calls(project))
+    project.wait_for("paused")
     os.kill(pid := status(project)["pid"], signal.SIGKILL)
     wait_for_exit(project, pid)
     out, err = client.communicate(b"\n", 60)
