@@ -15,6 +15,7 @@ from taskp.process.group import ask_to_stop, members, signal_group
 from taskp.process.screen import Modes, Screen, read_modes
 from taskp.process.sentinel import Sentinel
 from taskp.process.terminal import Terminal
+from taskp.process.threads import blocked
 
 # On Ctrl-Z the step's shell stops at once, while a pager or editor under it is still tidying the
 # screen through us.
@@ -32,14 +33,13 @@ class Loan:
         self,
         terminal: Terminal,
         tty: int,
-        group: int,
         screen: Screen | None,
         on_interrupt: Callable[[], None],
     ) -> None:
         self.sentinel = Sentinel()
         self._terminal = terminal
         self._tty = tty
-        self._group = group
+        self._group = 0  # Until `begin`.
         self._screen = screen
         self._on_interrupt = on_interrupt
         self._waiting = False  # The group has stopped for want of the terminal.
@@ -49,7 +49,25 @@ class Loan:
         self._our_modes: Modes | None = None
         self._their_modes: Modes | None = None
         self._modes_lock = threading.Lock()
-        terminal.background.add(group)
+
+    def reserve(self) -> Callable[[], None] | None:
+        """If the terminal is to be had at once, what the new process calls to take it.
+
+        A shell does the same. Handed over from outside, it could come after the program's first
+        use of it, which `top` and its like do not survive.
+        """
+        if not (self._terminal.eager and self._foreground() == os.getpgrp() and self._borrow()):
+            return None
+        self._handed_over = True
+        return lambda: self._set_foreground(os.getpid())
+
+    def begin(self, group: int) -> None:
+        """The process has started."""
+        self._group = group
+        if self._handed_over:
+            self.sentinel.post(group)
+        else:
+            self._terminal.background.add(group)
 
     def tend(self) -> None:
         """Catch up with Ctrl-C, `fg` and resizing. Each would take a signal handler to hear."""
@@ -163,7 +181,7 @@ class Loan:
         self._set_modes(self._our_modes)
         # Not killpg: another thread could take that signal while this one ran on. Ours is sent
         # first and held, so that a SIGCONT which comes before we have stopped discards it.
-        with self._terminal.paused(), _blocked(signal.SIGTSTP):
+        with self._terminal.paused(), blocked(signal.SIGTSTP):
             signal.pthread_kill(threading.get_ident(), signal.SIGTSTP)
             for each in members({os.getpgrp()}):
                 if each.pid != os.getpid():
@@ -189,19 +207,10 @@ class Loan:
             return None
 
     def _set_foreground(self, group: int) -> None:
-        with _blocked(signal.SIGTTOU), suppress(OSError):
+        with blocked(signal.SIGTTOU), suppress(OSError):
             os.tcsetpgrp(self._tty, group)
 
     def _set_modes(self, modes: Modes | None) -> None:
         if modes:
-            with _blocked(signal.SIGTTOU), suppress(termios.error):
+            with blocked(signal.SIGTTOU), suppress(termios.error):
                 termios.tcsetattr(self._tty, termios.TCSANOW, modes)
-
-
-@contextmanager
-def _blocked(number: int) -> Iterator[None]:
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {number})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -20,6 +20,7 @@ from taskp.process.shutdown import Shutdown
 from taskp.process.spawn import spawn
 from taskp.process.streams import Streams
 from taskp.process.terminal import open_tty
+from taskp.process.threads import JOB_SIGNALS
 
 if TYPE_CHECKING:
     from taskp.process.loan import Loan
@@ -30,9 +31,6 @@ _TEND_SECONDS = 0.1
 _SWEEP_SECONDS = 0.02
 # How long a sink has, after a timeout or cancellation, to take the last output.
 _SINK_SECONDS = 1.0
-# When a stopped job is killed, any thread may take the signal, and only the caller can act on it.
-# Blocking SIGTTOU lets us write for a group that holds the terminal under `stty tostop`.
-_JOB_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP, signal.SIGTTOU)
 
 
 class Exit(NamedTuple):
@@ -100,9 +98,6 @@ class _Job:
         self, argv: Sequence[str], cwd: str, env: Mapping[str, str], pass_fds: Sequence[int]
     ) -> None:
         if self._streams.terminal and (tty := open_tty()) is not None:
-            # Imported first, because Ctrl-Z cannot reach the process until it has its Loan.
-            from taskp.process.loan import Loan
-
             self._tty = tty
             self._resources.callback(os.close, tty)
         with ExitStack() as theirs, ExitStack() as on_failure:
@@ -115,6 +110,13 @@ class _Job:
                 stdio = self._connect(theirs)
             except OSError as error:
                 raise TaskpError(f'cannot run "{argv[0]}": {error.strerror}') from error
+            if self._streams.terminal and self._tty is not None:
+                from taskp.process.loan import Loan
+
+                self._loan = Loan(
+                    self._streams.terminal, self._tty, self._screen, self._on_interrupt
+                )
+                on_failure.callback(self._loan.close, restore_modes=False)
             self._process = spawn(
                 argv,
                 cwd=cwd,
@@ -122,13 +124,12 @@ class _Job:
                 stdio=stdio,
                 pass_fds=pass_fds,
                 keep_terminal=self._tty is not None,
+                prepare=self._loan.reserve() if self._loan else None,
             )
             on_failure.pop_all()
         self._group = self._process.pid
-        if self._streams.terminal and self._tty is not None:
-            self._loan = Loan(
-                self._streams.terminal, self._tty, self._group, self._screen, self._on_interrupt
-            )
+        if self._loan:
+            self._loan.begin(self._group)
         threading.Thread(target=self._copy_output, args=[ended], daemon=True).start()
         threading.Thread(target=self._await_exit, daemon=True).start()
 
@@ -257,7 +258,7 @@ class _Job:
 
     def _leave_signals_to_the_caller(self) -> None:
         if self._tty is not None:
-            signal.pthread_sigmask(signal.SIG_BLOCK, _JOB_SIGNALS)
+            signal.pthread_sigmask(signal.SIG_BLOCK, JOB_SIGNALS)
 
     def _await_exit(self) -> None:
         self._leave_signals_to_the_caller()

@@ -6,7 +6,7 @@ import errno
 import os
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from taskp.errors import TaskpError
 
@@ -21,11 +21,22 @@ def spawn(
     stdio: tuple[int | None, int, int | None],
     pass_fds: Sequence[int],
     keep_terminal: bool,
+    prepare: Callable[[], None] | None = None,
 ) -> subprocess.Popen[bytes]:
-    """Start `argv` as the leader of a new process group; without the terminal, of a session."""
+    """Start `argv` as the leader of a new process group; without the terminal, of a session.
+
+    `prepare` runs in the new process, before the program does.
+    """
     # Inside `$(...)` an interactive bash ignores these signals. A process that inherited that
     # would get an I/O error from the terminal, where it should stop and be given it.
     deaf = keep_terminal and signal.SIG_IGN in map(signal.getsignal, _TERMINAL_STOPS)
+
+    def before_exec() -> None:
+        for number in _TERMINAL_STOPS:
+            signal.signal(number, signal.SIG_DFL)
+        if prepare:
+            prepare()
+
     try:
         return subprocess.Popen(
             argv,
@@ -37,7 +48,7 @@ def spawn(
             pass_fds=pass_fds,
             process_group=0 if keep_terminal else None,
             start_new_session=not keep_terminal,
-            preexec_fn=_restore_terminal_stops if deaf else None,
+            preexec_fn=before_exec if deaf or prepare else None,
         )
     except OSError as error:
         raise _explain(error, argv, cwd, env) from error
@@ -46,11 +57,6 @@ def spawn(
             f'cannot run "{argv[0]}": {error}',
             hint='arguments and variables cannot hold a NUL byte, nor a variable\'s name "="',
         ) from error
-
-
-def _restore_terminal_stops() -> None:
-    for number in _TERMINAL_STOPS:
-        signal.signal(number, signal.SIG_DFL)
 
 
 def _explain(error: OSError, argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> TaskpError:

@@ -167,3 +167,23 @@ except ChildProcessError:
     say("no child")
 """)
     assert lines(child) == ["True 0 True", "no child"]
+
+
+def test_an_eager_terminal_is_the_processes_from_its_first_instruction(front_end):
+    child = front_end("""
+import time
+terminal = Terminal.open(eager=True, on_lend=lambda: time.sleep(0.3))
+run('set -- $(ps -o pgid= -o tpgid= -p $$); echo $(($1 == $2))', terminal)
+""")
+    assert lines(child) == ["1"]
+
+
+def test_an_eager_terminal_comes_back_from_a_program_that_is_not_there(front_end):
+    child = front_end("""
+streams = Streams(print, terminal=announcing(eager=True))
+try:
+    run_process(["no-such-program"], cwd="/", env={}, streams=streams, cancel=Cancel())
+except Exception as error:
+    say(error)
+""")
+    assert lines(child)[:2] == ["lend True", "return True True"]

@@ -1,0 +1,30 @@
+"""Threads that serve a running process, and leave its job's signals to the main thread."""
+
+from __future__ import annotations
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+# When a stopped job is killed, any thread may take the signal, and only the main one acts on it.
+# Blocking SIGTTOU lets us write for a group that holds the terminal under `stty tostop`.
+JOB_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP, signal.SIGTTOU)
+
+
+def start_thread(target: Callable[[], object]) -> threading.Thread:
+    """Start a daemon thread that takes none of those signals, from its first instruction."""
+    thread = threading.Thread(target=target, daemon=True)
+    with blocked(*JOB_SIGNALS):
+        thread.start()
+    return thread
+
+
+@contextmanager
+def blocked(*numbers: int) -> Iterator[None]:
+    """Hold these signals back from the calling thread for the block."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
