@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from threading import RLock
 from typing import TypeAlias
 
-from taskp.cli import harmless
+from taskp.cli import harmless, settled_length
 from taskp_tui.escapes import output_line
 from taskp_tui.screen import Keys
 from taskp_tui.text import Line, padded, wrap
@@ -34,7 +34,7 @@ class Prose:
 
     def rows(self, width: int) -> Sequence[Line]:
         """The text so far."""
-        from taskp_tui.markdown import render, settled_length
+        from taskp_tui.markdown import render
 
         began, count = time.monotonic(), len(self._pieces)
         if width != self._width:
