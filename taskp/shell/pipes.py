@@ -5,9 +5,10 @@ from __future__ import annotations
 import fcntl
 import os
 import select
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+
+from taskp.process.threads import start_thread
 
 
 @contextmanager
@@ -23,7 +24,7 @@ def sending(data: bytes) -> Iterator[int]:
         if len(data) <= select.PIPE_BUF:
             send()
         else:
-            threading.Thread(target=send, daemon=True).start()
+            start_thread(send)
         yield theirs
     finally:
         os.close(theirs)
@@ -46,8 +47,7 @@ def receiving(data: bytearray) -> Iterator[int]:
             data.extend(os.read(ours, 1 << 16))
         del data[at:]
 
-    thread = threading.Thread(target=receive, daemon=True)
-    thread.start()
+    thread = start_thread(receive)
     try:
         yield theirs
     finally:
