@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
+from _blake2 import blake2b  # What hashlib hands out, without its loading of OpenSSL.
 from collections.abc import Callable
 from contextlib import suppress
-from hashlib import blake2b
 from pathlib import Path
 
 from taskp.files import make_private_directory, write_atomically

@@ -1,6 +1,6 @@
 """The one process runner, which steps, hooks and tools use.
 
-It installs no signal handler and keeps no process-wide state, so runs can share a process.
+It installs no signal handler and shares nothing but idle threads, so runs can share a process.
 """
 
 from __future__ import annotations

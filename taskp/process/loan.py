@@ -90,6 +90,11 @@ class Loan:
             # `top` and its like catch SIGTTOU, tidy up, and then stop themselves.
             self._waiting |= any(each.handles_terminal_stop for each in members({self._group}))
 
+    def ended(self, returncode: int | None) -> None:
+        """The process has ended. A Ctrl-C may have killed it before the sentinel had joined it."""
+        if self._handed_over and returncode == -signal.SIGINT:
+            self._interrupted()
+
     def mirror_modes(self) -> None:
         """Give the terminal the modes that the group set on its pty. Any thread may call this."""
         with self._modes_lock:

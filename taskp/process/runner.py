@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -20,7 +19,7 @@ from taskp.process.shutdown import Shutdown
 from taskp.process.spawn import spawn
 from taskp.process.streams import Streams
 from taskp.process.terminal import open_tty
-from taskp.process.threads import JOB_SIGNALS
+from taskp.process.threads import in_background
 
 if TYPE_CHECKING:
     from taskp.process.loan import Loan
@@ -130,8 +129,8 @@ class _Job:
         self._group = self._process.pid
         if self._loan:
             self._loan.begin(self._group)
-        threading.Thread(target=self._copy_output, args=[ended], daemon=True).start()
-        threading.Thread(target=self._await_exit, daemon=True).start()
+        in_background(lambda: self._copy_output(ended))
+        in_background(self._await_exit)
 
     def supervise(self, timeout_ms: int | None, on_start: Callable[[int], None] | None) -> Exit:
         if timeout_ms is not None:
@@ -203,6 +202,7 @@ class _Job:
             left = _TEND_SECONDS if self._shutdown else self._deadline - self._clock()
             self._attend(min(left, _TEND_SECONDS))
         if self._loan and not self._shutdown:
+            self._loan.ended(self._process.returncode)
             self._loan.take_back()  # This may bring a Ctrl-C to light.
         self._stop_if_asked()
         while self._shutdown and not self._shutdown.is_hopeless:
@@ -256,12 +256,7 @@ class _Job:
 
     # The rest runs in the two threads.
 
-    def _leave_signals_to_the_caller(self) -> None:
-        if self._tty is not None:
-            signal.pthread_sigmask(signal.SIG_BLOCK, JOB_SIGNALS)
-
     def _await_exit(self) -> None:
-        self._leave_signals_to_the_caller()
         try:
             while os.WIFSTOPPED(status := os.waitpid(self._group, os.WUNTRACED)[1]):
                 self._news.put(os.WSTOPSIG(status))
@@ -277,7 +272,6 @@ class _Job:
         self._news.wake()
 
     def _copy_output(self, ended: int) -> None:
-        self._leave_signals_to_the_caller()
         try:
             self._pump.run(ended)
         except BaseException as error:

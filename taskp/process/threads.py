@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -18,6 +19,38 @@ def start_thread(target: Callable[[], object]) -> threading.Thread:
     with blocked(*JOB_SIGNALS):
         thread.start()
     return thread
+
+
+class _Worker:
+    """A thread that waits for one piece of work after another."""
+
+    def __init__(self) -> None:
+        self._work: list[Callable[[], object]] = []
+        self._given = threading.Lock()
+        self._given.acquire()
+        start_thread(self._serve)
+
+    def give(self, work: Callable[[], object]) -> None:
+        self._work.append(work)
+        self._given.release()
+
+    def _serve(self) -> None:
+        while self._given.acquire():
+            self._work.pop()()
+            _idle.append(self)
+
+
+_idle: list[_Worker] = []
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+def in_background(work: Callable[[], object]) -> None:
+    """Call `work` in such a thread. Idle ones are used again, since a short step needs two."""
+    try:
+        worker = _idle.pop()
+    except IndexError:
+        worker = _Worker()
+    worker.give(work)
 
 
 @contextmanager

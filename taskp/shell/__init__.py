@@ -45,4 +45,6 @@ if not TYPE_CHECKING:
         # A step without values should not pay for importing the parser.
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        return globals().setdefault(
+            name, getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        )
