@@ -120,14 +120,17 @@ class View:
 
     def _from_above(self) -> Iterator[str]:
         """What `docs/drafts` means where the root is `docs`: that slip must not leave it open."""
-        own = {_folded(name) for name in self._scan(self.root)}
         for root in {os.path.normpath(self.tree.directory), self.root.real}:
             names = _folded(root).strip("/").split("/")
             for pattern in self.tree.exclude:
                 words = _folded(pattern.strip()).removeprefix("./").strip("/").split("/")
-                for depth in range(1, len(words)) if words[0] not in own else ():
-                    if words[:depth] == names[-depth:]:
+                for depth in range(1, len(words)):
+                    if words[:depth] == names[-depth:] and not self._root_holds(words[0]):
                         yield "/" + "/".join(words[depth:])
+
+    def _root_holds(self, folded: str) -> bool:
+        """Asked last, since `check` makes a view for each page and the root may hold thousands."""
+        return folded in map(_folded, self._scan(self.root))
 
     @cached_property
     def _excludes(self) -> Callable[[str], bool]:

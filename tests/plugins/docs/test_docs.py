@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -149,3 +151,18 @@ def test_an_exclude_that_starts_above_the_root_still_hides_its_pages(project, pa
     project.config(f'[docs.book]\ndirectory = "site/docs"\nexclude = ["{pattern}"]\n')
     assert project.run("book", "drafts", "plan").code == 2
     assert project.run("book", "more", "drafts", "other").out == "text\n"
+
+
+def test_checking_lists_a_folder_no_more_often_for_holding_more_pages(project, docs):
+    counter = (
+        "import sys, taskp\n"
+        "scans = []\n"
+        "sys.addaudithook(lambda event, _: event == 'os.scandir' and scans.append(event))\n"
+        "workspace = taskp.Workspace()\n"
+        "skill = taskp.find_skill(workspace, 'docs')\n"
+        "assert not taskp.skill_problems(workspace, skill, thorough=True)\n"
+        "print(len(scans))\n"
+    )
+    docs({f"{number}.md": "# Page" for number in range(100)}, 'exclude = ["old/drafts"]')
+    command = [sys.executable, "-P", "-c", counter]
+    assert int(subprocess.check_output(command, cwd=project.root, env=project.env)) < 100
