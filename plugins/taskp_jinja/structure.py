@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -13,6 +14,9 @@ from taskp_jinja.programs import START, program
 from taskp_jinja.sandbox import SANDBOX, protect
 
 _BLOCKS = frozenset({"autoescape", "call", "filter", "for", "if", "macro", "set", "with"})
+# With no call in it, an assignment can change nothing but its variable.
+_PLAIN_SET = re.compile(r"\{%[-+]?\s*set\s+([A-Za-z_]\w*)\s*=[^(]*", re.ASCII)
+_WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _SYNTAX_HINT = "to keep braces as text, put them between {% raw %} and {% endraw %}."
 
 
@@ -53,7 +57,7 @@ def compile_jinja(segments: Sequence[Segment], path: str) -> list[Compiled]:
                 "steps are fixed before a run starts, so put the block inside one fence.",
             )
         step = _Piece(segment.line, f"{{{{ {START} }}}}{text}")
-        code = [*carried, step, *[_Piece(0, "\n{% endif %}")] * len(open_blocks)]
+        code = [*_needed(carried, step), *[_Piece(0, "\n{% endif %}")] * len(open_blocks)]
         with _located(path):
             names = program(assemble(code)).names
         results.append(Compiled([list(piece[:2]) for piece in code], names))
@@ -101,6 +105,28 @@ def _carry(piece: _Piece, carried: list[_Piece], open_blocks: list[int]) -> None
         start = open_blocks.pop()
         if not defining and not any(p.keyword in ("macro", "set") for p in carried[start:]):
             del carried[start:]
+
+
+def _needed(carried: Sequence[_Piece], step: _Piece) -> list[_Piece]:
+    """The pieces and the step, less the assignments that nothing there reads.
+
+    Otherwise each step would compile every assignment above it.
+    """
+    plain: dict[int, str] = {}
+    depth = 0
+    for at, piece in enumerate(carried):
+        depth += piece.opens - piece.keyword.startswith("end")
+        # In a macro it may read a later variable, and its place shapes the text around it.
+        if not depth and (match := _PLAIN_SET.fullmatch(piece.source)):
+            plain[at] = match[1]
+    always = [step, *(piece for at, piece in enumerate(carried) if at not in plain)]
+    words = {word for piece in always for word in _WORD.findall(piece.source)}
+    kept = [step]
+    for at in reversed(range(len(carried))):
+        if at not in plain or plain[at] in words:
+            kept.append(carried[at])
+            words.update(_WORD.findall(carried[at].source))
+    return kept[::-1]
 
 
 @contextmanager

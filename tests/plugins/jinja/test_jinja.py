@@ -75,6 +75,23 @@ def test_conditions_and_definitions_in_the_prose_reach_the_steps(project, x, pri
     assert run(project, body, "--set", f"x={x}").out == printed + "!"
 
 
+def test_a_step_carries_the_assignments_that_reach_it_and_no_others(project):
+    prose = (
+        "{% macro m() %}{% set y = late %}{{ y }}{% endmacro %}\n"
+        "{% set a = 1 %}{% set b = a + 1 %}{% set unread = 7 %}{% set late = 'z' %}\n"
+        "{% set c = cycler(3, 4) %}{% set _ = c.next() %}\n"
+    )
+    step = "echo {{ b }} {{ m() }} {{ c.current }}"
+    assert run(project, prose + fence(step)).out == "2 z 4\n"
+    (compiled,) = compile_jinja([Segment(prose, 1, keep=False), Segment(step, 5)], "SKILL.md")
+    assert "unread" not in str(compiled.code)
+
+
+def test_an_unknown_name_in_an_assignment_that_no_step_reads_is_an_error(project):
+    result = run(project, "{% set unread = nothing %}\n" + fence("true"))
+    assert result.code == 3 and "nothing" in result.err
+
+
 @pytest.mark.parametrize(
     ("body", "line", "words"),
     [
