@@ -77,9 +77,11 @@ class _File:
             reason, _, where = str(error).partition(" (at ")
             line = re.match(r"line (\d+)", where)
             place = Place(str(path), int(line[1]) if line else text.rstrip().count("\n") + 1)
-            hint = (
-                'text needs straight quotes: key = "text".' if "Invalid value" in reason else None
-            )
+            hint = None
+            if "Invalid value" in reason:
+                hint = 'text needs straight quotes: key = "text".'
+            elif reason.startswith("Cannot declare"):
+                hint = "this table is already above; move these keys there and drop this header."
             message = f"invalid TOML: {reason}"
             raise TaskpError(message, code=ExitCode.CONFIG, place=place, hint=hint) from None
 

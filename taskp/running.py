@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import RLock
 from typing import Any, Literal
@@ -29,6 +29,7 @@ ENVIRONMENT_LIMIT = 800_000
 LOG_LIMIT = 64_000
 
 
+@lru_cache(maxsize=4096)  # Asked for each value, for each step.
 def input_variable(name: str) -> str:
     """The environment variable that carries an input to steps."""
     return INPUT_PREFIX + re.sub(r"\W", "_", name).upper()

@@ -60,12 +60,15 @@ def _table(key: ConfigKey) -> str:
 
 
 def _config_text(keys: Sequence[ConfigKey]) -> str:
-    """Headers stay in force, so that removing one `#` can never put a key in the wrong table."""
-    lines = [f"#:schema ./{SCHEMA_FILE}", "# Remove the # from the settings that you need."]
+    """Headers are comments too: TOML allows a table once, and people paste examples below."""
+    lines = [
+        f"#:schema ./{SCHEMA_FILE}",
+        "# Remove the # from the settings that you need, and from their [table].",
+    ]
     shown = [key for key in keys if key.example]
     for table, members in groupby(sorted(shown, key=_table), _table):
-        lines += ["", f"[{table}]"] if table else []
-        # An example that is made of tables goes below the plain keys, for the same reason.
+        lines += ["", f"# [{table}]"] if table else []
+        # An example that is made of tables goes below the plain keys, or they would join it.
         for key in sorted(members, key=_is_tables):
             example = (
                 key.example if _is_tables(key) else f"{key.name.split('.')[-1]} = {key.example}"

@@ -90,3 +90,13 @@ def test_a_key_that_no_file_gives_is_missed(project):
         'acme.merged.a needs the key "url"',
         2,
     )
+
+
+def test_an_example_can_be_pasted_below_what_setup_wrote_and_a_second_is_told_where_to_go(project):
+    project.run("setup")
+    written = (project.root / ".taskp/config.toml").read_text()
+    project.config(written + CLEAN)
+    assert project.workspace().config["hooks.on_success"] == "true"
+    project.config(f'{written}{CLEAN}[hooks]\non_failure = "true"\n')
+    outcome = project.run("list")
+    assert outcome.code == 4 and "move these keys there" in outcome.err
