@@ -25,12 +25,12 @@ _encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
 class Journal:
     """The writing end of a record. Its methods raise OSError."""
 
-    def __init__(self, path: Path, descriptor: int = -1) -> None:
+    def __init__(self, path: str, descriptor: int = -1) -> None:
         self.path = path
         self._descriptor = descriptor
 
     @classmethod
-    def take(cls, path: Path) -> Journal | None:
+    def take(cls, path: str) -> Journal | None:
         """Lock a record that exists. None if another process has it, or has just had it."""
         try:
             journal = cls(path, os.open(path, os.O_WRONLY | os.O_APPEND))
@@ -45,8 +45,8 @@ class Journal:
 
     def write(self, entries: Iterable[JSON]) -> None:
         """Make these the whole record, in one move, so that nobody sees it empty or unlocked."""
-        draft = self.path.with_suffix(".draft")
-        make_private_directory(draft.parent)
+        draft = f"{os.path.splitext(self.path)[0]}.draft"
+        make_private_directory(Path(os.path.dirname(draft)))
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_TRUNC
         fresh = Journal(draft, os.open(draft, flags, 0o600))
         try:
@@ -65,12 +65,12 @@ class Journal:
         while rest:
             rest = rest[os.write(self._descriptor, rest) :]
 
-    def continue_at(self, path: Path) -> None:
+    def continue_at(self, path: str) -> None:
         """Get ready to add to an old record, under a new name."""
-        os.ftruncate(self._descriptor, self.path.read_bytes().rfind(b"\n") + 1)
+        os.ftruncate(self._descriptor, Path(self.path).read_bytes().rfind(b"\n") + 1)
         self.move(path)
 
-    def move(self, path: Path) -> None:
+    def move(self, path: str) -> None:
         """Rename it."""
         os.replace(self.path, path)
         self.path = path
@@ -83,7 +83,7 @@ class Journal:
     def discard(self) -> None:
         """Delete it, if that can be done."""
         with suppress(OSError):
-            self.path.unlink()
+            os.unlink(self.path)
         self.close()
 
     def close(self) -> None:

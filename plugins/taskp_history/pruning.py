@@ -44,10 +44,11 @@ def prune_when_due(workspace: Workspace, size: int) -> None:
 def _sweep(folder: Path) -> None:
     """Delete what a kill left half written, and the folder of a project with no record left."""
     long_ago = time.time() - IDLE_SECONDS
-    with suppress(OSError):
-        for draft in folder.glob("*.draft"):
-            if draft.stat().st_mtime < long_ago:
-                draft.unlink()
+    # Not `glob`, which holds the whole listing in memory.
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.endswith(".draft") and entry.stat().st_mtime < long_ago:
+                os.unlink(entry)
         if folder.stat().st_mtime < long_ago:
             folder.rmdir()
 
@@ -84,11 +85,11 @@ def _trim(folders: Sequence[Path], max_count: int, max_size: int, *, children: b
 
 def _size(location: Location) -> int:
     with suppress(OSError):
-        return os.stat(f"{location.folder}/{location.name}").st_size
+        return os.stat(location.path).st_size
     return 0
 
 
 def _delete_unless_held(location: Location) -> None:
     with suppress(OSError), open(location.path, "rb") as file:
         if not is_held(file):
-            location.path.unlink()
+            os.unlink(location.path)

@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
@@ -146,7 +147,7 @@ class Recorder:
 
     def _open(self) -> None:
         run, resumed = self._run, self._resumed
-        folder = resumed.journal.path.parent if resumed else project_folder(run.workspace)
+        folder = Path(resumed.journal.path).parent if resumed else project_folder(run.workspace)
         path = Location.now(folder, run.id, run.parent_id).path
         if resumed:
             self._journal = resumed.journal

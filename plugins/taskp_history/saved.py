@@ -124,7 +124,7 @@ def summaries(workspace: Workspace, records: Sequence[Location]) -> Iterator[Sum
         try:
             yield read_summary(location)
         except TaskpError as error:
-            if location.path.exists():  # Or it was pruned just now.
+            if os.path.exists(location.path):  # Or it was pruned just now.
                 workspace.warn(str(error.problems[0]))
 
 

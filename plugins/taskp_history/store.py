@@ -32,9 +32,9 @@ class Location:
         return cls(folder, f"{time.time_ns():020}.{ids}{SUFFIX}")
 
     @property
-    def path(self) -> Path:
-        """The file."""
-        return self.folder / self.name
+    def path(self) -> str:
+        """The file. Not a Path, which interns its name; Python 3.12 never frees those."""
+        return f"{self.folder}/{self.name}"
 
     @property
     def time(self) -> float:

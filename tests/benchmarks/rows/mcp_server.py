@@ -118,8 +118,7 @@ def load(tool):
         yield one_round
         if not (usages and all(usages) and usages[0][0]):
             return
-        # pathlib interns names, so the first few thousand calls touch, page by page, the
-        # interpreter's table of interned strings: about 3 MB, once.
+        # The allocator's arenas, one for each thread, take a few thousand calls to fill.
         while not is_level():
             if len(usages) >= MOST_ROUNDS_TO_LEVEL:
                 raise Failed(f"memory keeps growing: {[memory for memory, _ in usages]}")
