@@ -75,7 +75,6 @@ def serve(
 
     gc.freeze()
     gc.enable()
-    gc.set_threshold(700)  # A short command collects seldom; a server would pile garbage up.
 
     env = dict(workspace.env)
     token = env.pop(TOKEN_VARIABLE, None)

@@ -43,8 +43,7 @@ def end_by_signal(number: int, *, whole_group: bool = False) -> NoReturn:
 
 def main() -> NoReturn:
     """The console script."""
-    # Imports make many objects and no garbage: collect seldom, and never walk those made so far.
-    gc.set_threshold(50_000)
+    # Nothing imported so far is garbage, so the collector need never walk it.
     gc.freeze()
     cwd = ""
     try:
