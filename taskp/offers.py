@@ -202,6 +202,8 @@ class Command:
     help: str
     command: Any
     """A click command or group; its context object is the Workspace."""
+    shortcuts: Mapping[tuple[str, ...], Callable[[Workspace], int]] = field(default_factory=dict)
+    """Exact words after its name that are answered without loading click, where that counts."""
     picks_skill: bool = False
     """`taskp run` with no name on a terminal invokes it."""
 

@@ -13,6 +13,7 @@ from taskp import JSON, Workspace, lazy, load
 from taskp.cli import harmless, print_json, say, show, table
 from taskp_tasks import display, has_tasks
 from taskp_tasks.language import LANGUAGES
+from taskp_tasks.status_line import print_status_line
 from taskp_tasks.store import Tasks
 
 _LATE = {name: lazy(f"taskp_tasks.model_commands:{name}") for name in ("run", "split")}
@@ -120,6 +121,9 @@ def new(
 @click.pass_obj
 def status(workspace: Workspace, short: bool, session: bool, json: bool) -> None:
     """Show the active task."""
+    if short and not json:
+        print_status_line(workspace)
+        return
     tasks = Tasks(workspace)
     if not (short or session):
         found = tasks.status()
@@ -127,8 +131,8 @@ def status(workspace: Workspace, short: bool, session: bool, json: bool) -> None
         return
     # The plugin's hook runs in every project, and a stray task.md is not the user's task.
     current = tasks.current() if short or has_tasks(workspace) else None
-    if short or json:
-        answer(json, {"task": current and current.to_json()}, display.short(current, tasks.words))
+    if json:
+        print_json({"task": current and current.to_json()})
     elif current:
         show(harmless(display.briefing(current, tasks.words)))
 

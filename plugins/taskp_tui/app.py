@@ -205,6 +205,6 @@ class App:
 
 
 def _shorten_pauses() -> None:
-    """Rare, long garbage collections suit a command's start, but each would hold up a key."""
+    """A garbage collection that walks all that was imported would hold up a key."""
     gc.freeze()
     gc.set_threshold(2_000)

@@ -75,7 +75,10 @@ def _dispatch(workspace: Workspace, words: Sequence[str], completing: bool) -> i
 
         return answer_shell(workspace)
     first = words[0] if words else "-"
-    if first == "run" or not (first.startswith("-") or find_command(workspace, first)):
+    command = None if first.startswith("-") else find_command(workspace, first)
+    if command and (shortcut := command.shortcuts.get(tuple(words[1:]))):
+        return shortcut(workspace)
+    if first == "run" or not (command or first.startswith("-")):
         from taskp.cli.run import run_words
 
         return run_words(workspace, words[first == "run" :], shorthand=first != "run")

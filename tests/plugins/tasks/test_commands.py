@@ -178,7 +178,9 @@ def test_the_status_line_parses_nothing_twice_and_ignores_the_archive(project, t
     project.run("task", "status", "--short")
     ran = project.run("task", "status", "--short", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert ran.out == "Ship it ▸ 67%\n"
-    assert not re.search(r"markdown_it|msgspec|taskp\.lifecycle|taskp_tasks\.template", ran.err)
+    assert not re.search(
+        r"click|markdown_it|msgspec|taskp\.lifecycle|taskp_tasks\.template", ran.err
+    )
     project.write("task.md", "# Edited \x1b[2J\n")
     assert project.run("task", "status", "--short").out == "Edited \\x1b[2J\n"
 
