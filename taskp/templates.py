@@ -47,6 +47,8 @@ class Compiled(NamedTuple):
     """The variables that it, or a condition around it, needs, each with its first line."""
     mentions: Mapping[str, int] = {}
     """Variables in the segments that are not kept. They must exist, but nothing waits for them."""
+    setting: str = ""
+    """The conditions and definitions around it, with no line numbers, so resume sees an edit."""
 
 
 class FaultyTextError(TaskpError):
@@ -64,6 +66,7 @@ class Template(NamedTuple):
     code: JSON
     names: Mapping[str, int] = {}
     mentions: Mapping[str, int] = {}
+    setting: str = ""
     text: str = ""
     """As its author wrote it."""
 

@@ -27,7 +27,8 @@ ERROR_LIMIT = 1000
 def fingerprint(step: Step) -> str:
     """Changes with what a step does; not with its title, its line, or how patiently it is run."""
     template = step.template
-    text = digest(template.text) if template.syntax and template.text else template.code
+    is_written = template.syntax and template.text
+    text = digest(template.setting + template.text) if is_written else template.code
     what = [step.kind, text, sorted(template.names), step.data, step.capture, step.cwd, step.secret]
     return digest(json.dumps(what, default=str))[:20]
 

@@ -60,7 +60,8 @@ def compile_jinja(segments: Sequence[Segment], path: str) -> list[Compiled]:
         code = [*_needed(carried, step), *[_Piece(0, "\n{% endif %}")] * len(open_blocks)]
         with _located(path):
             names = program(assemble(code)).names
-        results.append(Compiled([list(piece[:2]) for piece in code], names))
+        setting = "".join(piece.source for piece in code if piece is not step)
+        results.append(Compiled([list(piece[:2]) for piece in code], names, setting=setting))
     with _located(path):
         mentions = program(assemble(prose)).names
     return [results[0]._replace(mentions=mentions), *results[1:]] if results else []

@@ -108,7 +108,7 @@ class _Compiler:
         if segment.keep:
             nodes += [["end"]] * (len(self.open) - depth)
             self.close_above(depth)
-        return Compiled([guards, nodes], names)
+        return Compiled([guards, nodes], names, setting="".join(map(str, guards)))
 
     def node(self, tag: re.Match[str], line: int, here: int | None) -> JSON:
         """What a tag compiles to; None if it stays text."""

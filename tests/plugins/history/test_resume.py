@@ -273,6 +273,36 @@ def test_bad_words_are_refused(book):
     assert book.project.run("resume", "--json", "--set", "x=1").json["status"] == "failed"
 
 
+def write_around(book, syntax, above, code, below=""):
+    text = f"{above}\n\n```bash\n{code}\n```\n\n{below}\n\n```bash\ntest -e marks\nfalse\n```\n"
+    head = f"description: d\nsyntax: {syntax}\ninputs: [{{name: env, default: prod}}]"
+    book.project.skill("book", f"---\n{head}\n---\n{text}")
+
+
+@pytest.mark.parametrize(
+    ("syntax", "wrong", "right", "end"),
+    [
+        ("braces", "{{#if env}}{{else}}", "{{#if env}}", "{{/if}}"),
+        ("jinja", '{% if env == "live" %}', '{% if env == "prod" %}', "{% endif %}"),
+    ],
+)
+def test_a_skipped_step_runs_once_its_condition_is_mended(book, syntax, wrong, right, end):
+    write_around(book, syntax, wrong, mark("a"), end)
+    book.fail()
+    write_around(book, syntax, right, mark("a"), end)
+    book.project.run("resume")
+    assert book.marks == ["a"]
+
+
+def test_a_definition_that_a_finished_step_read_is_part_of_it(book):
+    write_around(book, "jinja", '{% set region = "eu" %}', mark("{{ region }}"))
+    book.fail()
+    write_around(book, "jinja", 'More\nprose.\n{% set region = "eu" %}', mark("{{ region }}"))
+    book.resume("--dry-run")
+    write_around(book, "jinja", '{% set region = "us" %}', mark("{{ region }}"))
+    assert "has changed since it finished" in book.refusal()
+
+
 class TestEdits:
     @pytest.fixture(autouse=True)
     def failed(self, book):
