@@ -1,9 +1,8 @@
-"""Running one run's hooks around its steps, and the output file that they read."""
+"""Running one run's hooks around its steps."""
 
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import BinaryIO
 
@@ -13,6 +12,7 @@ from taskp.process import Cancel, Streams
 from taskp.shell import bind, preview, run_script
 from taskp_hooks import GLOBAL_PHASES
 from taskp_hooks.commands import Hook, global_hooks, skill_hooks
+from taskp_hooks.output_file import output_file
 
 IN_GLOBAL_HOOK = "TASKP_IN_GLOBAL_HOOK"
 ERROR_LIMIT = 1024
@@ -44,24 +44,20 @@ class Phases:
     def surround(self) -> Generator[None, Result, Result]:
         """Run `before`, yield for the steps, then run the rest."""
         run = self._run
-        with tempfile.TemporaryDirectory(
-            prefix="taskp-", dir=_temporary_root(run.workspace.env), ignore_cleanup_errors=True
-        ) as directory:
-            path = os.path.join(directory, "output.txt")
-            with open(path, "xb", buffering=0, opener=lambda p, f: os.open(p, f, 0o600)) as file:
-                self._file = file
-                variables = {"TASKP_OUTPUT_FILE": path}
-                for hook in self._select("before"):
-                    if error := self._execute(hook, variables, run.cancel):
-                        run.stop(error)
-                        break
-                try:
-                    result = yield
-                except Exception as crash:
-                    self._finish(variables, str(crash) or "failed", 0)
-                    raise
-                finally:
-                    self._file = None
+        with output_file(run.workspace.env) as file:
+            self._file = file
+            variables = {"TASKP_OUTPUT_FILE": file.name}
+            for hook in self._select("before"):
+                if error := self._execute(hook, variables, run.cancel):
+                    run.stop(error)
+                    break
+            try:
+                result = yield
+            except Exception as crash:
+                self._finish(variables, str(crash) or "failed", 0)
+                raise
+            finally:
+                self._file = None
             self._finish(
                 variables, result.error.message if result.error else None, result.duration_ms
             )
@@ -144,7 +140,3 @@ class Phases:
 
 def _label(hook: Hook) -> str:
     return f"{hook.phase} hook" if hook.place else f"global {hook.phase} hook"
-
-
-def _temporary_root(env: Mapping[str, str]) -> str | None:
-    return root if os.path.isdir(root := env.get("TMPDIR", "")) else None

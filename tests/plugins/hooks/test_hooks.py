@@ -1,6 +1,7 @@
 """The order of hooks, their environment and the output file."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -82,6 +83,25 @@ def test_the_output_file_is_private_whole_and_then_gone(project):
     assert copy.read_bytes() == b"a\xff\nb\nc\n"
     assert copy.stat().st_mode & 0o777 == 0o600
     assert not Path(log(project)[0]).parent.exists()
+
+
+def test_a_killed_runs_output_file_goes_with_a_later_run(project):
+    skill(project, {"before": 'echo "$TASKP_OUTPUT_FILE" > log'}, "echo private; kill -9 $PPID")
+    project.run("s")
+    left = Path(log(project)[0])
+    assert left.exists()
+    os.utime(left.parent, (0, 0))
+    skill(project, {"before": "true"}, "true")
+    assert project.run("s").code == 0
+    assert not left.parent.exists()
+
+
+def test_a_long_runs_output_file_is_spared_by_other_runs(project):
+    project.skill("other", "---\ndescription: d\nhooks: {before: 'true'}\n---\n```bash\n:\n```\n")
+    age = 'touch -t 200001010000 "${TASKP_OUTPUT_FILE%/*}"'
+    skill(project, {"before": age, "after": 'cp "$TASKP_OUTPUT_FILE" log'}, "echo a; taskp other")
+    assert project.run("s").code == 0
+    assert log(project) == ["a"]
 
 
 def test_a_value_in_a_hook_stays_text(project):
