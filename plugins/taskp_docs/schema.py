@@ -1,15 +1,17 @@
 """The shape of `[docs]`."""
 
-from typing import Required, TypedDict
+from typing import Annotated, Required, TypedDict
+
+from taskp.validation import Meta
 
 
 class TreeTable(TypedDict, total=False):
     """One folder of Markdown."""
 
-    directory: Required[str]
-    description: str
-    exclude: list[str]
-    includes: bool
+    directory: Required[Annotated[str, Meta(description="The folder that holds the pages.")]]
+    description: Annotated[str, Meta(description="Its line in the list of skills.")]
+    exclude: Annotated[list[str], Meta(description="Globs of pages and folders to hide.")]
+    includes: Annotated[bool, Meta(description="Whether a line `@other.md` brings in that page.")]
 
 
 Trees = dict[str, TreeTable]

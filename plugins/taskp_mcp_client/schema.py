@@ -2,37 +2,41 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict
+from typing import Annotated, Literal, TypedDict
 
-from taskp.validation import Positive
+from taskp.validation import Meta, Positive
 
 
 class OAuth(TypedDict, total=False):
     """For an authorization server that needs more than it can be asked for."""
 
-    scopes: list[str]
-    issuer: str
-    client_id: str
-    client_secret: str
-    redirect_uri: str
+    scopes: Annotated[list[str], Meta(description="In place of those that the server suggests.")]
+    issuer: Annotated[str, Meta(description="The authorization server that knows the client.")]
+    client_id: Annotated[str, Meta(description="A client that is registered already.")]
+    client_secret: Annotated[str, Meta(description="That client's secret, if it has one.")]
+    redirect_uri: Annotated[str, Meta(description="The loopback address, if its port is fixed.")]
 
 
 class ServerTable(TypedDict, total=False):
     """One MCP server: a `command` to start, or a `url` to reach."""
 
-    description: str
-    transport: Literal["stdio", "http", "sse"]
-    command: str
-    args: list[str]
-    env: dict[str, str]
-    cwd: str
-    url: str
-    headers: dict[str, str]
-    headers_env: dict[str, str]
+    description: Annotated[str, Meta(description="Its line in the list of skills.")]
+    transport: Annotated[
+        Literal["stdio", "http", "sse"], Meta(description="Left out, it follows from the rest.")
+    ]
+    command: Annotated[str, Meta(description="The program to start. No shell reads it.")]
+    args: Annotated[list[str], Meta(description="The program's arguments.")]
+    env: Annotated[dict[str, str], Meta(description="The program's variables.")]
+    cwd: Annotated[str, Meta(description="Where the program starts.")]
+    url: Annotated[str, Meta(description="The address of a remote server.")]
+    headers: Annotated[dict[str, str], Meta(description="Sent with every request.")]
+    headers_env: Annotated[dict[str, str], Meta(description="The same as headers.")]
     oauth: OAuth
-    timeout_ms: Positive
-    connect_timeout_ms: Positive
-    pool: bool
+    timeout_ms: Annotated[Positive, Meta(description="The limit for one call.")]
+    connect_timeout_ms: Annotated[
+        Positive, Meta(description="The limit for starting, and for listing tools.")
+    ]
+    pool: Annotated[bool, Meta(description="Whether the daemon may keep it running.")]
 
 
 Servers = dict[str, ServerTable]
