@@ -14,6 +14,8 @@ from taskp.planning import plan_skill
 from taskp.records import JSON
 from taskp.workspace import Workspace
 
+_LOOKING_FLAGS = {"dry_run", "quiet", "verbose"}
+
 
 def run_words(workspace: Workspace, words: Sequence[str], *, shorthand: bool) -> int:
     """Carry out the words after `taskp run`, or after `taskp` alone if `shorthand`."""
@@ -57,7 +59,8 @@ def _dispatch(workspace: Workspace, line: RunLine, shorthand: bool) -> int:
         elif flags.get("help"):
             print_json(skill_json(workspace, skill))
         # Exploring is a success; a script that asked to run something ran nothing.
-        if not flags.get("help") and (flags.get("json") or not shorthand):
+        is_exploring = shorthand and not line.inputs and flags.keys() <= _LOOKING_FLAGS
+        if not (flags.get("help") or is_exploring):
             runnable(skill)
         return 0
     request = line.request(workspace)

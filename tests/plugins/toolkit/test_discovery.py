@@ -82,6 +82,21 @@ def test_a_name_lists_actions_and_an_action_runs_or_says_what_it_needs(project, 
     assert project.run(name, "count")[:2] == (0, "1\n")
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["written", "--set", "text=a"],
+        ["written", "--yes"],
+        ["written", "--no-input"],
+        ["written", "--each", "rows.csv"],
+        ["pages", "--path", "intro"],
+    ],
+)
+def test_a_name_with_the_flags_of_a_run_fails_for_want_of_an_action(project, words):
+    outcome = project.run(*words)
+    assert outcome.code == 2 and f"{words[0]} needs an action" in outcome.err
+
+
 def test_a_folder_lists_its_pages_apart_from_its_folders(project):
     assert "Actions:\n  intro  Start here\n\nGroups:\n  guides\n" in project.run("pages").out
 
