@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -18,13 +19,17 @@ from taskp import (
     Workspace,
 )
 from taskp.files import read_text
-from taskp_markdown.folders import list_folder
+from taskp_markdown.folders import FILE_NAME, list_folder
 
 
 def find_skills(workspace: Workspace, name: str | None) -> Iterator[Listing]:
     """The skills in each scope's `.taskp/skills`."""
     for scope in workspace.scopes:
-        yield from list_folder(workspace, scope, scope.root / ".taskp/skills", name, read_skill)
+        folder = scope.root / ".taskp/skills"
+        found = list(list_folder(workspace, scope, folder, name, read_skill))
+        if name and not found and os.path.isfile(loose := f"{folder}/{name}.md"):
+            workspace.warn(f"{loose} is not a skill until you move it to {name}/{FILE_NAME}")
+        yield from found
 
 
 def read_skill(workspace: Workspace, path: Path, scope: Scope) -> Skill:

@@ -210,3 +210,10 @@ def test_actions_and_sections_must_pair(project, old, new, expected):
 def test_sections_without_actions_do_not_all_run(project):
     found = errors(project, "## action:drop\n```bash\ntrue\n```\n")
     assert found == [(1, 'there is no action "drop"')]
+
+
+def test_a_skill_saved_without_its_folder_is_pointed_out(project):
+    project.write(".taskp/skills/ship.md", CLEAN)
+    outcome = project.run("ship")
+    assert outcome.code == 2
+    assert outcome.err.count("ship.md is not a skill until you move it to ship/SKILL.md") == 1
