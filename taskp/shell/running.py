@@ -32,6 +32,11 @@ _MAY_EXPORT = (
     r"""|(?:^|[;&|(){!]|\b(?:do|then|else|if|elif|while|until|command|builtin|time))\s*+"?[$`]"""
     r"|\b(?:coproc|declare|export|for|getopts|let|mapfile|read|readarray|select|typeset|unset)\b"
 )
+_MAY_EXEC = r"(?m)(?:^|[;&|(){]|\b(?:do|then|else|command|builtin)|=\S*\s)\s*+exec\s++(?!\d*[<>])"
+# A program that takes the shell's place leaves no EXIT trap to run. The arguments preserve `$_`.
+_REPORT_AT_EXEC = (
+    f"""trap '{{ [[ $BASH_COMMAND != *exec* ]] || {REPORT} "$_" || : "$_"; }} 2>/dev/null' DEBUG"""
+)
 _MAY_PROMPT = r"\bread\s[^\n]{0,80}-\w*p"
 # stdout reaches the terminal through taskp, and a prompt on stderr would overtake it.
 _PATIENT_READ = 'read() { [[ " $*" != *" -"*p* ]] || command -p sleep 0.03; builtin read "$@"; }'
@@ -60,7 +65,7 @@ def run_script(
     """Run `script` with `args` as `$1`..., under `-e -o pipefail` if `strict`.
 
     Its values reach bash through a pipe, never through arguments, the environment or a file.
-    Exports are gathered only with `keep_exports`, and not from a script that ends in `exec`.
+    Exports are gathered only with `keep_exports`.
     """
     if INPUT_PREFIX in script.text:
         from taskp.shell.analysis import analyse
@@ -84,6 +89,9 @@ def run_script(
         if reports:
             fds.append(pipes.enter_context(receiving(listings)))
             setup += reporter(fds[-1]), REPORT, f"trap '{_QUIETLY_REPORT}' EXIT"
+        if reports and re.search(_MAY_EXEC, script.text):
+            # -T lets functions inherit our trap, but would do the same to a script's own.
+            setup += [_REPORT_AT_EXEC] if may_trap else [_REPORT_AT_EXEC, "set -T"]
         if may_trap:
             # The script's own EXIT trap would replace ours, so both ways out report as well.
             leave = f'exit() {{ {_QUIETLY_REPORT}; builtin exit "$@"; }}'

@@ -113,6 +113,9 @@ def test_the_last_command_takes_over_the_process(shell):
         "echo 'trap : EXIT' >lib; . ./lib; {}",
         "trap - EXIT; {}; (export INNER=1; exit 0)",
         "set -xu; IFS=e; {}",
+        "{}; exec /bin/sh -c :",
+        "trap : EXIT; {}\nif true; then OWN=1 exec -a name /bin/sh -c :; fi",
+        "f() {{ {}; exec /bin/sh -c :; }}; f",
         "set -a -o posix; {}",
         "cd /; exec 3>/dev/null 4>&3 9>&3 >&3 2>&3; {}",
         "printf() {{ :; }}; LOCAL=1; declare -ax LIST=(1 $'2\\n'); {}",
@@ -136,6 +139,16 @@ def test_exports_larger_than_a_pipe_are_reported_only_on_request(shell):
     script = bind(shell.parts("export A=¤", "v" * 300_000))
     assert shell.run(script, keep_exports=True).exports == {"A": "v" * 300_000}
     assert shell.run(script).exports == {}
+
+
+def test_watching_for_exec_is_not_seen_by_the_script(shell):
+    text = (
+        "set +e; a=1; : last; echo exec $_; false | true; echo exec ${PIPESTATUS[*]}; (exit 3);"
+        " echo exec $?; [[ ab =~ (b) ]]; echo exec ${BASH_REMATCH[1]}; set -x; exec echo done"
+    )
+    watched, plain = shell.run(text, keep_exports=True), shell.run(text)
+    assert watched.out == plain.out == "exec last\nexec 1 0\nexec 3\nexec b\ndone\n"
+    assert watched.err == plain.err
 
 
 def test_a_background_job_does_not_hold_up_the_exports(shell):
