@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from taskp import Skill, Workspace, did_you_mean, input_type, match_input
 from taskp_batch.rows import Faults, Rows
@@ -18,6 +19,7 @@ class Columns:
         self._workspace, self._skill = workspace, skill
         self._unknown: dict[str, tuple[str, int]] = {}
         self._types = {spec.name: input_type(workspace, spec) for spec in skill.inputs}
+        self._choices = {spec.name: _by_folded_case(spec.choices) for spec in skill.inputs}
 
     @property
     def listed(self) -> str:
@@ -31,6 +33,11 @@ class Columns:
     def is_number(self, name: str) -> bool:
         """Whether an input takes fractions."""
         return bool(self._types[name].schema.get("type") == "number")
+
+    def as_choice(self, name: str, cell: str) -> str:
+        """The choice that a cell spells in another letter case, as spreadsheets like to."""
+        choices = self._choices[name]
+        return choices.get(cell.casefold(), cell) if choices else cell
 
     def resolve(self, titles: Iterable[str], line: int, what: str) -> list[str | None]:
         """The input for each title; None for one that gives none."""
@@ -59,3 +66,9 @@ class Columns:
                 self.faults.add(line, f'unknown {what} "{title}"', hint)
             else:
                 self._workspace.warn(f'the {what} "{title}" is no input, so it is left out')
+
+
+def _by_folded_case(choices: Sequence[str]) -> dict[str, str]:
+    """Choices that differ only in case are left out, since a cell could mean either."""
+    counts = Counter(choice.casefold() for choice in choices)
+    return {choice.casefold(): choice for choice in choices if counts[choice.casefold()] == 1}

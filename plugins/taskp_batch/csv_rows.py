@@ -38,7 +38,8 @@ def read_csv(lines: Iterator[str], start: int, columns: Columns) -> None:
         if fault := _misfit(cells, header, width, separator):
             columns.faults.add(line, *fault)
             continue
-        given = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
+        pairs = zip(names, cells, strict=False)
+        given = {name: columns.as_choice(name, cell) for name, cell in pairs if name and cell}
         for name, cell in given.items() if separator == ";" else ():
             if columns.is_number(name) and _DECIMAL_COMMA.fullmatch(cell):
                 given[name] = cell.replace(",", ".")

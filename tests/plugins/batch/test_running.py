@@ -65,6 +65,14 @@ def test_a_value_comes_from_its_cell_the_command_line_the_environment_or_the_def
     assert "or add a column to rows.csv" in batch.refusal()
 
 
+def test_a_cell_gives_its_choice_in_any_case_unless_two_could_be_meant(batch):
+    batch.skill("echo {{name}}", inputs="{name: name, type: select, choices: [dev, mb, MB]}")
+    batch.rows("name\nDev\nMB\nmb\n")
+    assert batch.column(batch.run().out, "output") == ["dev\n", "MB\n", "mb\n"]
+    batch.rows("name\nMb\n")
+    assert '"Mb" is not one of dev, mb, MB' in batch.refusal()
+
+
 def test_a_dry_run_plans_every_row_and_leaves_no_trace(batch, project):
     batch.rows("name\na\nb\n")
     plans = batch.run("--dry-run").out
