@@ -16,6 +16,7 @@ from taskp.slots import MASK
 SHORTEST_GUESS = 8
 """A shorter text that only may be secret is not masked, or ordinary output would be riddled."""
 LINE_LIMIT = 200
+_NEEDLE = 32
 
 
 class Secrets:
@@ -72,14 +73,19 @@ class Secrets:
         """Where the end of `text` starts to look like a secret that has not all arrived."""
         start = len(text)
         for secret in self._texts:
-            first = re.compile(re.escape(secret[0]))
-            for match in first.finditer(text, max(since, len(text) - len(secret) + 1), start):
-                at = match.start()
-                # A short look first, so that a long secret does not cost a copy at every place.
-                if secret.startswith(text[at : at + 32]) and secret.startswith(text[at:]):
-                    start = at
-                    break
+            start = _beginning(text, secret, max(since, len(text) - len(secret) + 1), start)
         return start
+
+
+def _beginning(text: str, secret: str, since: int, until: int) -> int:
+    """The first place from which the rest of `text` begins `secret`, or else `until`."""
+    # Where there is room, a longer needle spares a look at every place with the first character.
+    for needle, at in (secret[:_NEEDLE], since), (secret[0], max(since, len(text) - _NEEDLE)):
+        while (at := text.find(needle, at, until + len(needle) - 1)) >= 0:
+            if secret.startswith(text[at:]):
+                return at
+            at += 1
+    return until
 
 
 def _forms(text: str) -> Iterator[str]:

@@ -20,6 +20,19 @@ def test_a_stream_cut_anywhere_is_masked_like_the_whole(pieces, size):
     assert passed + stream.flush() == expected
 
 
+LONG = "ab" * 20 + "-" + "c" * 30
+
+
+@given(st.lists(st.integers(1, len(LONG)) | st.just(len(LONG))), st.integers(1, 90))
+def test_so_is_a_long_secret_among_its_own_beginnings(lengths, size):
+    secrets = Secrets()
+    secrets.add(LONG)
+    data = "".join(LONG[:length] for length in lengths).encode()
+    stream = secrets.stream()
+    passed = b"".join(stream.feed(data[at : at + size]) for at in range(0, len(data), size))
+    assert passed + stream.flush() == data.replace(LONG.encode(), b"********")
+
+
 def test_a_prompt_is_not_held_back():
     secrets = Secrets()
     secrets.add(SECRET)
