@@ -43,7 +43,7 @@ from taskp.plan import FaultyPlanError, Progress, Request, Result, Step, StepRes
 from taskp.records import JSON, record
 from taskp.references import lazy, load
 from taskp.skill import Input, Listing, Scope, Skill, fold_name
-from taskp.slots import MASK, Parts, Slot, plain_text
+from taskp.slots import MASK, Parts, Slot, input_variable, plain_text
 from taskp.templates import (
     BINDINGS,
     ENCODINGS,
@@ -77,7 +77,7 @@ if TYPE_CHECKING:
     from taskp.output import Excerpt, Tail
     from taskp.planning import plan_skill, skill_problems, variable_names
     from taskp.preview import selected_steps, step_index, step_label
-    from taskp.running import Run, input_variable
+    from taskp.running import Run
     from taskp.steps import StepCall, StepTimeoutError
     from taskp.trust import Claim, is_trusted, require_trust
 

@@ -11,6 +11,7 @@ from taskp.errors import ExitCode, Place, Problem, TaskpError
 from taskp.offers import Executor, InputType, StepKind
 from taskp.plan import FaultyPlanError, Step
 from taskp.skill import Input, Skill
+from taskp.slots import input_variable
 from taskp.templates import RESERVED, compile_text
 
 if TYPE_CHECKING:
@@ -89,9 +90,14 @@ def _input_problems(workspace: Workspace, skill: Skill) -> Iterator[Problem]:
 def _input_warnings(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
     in_prose = {name for step in steps for name in step.template.mentions}
     used = {name for step in steps for name in step.template.names}
+    carried: dict[str, str] = {}
     for spec in skill.inputs:
         kind = workspace.plugins.find(InputType, spec.type)
         place = Place(str(skill.path), spec.line)
+        variable = input_variable(spec.name)
+        if (first := carried.setdefault(variable, spec.name)) != spec.name:
+            message = f"{first} and {spec.name} share the variable {variable}"
+            yield Problem(message, place, "rename one of them.", "warning")
         if skill.syntax and re.search(r"\{\{\s*\w+\s*\}\}", spec.default or ""):
             yield Problem(
                 "a default takes no variables, so the braces stay", place, None, "warning"

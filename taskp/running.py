@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from threading import RLock
 from typing import Any, Literal
@@ -20,19 +19,13 @@ from taskp.plan import Request, Result, Step, StepResult
 from taskp.process import Cancel
 from taskp.records import JSON
 from taskp.skill import Skill
-from taskp.slots import INPUT_PREFIX, MASK, Parts, Slot
+from taskp.slots import INPUT_PREFIX, MASK, Parts, Slot, input_variable
 from taskp.templates import RESERVED, Template, Value, Values
 from taskp.workspace import Workspace
 
 VARIABLE_LIMIT = 100_000
 ENVIRONMENT_LIMIT = 800_000
 LOG_LIMIT = 64_000
-
-
-@lru_cache(maxsize=4096)  # Asked for each value, for each step.
-def input_variable(name: str) -> str:
-    """The environment variable that carries an input to steps."""
-    return INPUT_PREFIX + re.sub(r"\W", "_", name).upper()
 
 
 class Run:

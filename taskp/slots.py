@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from taskp.errors import Place
@@ -11,6 +13,12 @@ MASK = "********"
 INPUT_PREFIX = "TASKP_INPUT_"
 
 Binding = Literal["word", "words", "quote", "raw"]
+
+
+@lru_cache(maxsize=4096)  # Asked for each value, for each step.
+def input_variable(name: str) -> str:
+    """The environment variable that carries an input to steps."""
+    return INPUT_PREFIX + re.sub(r"\W", "_", name).upper()
 
 
 class Slot(NamedTuple):

@@ -43,9 +43,8 @@ def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
 
 @hookimpl
 def taskp_check_skill(skill: Skill, thorough: bool) -> Iterable[Problem]:
-    if not (thorough and skill.mode == "template" and skill.action):
+    if not (thorough and skill.mode == "template"):
         return ()
-    from taskp.files import read_text
-    from taskp_template.fences import fences_in_no_action
+    from taskp_template.idle_fences import idle_fences
 
-    return fences_in_no_action(read_text(skill.path), str(skill.path))
+    return idle_fences(skill)

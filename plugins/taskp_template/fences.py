@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterator
-from functools import lru_cache
 
 from taskp import (
     JSON,
@@ -74,21 +73,6 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
     except TaskpError as error:
         raise TaskpError.of([*problems, *error.problems]) from None
     return [[template, *step] for template, step in zip(templates, steps, strict=True)], problems
-
-
-@lru_cache(maxsize=1)  # Each action of a file asks in turn.
-def fences_in_no_action(text: str, path: str) -> list[Problem]:
-    """Warnings for steps that never run, in the text of a file that has actions."""
-    problems = []
-    in_action = False
-    for block in blocks(text):
-        if block.opens_section:
-            in_action = block.text.lower().replace(" ", "").startswith("action:")
-        elif block.is_step and not in_action:
-            message = "this fence is in no action, so it never runs"
-            hint = "an action ends at the next ##: use ### inside it, or mark the fence `skip`."
-            problems.append(Problem(message, Place(path, block.start + 1), hint, "warning"))
-    return problems
 
 
 def _title(script: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from taskp.answers import MissingInputError
 from taskp.cli.console import STDOUT, print_json, say, show
-from taskp.cli.run_line import RunLine, parse_line
+from taskp.cli.run_line import RunLine, input_flag, parse_line
 from taskp.errors import ExitCode, TaskpError, did_you_mean
 from taskp.offers import Command, RunOption
 from taskp.planning import plan_skill
@@ -64,6 +64,10 @@ def _dispatch(workspace: Workspace, line: RunLine, shorthand: bool) -> int:
             runnable(skill)
         return 0
     request = line.request(workspace)
+    for spec in skill.inputs:
+        if spec.name.replace("-", "_") in flags and not (spec.flags or spec.name in request.inputs):
+            fix = f"give the input with --set {spec.name}=..."
+            workspace.warn(f"{input_flag(spec)} is taskp's own flag; {fix}")
     console = {name: bool(flags.get(name)) for name in ("json", "no_input", "verbose", "quiet")}
     # A command that passes its arguments through should sound like that command alone.
     console["quiet"] |= skill.arguments == "verbatim" and not console["verbose"]

@@ -108,6 +108,16 @@ def test_a_missing_input_prints_the_actions_help(project):
     assert outcome[:2] == (1, "") and "Usage: taskp run s:add --title TEXT" in outcome.err
 
 
+def test_a_flag_that_taskp_takes_from_an_input_is_pointed_out(project):
+    inputs = "inputs: [{name: force, type: confirm, default: false}]"
+    project.skill("own", f"---\ndescription: d\n{inputs}\n---\n```bash\necho {{{{force}}}}\n```\n")
+    taken = project.run("own", "--force")
+    assert taken.out == "false\n"
+    assert "--force is taskp's own flag; give the input with --set force=..." in taken.err
+    both = project.run("own", "--force", "--set", "force=yes")
+    assert both.out == "true\n" and "warning" not in both.err
+
+
 def test_a_command_wins_its_name_and_run_reaches_the_skill(project):
     project.skill("list", "```sh\necho skill\n```")
     assert project.run("list").out.startswith("list  local  (as `taskp run list`;")

@@ -70,6 +70,25 @@ def test_a_fence_outside_every_action_is_pointed_out(project):
     ]
 
 
+def test_a_fence_whose_tag_looks_meant_for_a_step_is_pointed_out(project):
+    tags = ["bash", "bsah", "ZSH", "{.bash}", "zsh skip", "console", "shell-session", "json", ""]
+    fences = "".join(f"```{tag}\ntrue\n```\n" for tag in tags)
+    project.skill("s", f"---\ndescription: d\n---\n{fences}")
+    assert found(project.run("check", "--json")) == [
+        ("warning", 7, 'a fence tagged "bsah" never runs'),
+        ("warning", 10, 'a fence tagged "zsh" never runs'),
+        ("warning", 13, 'a fence tagged "{.bash}" never runs'),
+    ]
+
+
+def test_inputs_that_share_a_variable_are_pointed_out(project):
+    inputs = "inputs: [{name: a-b}, {name: a_b}]"
+    project.skill("s", f"---\ndescription: d\n{inputs}\n---\n```bash\ntrue\n```\n")
+    assert found(project.run("check", "--json")) == [
+        ("warning", 3, "a-b and a_b share the variable TASKP_INPUT_A_B")
+    ]
+
+
 def test_a_sound_skill_has_no_problem_and_an_unknown_one_is_not_found(project):
     project.skill("s", "---\ndescription: d\n---\n```bash\ntrue\n```\n")
     assert project.run("check") == (0, "", "1 skill, 0 errors, 0 warnings\n")
