@@ -58,7 +58,7 @@ def selected_steps(run: Run) -> Collection[int]:
 
 def render_step(run: Run, step: Step, values: Values | None = None) -> Parts | None:
     """A step's text, or None if a condition leaves it out."""
-    values = run.values if values is None else values
+    values = run.values_for(step, values)
     if step.when and not step.when(values):
         return None
     return run.render(step.template, values)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,6 +10,7 @@ from pathlib import Path
 from threading import RLock
 from typing import Any, Literal
 
+from taskp.answers import input_type
 from taskp.errors import TaskpError, describe_error
 from taskp.events import Decided, Event, Notice, Output
 from taskp.frontend import Approval, ChildFrontend, Frontend, Question, RefusedError, Verdict
@@ -113,11 +115,24 @@ class Run:
                 self.secrets.add(part.text)  # A filter may have given it another form.
         return parts
 
-    def environment(self) -> dict[str, str]:
-        """The environment for a process that this run starts."""
+    def values_for(self, step: Step, values: Values | None = None) -> Values:
+        """The values as a step gets them: in another directory, a path still means its file."""
+        values = self.values if values is None else values
+        if not step.cwd:
+            return values
+        moved = dict(values)
+        for spec in self.skill.inputs:
+            value = values[spec.name]
+            if input_type(self.workspace, spec).widget == "path" and value.text not in ("", "-"):
+                whole = os.path.join(self.cwd, value.text)
+                moved[spec.name] = value._replace(text=whole, data=whole)
+        return moved
+
+    def environment(self, step: Step | None = None) -> dict[str, str]:
+        """The environment for a process that this run, or this step of it, starts."""
         env = {k: v for k, v in self.workspace.env.items() if not k.startswith(INPUT_PREFIX)}
         room = ENVIRONMENT_LIMIT
-        for name, value in list(self.values.items()):
+        for name, value in list((self.values_for(step) if step else self.values).items()):
             size = len(value.text.encode(errors="replace"))
             if name not in RESERVED and size <= min(VARIABLE_LIMIT, room):
                 env[input_variable(name)] = value.text

@@ -83,7 +83,7 @@ class StepCall:
         own = {"PWD": str(self.cwd), "TASKP_STEP": str(self.index + 1)}
         # A taskp that the step starts cannot otherwise know that its output is a secret.
         own |= {"TASKP_SECRET_STEP": "1"} if self.step.secret else {}
-        return self.run.environment() | own
+        return self.run.environment(self.step) | own
 
     def shell(self, parts: Parts, args: Sequence[str] = (), *, strict: bool = True) -> int:
         """Run `parts` in bash as the step, and return its status. `strict` is `-e -o pipefail`."""

@@ -50,6 +50,17 @@ def test_exports_reach_later_steps_and_the_directory_does_not(project):
     assert run(project, env={"C": "c"}).out == 'two\nlines "$x none none project 2\nfile\nproject\n'
 
 
+def test_a_path_means_the_same_file_in_a_steps_own_directory(project):
+    project.write("notes", "mine\n")
+    project.write("web/notes", "another\n")
+    inputs = "[{name: p, type: path}, {name: t}, {name: o, type: path, required: false}]"
+    steps = (
+        '```bash cwd=web\ncat {{p}} "$TASKP_INPUT_P" {{t}}{{o}}\n```\n```bash\necho {{p}}\n```\n'
+    )
+    project.skill("s", f"---\ndescription: d\ninputs: {inputs}\n---\n{steps}")
+    assert project.run("s", "--p", "notes", "--t", "notes").out == "mine\nmine\nanother\nnotes\n"
+
+
 def test_a_missing_directory_fails_its_step(project):
     write(project, ("cwd=web", "echo ran"))
     outcome = run(project)
