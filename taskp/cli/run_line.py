@@ -83,7 +83,10 @@ def given_inputs(pairs: Sequence[str], file_pairs: Sequence[str], cwd: Path) -> 
         raise UsageError("--set needs NAME=VALUE, and --set-file NAME=PATH")
     files = (pair.split("=", 1) for pair in file_pairs)
     read = {name: _read_value(name, path, cwd) for name, path in files}
-    return dict(pair.split("=", 1) for pair in pairs) | read
+    typed = dict(pair.split("=", 1) for pair in pairs)
+    if twice := typed.keys() & read.keys():
+        raise UsageError(f"{min(twice)} is given both with --set and with --set-file")
+    return typed | read
 
 
 class RunLine:

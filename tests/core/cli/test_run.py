@@ -118,6 +118,14 @@ def test_a_flag_that_taskp_takes_from_an_input_is_pointed_out(project):
     assert both.out == "true\n" and "warning" not in both.err
 
 
+def test_an_input_from_two_sources_is_refused(project):
+    project.skill("own", "---\ndescription: d\ninputs: [{name: v}]\n---\n```bash\necho ran\n```\n")
+    project.write("file", "b")
+    for other in (["--set-file", "v=file"], ["--v", "b"]):
+        outcome = project.run("own", "--set", "v=a", *other)
+        assert outcome[:2] == (2, "") and "v is given both" in outcome.err
+
+
 def test_a_command_wins_its_name_and_run_reaches_the_skill(project):
     project.skill("list", "```sh\necho skill\n```")
     assert project.run("list").out.startswith("list  local  (as `taskp run list`;")
