@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from taskp import SkillSource, Syntax, hookimpl, lazy
+from taskp import Problem, Skill, SkillSource, Step, Syntax, hookimpl, lazy
 
 
 @hookimpl
@@ -24,3 +24,12 @@ def taskp_syntaxes() -> Iterator[Syntax]:
         compile=lazy("taskp_markdown.tokenizer:compile_braces"),
         render=lazy("taskp_markdown.braces:render"),
     )
+
+
+@hookimpl
+def taskp_check_skill(skill: Skill, steps: Sequence[Step], thorough: bool) -> Iterable[Problem]:
+    if not thorough:
+        return ()
+    from taskp_markdown.strays import stray_braces
+
+    return stray_braces(skill, steps)

@@ -40,6 +40,7 @@ _TAG = re.compile(
     """,
     re.VERBOSE,
 )
+_JINJA_CONDITION = re.compile(r"(?m)^ {0,3}\{%[-+]?[ \t]*+if\b")
 _LINE_END = re.compile(r"[ \t]*\n")
 
 
@@ -91,6 +92,11 @@ class _Compiler:
         guards = [[condition.name, condition.wanted] for condition in self.open]
         names = {condition.name: condition.line for condition in self.open}
         nodes: list[JSON] = []
+        if not segment.keep and (jinja := _JINJA_CONDITION.search(text)):
+            hint = "add `syntax: jinja` to the frontmatter, or write {{#if name}} ... {{/if}}."
+            self.fault(
+                "{% if %} guards no step here", line + text.count("\n", 0, jinja.end()), hint
+            )
         done = counted = 0
         for tag in _TAG.finditer(text):
             line += text.count("\n", counted, tag.start())

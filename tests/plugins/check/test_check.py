@@ -89,6 +89,18 @@ def test_inputs_that_share_a_variable_are_pointed_out(project):
     ]
 
 
+def test_jinja_without_its_syntax_is_pointed_out(project):
+    head = "---\ndescription: d\ninputs: [{name: v, default: x}]\n---\n"
+    code = "echo '{{v|default(1)}} \\{{v.kept}} {{item.other}} ${{ v.github }} {{v|url}}'"
+    project.skill("s", f"{head}```bash\n{code}\n```\n")
+    assert found(project.run("check", "--json")) == [
+        ("warning", 5, "{{v|default(1)}} is not filled in")
+    ]
+    project.skill("s", head + "Write `{% if v %}`:\n{% if v %}\n```sh\necho ran\n```\n{% endif %}")
+    assert found(project.run("check", "--json")) == [("error", 6, "{% if %} guards no step here")]
+    assert project.run("s")[:2] == (3, "")
+
+
 def test_a_sound_skill_has_no_problem_and_an_unknown_one_is_not_found(project):
     project.skill("s", "---\ndescription: d\n---\n```bash\ntrue\n```\n")
     assert project.run("check") == (0, "", "1 skill, 0 errors, 0 warnings\n")
