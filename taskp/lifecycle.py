@@ -45,6 +45,8 @@ def run(
     A run that fails gives a Result that says so. One that is refused before it starts (no such
     skill, a bad input) raises TaskpError. `options` are plugins' run options, such as `model`.
     """
+    if isinstance(arguments, str):
+        raise TypeError("arguments is a list of words, not one string")
     request = Request(
         skill=skill,
         inputs=inputs or {},

@@ -62,6 +62,8 @@ def test_a_refusal_raises(project):
         taskp.run("s", cwd=project.root, env=project.env)
     with pytest.raises(taskp.TaskpError, match='run option "modle"'):
         taskp.run("s", cwd=project.root, env=project.env, modle="x")
+    with pytest.raises(TypeError, match="a list of words"):
+        taskp.run("s", cwd=project.root, env=project.env, arguments="-la")
 
 
 def test_cancelling_stops_the_step_and_runs_after(project):
