@@ -36,6 +36,9 @@ def match_steps(attempt: Attempt, steps: Sequence[Step], start: int | None, run_
     }
     left_out = _left_out(attempt, moved, len(steps))
     if start is None:
+        # A mended or new step may undo the reason for which a later one was skipped.
+        mended = min(set(range(len(steps))) - {*same.values(), *kept}, default=len(steps))
+        kept = {at: done for at, done in kept.items() if at < mended or done["status"] != "skipped"}
         for change, at, hint in _changes(attempt, steps, over, moved, same, kept, left_out):
             again = f"`taskp resume {run_id} --from {min(at + 1, len(steps))}`"
             place = steps[at].place if at < len(steps) else None

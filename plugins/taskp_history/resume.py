@@ -156,12 +156,7 @@ def _refuse_other_values(
         old = captured.get(name) or claim.saved.last.entry["inputs"].get(name)
         if not old or old.get("withheld"):
             continue
-        users = [
-            index
-            for index in sorted(kept)
-            if name in steps[index].template.names
-            or re.search(rf"\b{input_variable(name)}\b", steps[index].template.text)
-        ]
+        users = [index for index in sorted(kept) if _reads(steps[index], name)]
         spec = specs.get(name, Input(name=name, required=False))
         if users and parse_input(claim.workspace, spec, value).text != old["text"]:
             user = label(users[0], kept[users[0]]["title"])
@@ -169,6 +164,13 @@ def _refuse_other_values(
                 f"{user} has finished with another value of {name}",
                 hint=f"add `--from {users[0] + 1}` to run it again with the new one.",
             )
+
+
+def _reads(step: Step, name: str) -> bool:
+    """Whether a step names a value, or the variable that carries it."""
+    template = step.template
+    written = template.text or as_text(template.code)
+    return name in template.names or bool(re.search(rf"\b{input_variable(name)}\b", written))
 
 
 def _asking_again(skill: Skill, saved: Mapping[str, JSON]) -> Skill:

@@ -216,6 +216,27 @@ def test_a_resumed_workflow_does_not_run_what_a_failure_had_skipped(project, kit
     assert not (project.root / "M").exists()
 
 
+def test_resume_runs_the_rest_of_an_optional_composite_that_was_mended(project, kit):
+    def write(first):
+        optional = steps(cmd(*first), cmd("words", "second"), required=False)
+        kit.workflow(steps(optional, cmd("test", "-e", "ready")))
+
+    write(["false"])
+    assert project.run("app").code == 1
+    write(["words", "first"])
+    project.write("ready", "")
+    outcome = project.run("resume")
+    assert (outcome.code, outcome.out) == (0, "[first]\n[second]\n")
+
+
+def test_resume_keeps_a_param_that_a_finished_step_read_from_its_variable(project, kit):
+    build, ship = {"command": "words $TASKP_INPUT_ENV"}, cmd("test", "${env}", "=", "prod")
+    kit.workflow(steps(build, ship, append=False), [{"name": "--env", "default": "dev"}])
+    assert project.run("app").out == "[dev]\n"
+    outcome = project.run("resume", "--set", "env=prod")
+    assert outcome.code == 1 and "has finished with another value of env" in outcome.err
+
+
 def test_an_async_command_is_not_waited_for(project, kit):
     waiting = {
         "command": "until [ -e go ]; do sleep 0.01; done; echo bye; touch done",
