@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from itertools import count
 from typing import Literal, NamedTuple
 
-from taskp import JSON, did_you_mean
+from taskp import JSON, did_you_mean, input_variable
 from taskp.shell import ends_in_simple_command
 from taskp_toolkit.faults import Faults
 from taskp_toolkit.variables import names_in, split
@@ -53,6 +53,8 @@ class Workflow:
         self._backends: list[tuple[JSON, str, _Around]] = []
         self._numbers = count()
         self._captures: set[str] = set()
+        self._unappended: dict[str, str] = {}
+        """The params that a script has no place for, each with that script's key."""
 
     def add(self, backend: JSON, key: str) -> None:
         """Take the command's backend."""
@@ -88,6 +90,11 @@ class Workflow:
                     "needs": around.needs,
                 }
             )
+        for name, key in self._unappended.items():
+            variable = input_variable(name)
+            if not any(name in step["names"] or variable in str(step["nodes"]) for step in steps):
+                why = "this script neither names it nor ends in a simple command"
+                self._faults.warn(key, f"{self._params[name].flag} has no effect: {why}")
         return steps
 
     def _add(self, backend: JSON, key: str, around: _Around) -> list[int]:
@@ -158,6 +165,8 @@ class Workflow:
                 for name, param in self._params.items()
                 if name not in mentioned
             ]
+        elif around.append:
+            self._unappended |= dict.fromkeys(self._params, place)
         data = {"program": is_list, "background": backend.get("async", False)}
         title = " ".join(command) if is_list else command
         return {"kind": "cmd", "nodes": nodes, "data": data, "title": title}

@@ -58,6 +58,8 @@ def _actions(faults: Faults, above: str, commands: Sequence[JSON]) -> dict[str, 
             inner = inner and {OWN_BACKEND: action} | inner
         elif not inner:
             faults.error(key, f"the command {name} needs a backend or subcommands")
+        elif command.get("params"):
+            faults.warn(f"{key}.params", f"the params of {name} do not reach its subcommands")
         about = {"description": action["description"], "line": action["line"]}
         actions[name] = about | {"actions": inner} if inner else action
     return actions

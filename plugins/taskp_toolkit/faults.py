@@ -34,10 +34,13 @@ class Faults:
         self.problems.append(Problem(message, self._document.place(key), severity="warning"))
 
     def validate(self, annotation: Any, data: JSON, *path: str) -> JSON:
-        """TASAK ignores unknown keys, so only one that looks like a slip is an error here."""
+        """TASAK ignores unknown keys, so only one that looks like a slip is an error here.
+
+        So is any in a backend: a step must not run without its `cwd` or `confirm`.
+        """
         valid, faults = validate(annotation, data, path)
         for problem in self._document.problems(faults):
-            slip = (problem.hint or "").startswith("did you mean")
+            slip = (problem.hint or "").startswith("did you mean") or ".backend." in problem.message
             stray = problem.message.startswith("unknown key") and not slip
             self.problems.append(problem._replace(severity="warning") if stray else problem)
         return valid

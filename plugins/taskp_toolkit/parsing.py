@@ -21,6 +21,13 @@ _META_KEYS = {
     "mcp-remote": ("server_url", "url", "headers"),
     "python-plugin": ("plugin_path",),
 }
+_TYPES_OF_KEYS = {
+    "command": ("cmd", "mcp"),
+    "commands": ("curated",),
+    "config": ("mcp",),
+    "plugin_path": ("python-plugin",),
+    "python_executable": ("python-plugin",),
+}
 
 
 def parse_file(text: str, path: Path) -> JSON:
@@ -55,7 +62,7 @@ def parse_file(text: str, path: Path) -> JSON:
 
 def _app(document: Document, name: str) -> JSON:
     faults = Faults(document)
-    app = faults.validate(schema.App, document.data[name], name) or {}
+    app = faults.validate(_shape_of(document.data[name]), document.data[name], name) or {}
     meta = app.get("meta", {})
     if not re.fullmatch(r"[^\s:-][^\s:]*", name):
         faults.error(name, f'the name "{name}" must have no space or colon, and no leading dash')
@@ -71,6 +78,12 @@ def _app(document: Document, name: str) -> JSON:
     }
 
 
+def _shape_of(written: JSON) -> type:
+    commands = isinstance(written, dict) and written.get(match_name("commands", written))
+    all_tables = isinstance(commands, list) and all(isinstance(each, dict) for each in commands)
+    return schema.Workflows if all_tables else schema.App
+
+
 def _check_placing(faults: Faults, name: str, written: JSON, app: JSON) -> None:
     """An `exclude` that stands one level too high must not leave its pages open."""
     own = _META_KEYS.get(app.get("type"), ())
@@ -80,6 +93,11 @@ def _check_placing(faults: Faults, name: str, written: JSON, app: JSON) -> None:
     for key in app.get("meta", ()):
         if key not in (*own, "description"):
             faults.warn(f"{name}.meta.{key}", f"meta.{key} has no effect on this app")
+        elif key in app and key != "description":
+            faults.error(f"{name}.meta.{key}", f"{key} is given both here and beside meta")
+    for key, types in _TYPES_OF_KEYS.items():
+        if key in app and app.get("type") not in (*types, None):
+            faults.warn(f"{name}.{key}", f"{key} has no effect on this app")
 
 
 def _details(faults: Faults, name: str, app: JSON, meta: JSON) -> dict[str, JSON]:
@@ -95,6 +113,9 @@ def _details(faults: Faults, name: str, app: JSON, meta: JSON) -> dict[str, JSON
         case "curated":
             return read_commands(faults, name, needed(app.get("commands"), "commands") or [])
         case "docs":
+            if isinstance(glob := meta.get("exclude"), str) and re.search(r"[,\s]", glob.strip()):
+                hint = "write a list, as in [drafts, notes.md]."
+                faults.error(f"{name}.meta.exclude", "this would be taken as one glob", hint)
             return {
                 "directory": needed(meta.get("directory") or meta.get("dir"), "meta.directory"),
                 "exclude": _listed(meta.get("exclude")),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -42,7 +43,19 @@ def find_apps(toolkit: Toolkit, name: str | None) -> Iterator[Listing]:
 
 
 def listing_of(toolkit: Toolkit, app: App) -> Listing:
-    """An app that is not an MCP server, enabled or not."""
+    """An app that is not an MCP server, enabled or not. A run says what it has to ignore."""
+    listing = _listing(toolkit, app)
+
+    def load(running: bool) -> Skill:
+        if running and not listing.error:
+            for problem in app.details["problems"]:
+                toolkit.workspace.warn(str(Problem.from_json(problem)))
+        return listing.load(running)
+
+    return replace(listing, load=load) if app.details["problems"] else listing
+
+
+def _listing(toolkit: Toolkit, app: App) -> Listing:
     level, details, problems = app.level, app.details, app.problems
     if any(problem.severity == "error" for problem in problems):
         return refusal(app.name, level.scope, level.path, problems)

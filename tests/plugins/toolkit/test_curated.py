@@ -262,6 +262,7 @@ def test_an_async_command_is_not_waited_for(project, kit):
             "runs beside it",
         ),
         (cmd("a", requierd=False), 'unknown key "app.commands.0.backend.requierd"'),
+        (cmd("a", cwd="web"), 'unknown key "app.commands.0.backend.cwd"'),
         ({"steps": [cmd("a")]}, 'a cmd backend needs the key "command"'),
         (cmd("a", capture="v", **{"async": True}), "nothing to capture"),
         ({}, "needs a backend or subcommands"),
@@ -271,6 +272,14 @@ def test_a_faulty_workflow_is_refused(kit, backend, message):
     kit.workflow(backend)
     with pytest.raises(TaskpError, match=message):
         kit.run("app:go")
+
+
+def test_the_params_of_a_group_are_not_dropped_in_silence(project, kit):
+    inner = {"name": "on", "backend": cmd("words", "${env:-none}")}
+    group = {"name": "go", "params": [{"name": "--env", "default": "prod"}], "subcommands": [inner]}
+    kit.write(f"app: {json.dumps({'type': 'curated', 'commands': [group]})}")
+    outcome = project.run("app", "go", "on")
+    assert outcome.out == "[none]\n" and "do not reach its subcommands" in outcome.err
 
 
 def test_subcommands_nest_and_a_parents_own_backend_is_its_default(project, kit):

@@ -97,6 +97,8 @@ def test_a_broken_file_is_never_passed_over(project, kit):
         ("{type: docs, meta: {directory: ., exlude: [a]}}", 'unknown key "bad.meta.exlude"'),
         ("{type: docs, meta: {directory: .}, exclude: [a]}", "exclude belongs under meta"),
         ("{type: docs, meta: {directory: nowhere}}", "is not a directory"),
+        ("{type: docs, meta: {directory: ., exclude: 'a, b'}}", "taken as one glob"),
+        ("{type: cmd, command: a, meta: {command: b}}", "both here and beside meta"),
         ("{type: mcp}", 'needs the key "meta.command"'),
         ("{type: python-plugin}", "there is no script"),
         ("just text", "must be a table"),
@@ -117,6 +119,30 @@ def test_a_foreign_key_is_only_a_warning(project, kit):
     assert kit.run("app").output == "hi\n"
     outcome = project.run("check")
     assert outcome.code == 0 and 'warning: unknown key "app.owner"' in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("keys", "warning"),
+    [
+        ("type: cmd, command: echo hi, cwd: web", 'unknown key "app.cwd"'),
+        ("type: cmd, meta: {command: echo hi, env: {A: b}}", "meta.env has no effect"),
+        ("type: cmd, command: echo hi, commands: [a]", "commands has no effect"),
+        (
+            "type: curated, commands: [{name: go, owner: ops, backend: {command: echo hi}}]",
+            'unknown key "app.commands.0.owner"',
+        ),
+        (
+            "type: curated, commands: [{name: go, params: [{name: --env}],"
+            " backend: {command: (echo hi)}}]",
+            "--env has no effect",
+        ),
+    ],
+)
+def test_a_run_says_what_it_ignores(project, kit, keys, warning):
+    kit.write(says("good", "fine") + f"app: {{{keys}}}")
+    outcome = project.run("app")
+    assert (outcome.code, outcome.out) == (0, "hi\n") and warning in outcome.err
+    assert project.run("good").err == ""
 
 
 def test_a_file_from_windows_reads_like_a_clean_one(project, kit):
