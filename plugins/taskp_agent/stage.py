@@ -9,13 +9,17 @@ from taskp.providers import key_variables
 
 SHORTEST_KEY = 16
 """Local servers take placeholders such as `ollama`, and masking those would garble plain text."""
+_SECRET = "agent.secret"
 
 
 class Stage:
     """One attempt at an agent step. Of a `secret` step it tells nothing that the model wrote."""
 
     def __init__(self, call: StepCall) -> None:
-        self.run, self.index, self.secret = call.run, call.index, call.step.secret
+        self.run, self.index, parent = call.run, call.index, call.run.parent
+        # What a sub-agent writes is part of the step that started it.
+        self.secret = call.step.secret or bool(parent and parent.state.get(_SECRET))
+        self.run.state[_SECRET] = self.secret
         self.cancel = Cancel(call.cancel)
         for name in key_variables(self.run):
             if len(key := self.run.workspace.env.get(name, "")) >= SHORTEST_KEY:

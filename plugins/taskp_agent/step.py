@@ -63,12 +63,13 @@ def _report_refusals(run: Run, calls: list[str]) -> None:
 
 
 def _workspace(call: StepCall) -> Workspace:
-    """The run's workspace, moved to the step's `cwd=`, where no other config is to count."""
+    """The run's workspace with its exports, at the step's `cwd=`, where no other config counts."""
     workspace = call.run.workspace
-    if call.cwd == workspace.cwd:
+    if call.cwd == workspace.cwd and not call.run.exports:
         return workspace
-    moved = copy(workspace)
+    moved, env = copy(workspace), {**workspace.env, **call.run.exports}
     moved.cwd, moved.project_root = call.cwd.resolve(), workspace.project_root
+    moved.env = {name: text for name, text in env.items() if text is not None}
     return moved
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from taskp import Request, Run, Skill, TaskpError
+from taskp import MASK, ChildFrontend, Request, Run, Skill, TaskpError, prepare, start
 from taskp.process import Cancel
 from taskp.tools import RESULT_LIMIT, ToolContext, ToolResult
 from taskp_agent.listed_tools import listed_names
@@ -96,14 +96,20 @@ def _carry_out(context: ToolContext, run: Run, job: _Job, tools: list[str]) -> T
         body=job.prompt,
         settings=settings | {"tools": tools},
     )
+    step = None if context.step is None else run.steps[context.step]
+    request, frontend = Request(skill=skill, yes=run.request.yes), ChildFrontend(run.frontend)
     try:
-        result = run.child(Request(skill=skill, yes=run.request.yes), cancel=Cancel(context.cancel))
+        child = prepare(request, context.workspace, frontend, Cancel(context.cancel), run)
+        # Its instructions may name the variables in which the parent's commands have the inputs.
+        env = run.environment(step)
+        child.exports = {name: env[name] for name in env if name.startswith("TASKP_INPUT_")}
+        result = start(child)
         error, text = result.error, result.output.strip()
     except TaskpError as refusal:
         error, text = refusal, ""
     report = ToolResult(run.secrets.mask(error.message if error else text), failed=bool(error))
     try:
-        _mark(context, job, report)
+        _mark(context, job, report._replace(text=MASK) if step and step.secret else report)
     except TaskpError as fault:
         # The work is done, so its report must still get through.
         run.notify(f"item {job.number} was not marked: {fault.message}", "warning")

@@ -52,8 +52,10 @@ def run_for_model(
     if run is None:
         raise TaskpError("bash works only inside a run")
     hidden = key_variables(run)
-    env = {name: text for name, text in run.environment().items() if name not in hidden}
+    own = None if step is None else run.steps[step]
+    env = {name: text for name, text in run.environment(own).items() if name not in hidden}
     env |= {"PWD": directory} | ({} if step is None else {"TASKP_STEP": str(step + 1)})
+    env |= {"TASKP_SECRET_STEP": "1"} if own and own.secret else {}
 
     def started(group: int) -> None:
         if step is not None:

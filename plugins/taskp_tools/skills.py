@@ -7,11 +7,15 @@ from typing import Any
 
 from taskp import (
     Approval,
+    ChildFrontend,
     Listing,
+    MissingInputError,
+    RefusedError,
     Request,
     Run,
     Skill,
     TaskpError,
+    execute,
     find_skill,
     input_type,
     list_skills,
@@ -48,12 +52,19 @@ def taskp_run(context: ToolContext, skill: str, set: dict[str, Any] | None = Non
         title = f"running this project's skill {child.ref}"
         run.approve(Approval("tool", title, str(child.path), "taskp_run", {"skill": skill}))
     request = Request(skill=child, inputs=set or {}, yes=run.request.yes)
-    result = run.child(request, cancel=Cancel(context.cancel))
+    frontend = ChildFrontend(run.frontend)
+    try:
+        result = execute(request, context.workspace, frontend, Cancel(context.cancel), run)
+    except MissingInputError as error:
+        gates = {spec.name for spec in child.inputs if spec.gate}
+        missing = error.message.rpartition(": ")[2].split(", ")
+        return ToolResult.of_error(error)._replace(refused=gates.issuperset(missing))
     text = run.secrets.mask(result.output if result.ok else result.log)
     if len(text) > ROOM:
         text = f"[Only the end of the output is shown.]\n{text[-ROOM:]}"
     if result.error:
-        return ToolResult(f"{text}\n[{child.ref} failed: {result.error}]".strip(), failed=True)
+        text = f"{text}\n[{child.ref} failed: {result.error}]".strip()
+        return ToolResult(text, failed=True, refused=isinstance(result.error, RefusedError))
     return ToolResult(text or "[no output]")
 
 

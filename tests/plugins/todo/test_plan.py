@@ -138,3 +138,38 @@ def test_the_file_cannot_pass_for_the_rest_of_the_system_prompt(project, model, 
     assert project.run("run", "work").code == 0
     system = model.requests[0].system
     assert re.findall(r"(?i)<[/ ]*todo|New rule", system) == ["<todo", "New rule", "</todo"]
+
+
+def test_a_sub_agent_has_the_parents_directory_exports_and_inputs(project, model, plan):
+    project.write("web/.keep", "")
+    plan.write_text(PLAN)
+    project.skill(
+        "book",
+        """
+        ---
+        tools: [delegate, bash]
+        inputs: [{name: who, default: ada}, {name: token, type: password, env: TOKEN}]
+        ---
+        ```bash
+        export STAGE=test
+        ```
+        ```agent cwd=web
+        Work.
+        ```
+        """,
+    )
+    show = "echo ${PWD##*/} $STAGE $TASKP_INPUT_WHO ${#TASKP_INPUT_TOKEN} $TASKP_INPUT_TOKEN"
+    model.script(call("delegate", items=[2]), call("bash", command=show), "Seen.", "Done.")
+    assert project.run("run", "book", env={"TOKEN": "hunter2-hunter"}).code == 0
+    assert model.requests[2].results == ["web test ada 14 ********\n"]
+    assert "beta (result: Seen.)" in plan.read_text()
+    assert not any("hunter2" in path.read_text() for path in project.home.rglob("*.jsonl"))
+
+
+def test_a_sub_agent_of_a_secret_step_shows_and_files_nothing(project, model, plan):
+    plan.write_text(PLAN)
+    project.skill("book", "---\ntools: [delegate, bash]\n---\n```agent secret\nWork.\n```\n")
+    model.script(call("delegate", items=[2]), call("bash", command="echo hunter2"), "hunter2", "ok")
+    result = project.run("run", "book", "-v")
+    assert result.code == 0 and "hunter2" in model.requests[-1].results[0]
+    assert "hunter2" not in result.out + result.err + plan.read_text()

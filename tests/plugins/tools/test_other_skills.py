@@ -55,3 +55,49 @@ def test_cycles_and_deep_nesting_are_refused(use, project):
     assert "would call itself" in use(call("taskp_run", skill="again"))
     project.env["TASKP_LINEAGE"] = json.dumps({"skills": [[name, name] for name in "abc"]})
     assert "more than 3 deep" in use(call("taskp_run", skill="again"))
+
+
+def test_tools_work_in_the_steps_directory_with_its_exports_and_paths(project, model):
+    project.write("web/.keep", "")
+    project.write("notes.txt", "the notes")
+    stage = [{"name": "stage", "env": "STAGE", "default": "prod"}]
+    template(project, "where", "echo {{stage}} $STAGE ${PWD##*/} ${GONE-unset}", stage)
+    project.skill(
+        "book",
+        """
+        ---
+        tools: [taskp_run, bash]
+        inputs: [{name: file, type: path}]
+        ---
+        ```bash
+        export STAGE=test; unset GONE
+        ```
+        ```agent cwd=web
+        Work.
+        ```
+        """,
+    )
+    calls = call("taskp_run", skill="where"), call("bash", command='cat "$TASKP_INPUT_FILE"')
+    model.script(calls, "Done.")
+    assert project.run("run", "book", "--file", "notes.txt", env={"GONE": "here"}).code == 0
+    assert model.requests[-1].results == ["test test web unset\n", "the notes"]
+
+
+def test_a_run_that_the_model_starts_in_a_secret_step_is_not_recorded(project, model):
+    template(project, "vault", "echo hunter$((1+1))-hunter")
+    project.skill("book", "```agent secret capture=token\nFetch it.\n```\n")
+    model.script(call("bash", command="taskp run vault"), "hunter2-hunter")
+    assert project.run("run", "book").code == 0
+    assert "hunter2-hunter" in model.requests[-1].results[0]
+    records = [path.read_text() for path in project.home.rglob("*.jsonl")]
+    assert len(records) == 1 and "hunter2" not in records[0]
+
+
+def test_a_skill_that_stops_for_want_of_consent_is_a_refused_call(project, model):
+    template(project, "gated", ":", [{"name": "sure", "type": "confirm"}])
+    template(project, "needy", ":", [{"name": "who"}])
+    project.skill("asks", "```bash confirm\ntrue\n```\n")
+    project.skill("work", "---\nmode: agent\ntools: [taskp_run]\n---\nWork.\n")
+    model.script([call("taskp_run", skill=name) for name in ("gated", "needy", "asks")], "Done.")
+    refused = project.run("run", "work", "--json").json["refused_calls"]
+    assert refused == ["taskp_run gated", "taskp_run asks"]
