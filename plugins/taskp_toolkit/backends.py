@@ -31,7 +31,7 @@ class Param(NamedTuple):
     """The kinds of node that stand for a param: where a command names it, and where not."""
 
     flag: str
-    named: Literal["value", "negated", "words"]
+    named: Literal["value", "words"]
     appended: Literal["option", "options", "switch"]
 
 
@@ -46,10 +46,12 @@ class _Around(NamedTuple):
 
 
 class Workflow:
-    """Gathers the steps of one command."""
+    """Gathers the steps of one command. `switched` are the variables that switches set."""
 
-    def __init__(self, faults: Faults, params: Mapping[str, Param]) -> None:
-        self._faults, self._params = faults, params
+    def __init__(
+        self, faults: Faults, params: Mapping[str, Param], switched: Mapping[str, JSON]
+    ) -> None:
+        self._faults, self._params, self._switched = faults, params, switched
         self._backends: list[tuple[JSON, str, _Around]] = []
         self._numbers = count()
         self._captures: set[str] = set()
@@ -73,6 +75,8 @@ class Workflow:
             for name in [*names, *filter(None, [capture])]:
                 if any(_side_by_side(around.lane, lane) for lane in made.get(name, ())):
                     self._faults.error(key, f'"{name}" is captured by a step that runs beside it')
+            if capture in self._switched:
+                self._faults.error(key, f'the capture "{capture}" has the name of a param')
             if capture in guarding:
                 self._faults.error(key, f'"{capture}" chose this branch, and cannot change in it')
             made.setdefault(capture, []).append(around.lane)
@@ -175,7 +179,7 @@ class Workflow:
         self, text: str, key: str, quote: Callable[[str], str] = str, *, in_bash: bool = False
     ) -> list[JSON]:
         """`quote` is for the author's own text. `in_bash`: other variables are the shell's."""
-        known = [*self._params, *sorted(self._captures)]
+        known = [*self._switched, *self._params, *sorted(self._captures)]
         for name in dict.fromkeys(_BASH_FORM.findall(text) if in_bash else ()):
             if name in known and not _is_the_shells(name, text):
                 hint = f"write ${{{name}}}; for bash's other forms, start with {name}=${{{name}}}."
@@ -192,8 +196,7 @@ class Workflow:
                 self._faults.error(key, f"the fallback of {written} cannot hold a variable")
             name = written if written in known else written.replace("-", "_")
             if name in known:
-                kind = self._params[name].named if name in self._params else "value"
-                nodes.append([kind, name, None if fallback is None else quote(fallback)])
+                nodes.append([*self._named(name), None if fallback is None else quote(fallback)])
             elif in_bash and (fallback is not None or _is_the_shells(written, text)):
                 nodes.append(spelling)
             elif fallback is not None:
@@ -203,6 +206,12 @@ class Workflow:
                 hint = f"{near} Write ${spelling} to pass it on as it is."
                 self._faults.error(key, f'unknown variable "{written}"', hint)
         return nodes
+
+    def _named(self, name: str) -> tuple[str, JSON]:
+        """The kind of node for `${name}`, and where its value comes from."""
+        if variable := self._switched.get(name):
+            return "words" if variable["gathers"] else "value", variable
+        return self._params[name].named if name in self._params else "value", name
 
 
 def _side_by_side(one: tuple[int, ...], other: tuple[int, ...]) -> bool:

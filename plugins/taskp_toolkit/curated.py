@@ -6,7 +6,6 @@ import json
 import re
 import shlex
 from collections.abc import Sequence
-from typing import Literal
 
 from taskp import JSON
 from taskp_toolkit import LIST
@@ -17,7 +16,9 @@ OWN_BACKEND = "default"
 """The subcommand that runs the backend of a command which has subcommands too."""
 
 _TYPES = {"str": "text", "int": "integer", "float": "number", "bool": "confirm"}
-_ACTIONS = {"store_true": "confirm", "store_false": "confirm", "count": "integer"}
+_CONSTANT = ("store_false", "store_const", "append_const")
+"""Switches whose variable is not their own value. Their inputs are named after their flags."""
+_ACTIONS = dict.fromkeys(("store_true", *_CONSTANT), "confirm") | {"count": "integer"}
 _JSON_TYPES = {"integer": "integer", "number": "number", "confirm": "boolean"}
 
 
@@ -68,15 +69,35 @@ def _actions(faults: Faults, above: str, commands: Sequence[JSON]) -> dict[str, 
 def _runnable(faults: Faults, key: str, command: JSON) -> dict[str, JSON]:
     inputs: list[JSON] = []
     params: dict[str, Param] = {}
+    switched: dict[str, JSON] = {}
+    actions: dict[str, str | None] = {}
     for at, given in enumerate(command.get("params", ())):
-        spec, param = _input(faults, f"{key}.params.{at}", given)
-        if spec["name"] in params:
-            faults.error(f"{key}.params.{at}", f'two params are called "{spec["name"]}"')
+        place, action = f"{key}.params.{at}", given.get("action")
+        spec, param = _input(faults, place, given)
+        variable = given.get("dest") or spec["name"]
+        if spec["name"] in params or actions.setdefault(variable, action) != action:
+            faults.error(place, f'two params are called "{variable}"')
+        elif action in _CONSTANT:
+            _add_switch(faults, place, given, spec["name"], switched.setdefault(variable, {}))
+        if "const" in given and action not in ("store_const", "append_const"):
+            faults.warn(f"{place}.const", "const has no effect on this param")
         inputs.append(spec)
         params[spec["name"]] = param
-    workflow = Workflow(faults, params)
+    workflow = Workflow(faults, params, switched)
     workflow.add(command["backend"], f"{key}.backend")
     return {"inputs": inputs, "steps": workflow.finish()}
+
+
+def _add_switch(faults: Faults, key: str, given: JSON, name: str, variable: JSON) -> None:
+    """Note what a switch makes of its variable. Of several defaults the first counts."""
+    action = given["action"]
+    const, default = ("false", "true") if action == "store_false" else (given.get("const"), None)
+    if const is None:
+        faults.error(key, f'{action} needs the key "const"')
+    variable.setdefault("name", given.get("dest") or name)
+    variable.setdefault("switches", {})[name] = [given["name"], const]
+    variable["gathers"] = action == "append_const"
+    variable["default"] = variable.get("default") or given.get("default", default)
 
 
 def _input(faults: Faults, key: str, given: JSON) -> tuple[JSON, Param]:
@@ -86,10 +107,10 @@ def _input(faults: Faults, key: str, given: JSON) -> tuple[JSON, Param]:
     elif written in ("-h", "--help"):
         faults.error(key, f"{written} always shows help, so no param can have that name")
     positional, action = not written.startswith("-"), given.get("action", "store")
-    name = given.get("dest") or written.lstrip("-").replace("-", "_")
+    name = (action not in _CONSTANT and given.get("dest")) or written.lstrip("-").replace("-", "_")
     kind = _ACTIONS.get(action) or _TYPES[given.get("type", "str")]
     choices = [] if action in _ACTIONS or kind == "confirm" else given.get("choices", [])
-    default = given.get("default") if action != "store_false" else None
+    default = given.get("default") if action not in _CONSTANT else None
     required = given.get("required", positional and given.get("nargs") not in ("?", "*"))
     spec = {
         "name": name,
@@ -110,8 +131,7 @@ def _input(faults: Faults, key: str, given: JSON) -> tuple[JSON, Param]:
         return spec, Param(flag, "words", "options" if spec["gathers"] == "flags" else "option")
     if isinstance(default, list):
         faults.error(f"{key}.default", "only a param with nargs or append takes a list")
-    named: Literal["negated", "value"] = "negated" if action == "store_false" else "value"
-    return spec, Param(flag, named, "switch" if kind == "confirm" else "option")
+    return spec, Param(flag, "value", "switch" if kind == "confirm" else "option")
 
 
 def _list_fields(faults: Faults, key: str, given: JSON, item: JSON) -> dict[str, JSON]:

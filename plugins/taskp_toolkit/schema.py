@@ -3,6 +3,9 @@
 from typing import Any, Literal, Required, TypedDict
 
 Words = str | list[str]
+Action = Literal[
+    "store", "store_true", "store_false", "store_const", "count", "append", "append_const", "extend"
+]
 
 
 class AppsConfig(TypedDict, total=False):
@@ -62,7 +65,8 @@ class Param(TypedDict, total=False):
     required: bool
     default: Words
     choices: list[str]
-    action: Literal["store", "store_true", "store_false", "count", "append", "extend"]
+    action: Action
+    const: str
     dest: str
     nargs: str
     metavar: Any

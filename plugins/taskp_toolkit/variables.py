@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 
-from taskp import JSON, Compiled, Parts, Segment, Slot, Values, as_text
+from taskp import JSON, Compiled, Parts, Segment, Slot, TaskpError, Value, Values, as_text
 
 _VARIABLE = re.compile(r"\$(\$?)\{([^\W\d][\w-]*)(?::-((?:[^{}]|\{[^{}]*\})*))?\}")
 
@@ -31,8 +31,9 @@ def compile_texts(segments: Sequence[Segment], path: str) -> list[Compiled]:
 
 
 def names_in(nodes: Sequence[JSON]) -> list[str]:
-    """The variables that nodes read."""
-    return [node[1] for node in nodes if not isinstance(node, str)]
+    """The inputs and captures that nodes read."""
+    sources = (node[1] for node in nodes if not isinstance(node, str))
+    return [n for each in sources for n in ([each] if isinstance(each, str) else each["switches"])]
 
 
 def render(code: JSON, values: Values, path: str) -> Parts | None:
@@ -63,8 +64,9 @@ def _fill(nodes: Sequence[JSON], values: Values) -> list[str | Slot]:
         if isinstance(node, str):
             parts.append(node)
             continue
-        kind, name, detail = node
-        value = values[name]
+        kind, source, detail = node
+        name = source if isinstance(source, str) else source["name"]
+        value = values[name] if isinstance(source, str) else _switched(source, values)
         texts = map(as_text, value.data) if isinstance(value.data, list) else [value.text]
         slots = [Slot(name, text, secret=value.secret) for text in texts if value.data is not None]
         match kind:
@@ -74,8 +76,6 @@ def _fill(nodes: Sequence[JSON], values: Values) -> list[str | Slot]:
                 parts += _each_after(" ", slots)[1:]
             case "value" | "words":
                 parts.append(detail or "")
-            case "negated":
-                parts.append("false" if value.data else "true")
             case "switch" if value.data:
                 parts.append(f" {shlex.quote(detail)}")
             case "option" if slots:
@@ -83,6 +83,18 @@ def _fill(nodes: Sequence[JSON], values: Values) -> list[str | Slot]:
             case "options":
                 parts += _each_after(f" {shlex.quote(detail)} ", slots)
     return parts
+
+
+def _switched(variable: JSON, values: Values) -> Value:
+    """The constants of the switches that are on, or else the default."""
+    on = dict(switch for name, switch in variable["switches"].items() if values[name].data)
+    if variable["gathers"]:
+        data = list(on.values()) or variable["default"]
+    elif len(on) > 1:
+        raise TaskpError(f"{' and '.join(on)} each set {variable['name']}", hint="give only one.")
+    else:
+        data = next(iter(on.values()), variable["default"])
+    return Value("" if data is None else as_text(data), data)
 
 
 def _each_after(text: str, slots: Sequence[Slot]) -> list[str | Slot]:

@@ -93,6 +93,35 @@ def test_params_are_typed_and_those_not_mentioned_are_appended(project, kit):
             kit.run("app:go", {"target": "x", name: value})
 
 
+def test_no_way_to_give_a_store_false_param_means_its_opposite(project, kit):
+    params = [{"name": "--no-backup", "action": "store_false", "dest": "backup"}]
+    kit.workflow(cmd("words", "${backup}"), params)
+    assert kit.run("app", {"no_backup": True}).output == "[false]\n"
+    assert kit.run("app", {"no_backup": False}).output == "[true]\n"
+    for words in (["--backup"], ["--set", "backup=true"]):
+        outcome = project.run("app", "go", *words)
+        assert outcome.code != 0 and outcome.out == ""
+
+
+def test_switches_set_or_gather_their_constants(project, kit):
+    def switch(flag, action, dest, **more):
+        return {"name": f"--{flag}", "action": action, "dest": dest, "const": f"{flag} x", **more}
+
+    params = [
+        switch("csv", "store_const", "form", default="text"),
+        switch("xml", "store_const", "form"),
+        switch("a", "append_const", "parts"),
+        switch("b", "append_const", "parts"),
+        switch("unnamed", "store_const", "other"),
+    ]
+    kit.workflow({"command": "words ${form} ${parts}"}, params)
+    assert project.run("app", "go").out == "[text]\n"
+    flags = ["--xml", "--a", "--b", "--unnamed"]
+    assert project.run("app", "go", *flags).out == "[xml x][a x][b x][--unnamed]\n"
+    both = project.run("app", "go", "--csv", "--xml")
+    assert (both.code, both.out) == (1, "") and "--csv and --xml each set form" in both.err
+
+
 def test_the_shell_keeps_its_own_variables_and_a_slip_is_an_error(kit):
     kit.workflow({"command": "for f in a; do words ${f} ${LANG} ${UNSET:-$LANG} ${#f}; done"})
     assert kit.run("app").output == "[a][C.UTF-8][C.UTF-8][1]\n"
