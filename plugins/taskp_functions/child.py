@@ -8,7 +8,8 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, MappingView
 from types import CoroutineType, ModuleType
 
 Values = dict[str, object]
@@ -61,7 +62,10 @@ def _call(function: Callable[..., object], values: Values, rest: list[str]) -> o
             leading += [_typed(name, word, parameter.annotation, scope) for word in rest]
             rest = []
         elif name in values:
-            values[name] = _typed(name, values[name], parameter.annotation, scope)
+            hint, default = parameter.annotation, parameter.default
+            if hint is parameter.empty and default is not hint and default is not None:
+                hint = type(default)  # The source does not show the type of `limit=LIMIT`.
+            values[name] = _typed(name, values[name], hint, scope)
         if by_position and parameter.kind < parameter.VAR_POSITIONAL:
             leading.append(values.pop(name, parameter.default))
     return function(*leading, *rest, **values)
@@ -77,14 +81,34 @@ def _typed(name: str, value: object, annotation: object, scope: Values) -> objec
         return value
     if hint in (Parameter.empty, type(value)):
         return value
+    if isinstance(value, str) and hint in (bytes, bytes | None):
+        return os.fsencode(value)  # msgspec would read it as base64.
     import msgspec
 
     try:
-        return msgspec.convert(value, hint, strict=False, dec_hook=_construct)
+        made = msgspec.convert(value, hint, strict=False, dec_hook=_construct)
     except msgspec.ValidationError as error:
         sys.exit(f"{name}: {error}")
     except (TypeError, NameError):  # A type that msgspec does not know, such as `str | Path`.
         return value
+    for key in _dropped_keys(value, made):
+        sys.exit(f'{name}: unknown key "{key}"')
+    return made
+
+
+def _dropped_keys(given: object, made: object) -> Iterator[str]:
+    """The keys that a dataclass or TypedDict has no field for. msgspec passes over them."""
+    if fields := getattr(made, "__dataclass_fields__", None):
+        made = {field: getattr(made, field, None) for field in fields}
+    if isinstance(given, list) and isinstance(made, list | tuple):
+        for pair in zip(given, made, strict=False):
+            yield from _dropped_keys(*pair)
+    elif isinstance(given, dict) and isinstance(made, dict):
+        for key, item in given.items():
+            if key in made:
+                yield from _dropped_keys(item, made[key])
+            elif all(type(kept) is str for kept in made):  # Or the keys have been converted.
+                yield key
 
 
 def _construct(kind: Callable[..., object], value: object) -> object:
@@ -98,6 +122,12 @@ async def _drain(items: AsyncIterator[object]) -> None:
         _print(item)
 
 
+def _plain(value: object) -> object:
+    if isinstance(value, MappingView | Iterator | range | deque):
+        return list(value)  # type: ignore[arg-type]
+    return dict(value) if isinstance(value, Mapping) else str(value)
+
+
 def _print(result: object) -> None:
     if isinstance(result, bytes):
         sys.stdout.flush()
@@ -106,7 +136,7 @@ def _print(result: object) -> None:
         if type(result) not in (str, int, float, bool):
             import msgspec
 
-            result = msgspec.to_builtins(result, str_keys=True, enc_hook=str)
+            result = msgspec.to_builtins(result, str_keys=True, enc_hook=_plain)
         text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
         print(text, end="" if text.endswith("\n") else "\n")
 

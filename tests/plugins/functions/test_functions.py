@@ -52,6 +52,10 @@ def write(project, source, name="tools"):
         ("tuple[int, ...]", "[1, 2]", "(1, 2)", '["a"]'),
         ("list[str]", '["1"]', "['1']", '"ab"'),
         ("Point", '{"x": 1}', "Point(x=1)", "{}"),
+        ("list[Point]", '[{"x": 1}]', "[Point(x=1)]", '[{"x": 1, "z": 2}]'),
+        ("dict[int, int]", '{"1": 2}', "{1: 2}", None),
+        ("bytes", "abcd", "b'abcd'", None),
+        ("Optional[bytes]", "abcd", "b'abcd'", None),
         ("date", "2030-01-02", "datetime.date(2030, 1, 2)", "soon"),
         ("str | Path", "x", "'x'", None),
         ("Unknown", "x", "'x'", None),
@@ -77,9 +81,30 @@ def test_inputs_come_by_position_or_flag_and_python_fills_in_the_rest(project):
         """,
     )
     assert project.run("tell", "$(x) *").json == ["$(x) *", 2, 3, [], False, None]
-    words = ["--force", "x", "--b", "-5", "y", "7", "8", "--model", "m"]
-    assert project.run("tell", *words).json == ["x", -5, "y", [7, 8], True, "m"]
+    words = ["--force", "x", "--b", "-5", "6", "7", "8", "--model", "m"]
+    assert project.run("tell", *words).json == ["x", -5, 6, [7, 8], True, "m"]
     assert run(project, "tell", {"a": "z" * 500_000}).output.count("z") == 500_000
+
+
+def test_a_computed_default_gives_its_type(project):
+    write(
+        project,
+        """
+        from pathlib import Path
+
+        WIPE = False
+
+        def show(wipe=WIPE, seconds=60 * 60, folder=Path("."), note=None):
+            return repr((wipe, seconds, folder, note))
+        """,
+    )
+    outcome = project.run("run", "show", "false", "5", "a", "7")
+    assert outcome.out == "(False, 5, PosixPath('a'), '7')\n"
+
+
+def test_views_and_ranges_are_returned_as_arrays(project):
+    write(project, 'def show(): return [{"a": 1}.keys(), range(2), (n for n in [3])]')
+    assert json.loads(run(project, "show").output) == [["a"], [0, 1], [3]]
 
 
 def test_the_docstring_is_the_help(project):
