@@ -172,6 +172,8 @@ class Workflow:
         elif around.append:
             self._unappended |= dict.fromkeys(self._params, place)
         data = {"program": is_list, "background": backend.get("async", False)}
+        if is_list and data["background"] and "${" not in command[0]:
+            data["starts"] = command[0]
         title = " ".join(command) if is_list else command
         return {"kind": "cmd", "nodes": nodes, "data": data, "title": title}
 

@@ -116,7 +116,13 @@ def _script(step: Step, parts: Parts, arguments: Sequence[str]) -> Parts:
         return [plain_text(parts).rstrip(" \t\n") + ' "$@"']
     # A list names a program, never a builtin or a keyword.
     parts = ["exec -- ", *parts] if step.data.get("program") else parts
-    return ["{ ", *parts, "\n} </dev/null &"] if step.data.get("background") else parts
+    if step.data.get("background"):
+        parts = ["{ ", *parts, "\n} </dev/null &"]
+    if "starts" in step.data:
+        # Nobody sees a background job's status, so a program that is not there fails up front.
+        program = shlex.quote(step.data["starts"])
+        parts = [f"type -P -- {program} >/dev/null || exec -- {program}\n", *parts]
+    return parts
 
 
 def _check_values(step: Step, parts: Parts) -> None:

@@ -279,6 +279,14 @@ def test_an_async_command_is_not_waited_for(project, kit):
     project.wait_for("done")
 
 
+def test_an_async_program_must_be_there(project, kit):
+    kit.workflow(steps(cmd("./serve.sh", "${to}", **{"async": True})), [{"name": "to"}])
+    assert project.run("app", "go", "up").code == 127
+    kit.program("serve.sh", 'touch "$1"')
+    assert project.run("app", "go", "up").code == 0
+    project.wait_for("up")
+
+
 @pytest.mark.parametrize(
     ("backend", "message"),
     [
