@@ -103,9 +103,18 @@ def render_task(
     }
     eol = line_end(template)
     # What the user typed must not vanish because the template has no place for it.
-    typed = {"DESCRIPTION": description, "TASKS": subtasks}
-    for name in [name for name in typed if typed[name] and f"{{{{{name}}}}}" not in template]:
-        template = f"{template.rstrip()}{eol}{eol}{{{{{name}}}}}{eol}"
+    if title and "{{TITLE}}" not in template:
+        template = f"# {{{{TITLE}}}}{eol}{eol}{template}"
+    for name, label, typed in (
+        ("PRIORITY", f"**{_('Priority')}:** ", priority != "medium"),
+        ("TAGS", f"**{_('Tags')}:** ", values["TAGS"]),
+        ("DESCRIPTION", "", description),
+        ("PREREQUISITES", f"## {_('Prerequisites')}{eol}", prerequisites),
+        ("RULES", f"## {_('Rules')}{eol}", rules),
+        ("TASKS", "", subtasks),
+    ):
+        if typed and f"{{{{{name}}}}}" not in template:
+            template = f"{template.rstrip()}{eol}{eol}{label}{{{{{name}}}}}{eol}"
     return re.sub(
         r"\{\{(" + "|".join(values) + r")\}\}",
         lambda found: re.sub(r"\r\n?|\n", eol, values[found[1]]),

@@ -201,6 +201,12 @@ def test_japanese_reaches_templates_messages_and_help(project):
     assert Tasks(project.workspace()).new().task.text.startswith("# New Task\n\n**Created:**")
 
 
+def test_what_is_typed_is_kept_where_the_template_has_no_place_for_it(project, tasks, configure):
+    configure(taskTemplate="## Notes\n")
+    assert project.run("task", "new", "Ship", "-p", "high", "--tags", "a,b").code == 0
+    assert tasks.current().text == "# Ship\n\n## Notes\n\n**Priority:** high\n\n**Tags:** a, b\n"
+
+
 def test_a_change_of_language_keeps_what_the_user_wrote(project, tasks, configure):
     path = configure(
         language="fr", taskTemplate="# {{TITLE}}\n## Tasks\nMy Tasks\n", defaultRules=["Mine"]
