@@ -88,9 +88,10 @@ def _refuse(run_id: str, header: JSON, flags: Mapping[str, JSON]) -> None:
         raise TaskpError(f"{run_id} ended before its first row", hint="run the batch anew.")
     if header["version"] > VERSION:
         raise TaskpError(f"a later taskp started {run_id}", hint="upgrade taskp to resume it.")
-    if flags["start_at"]:
-        hint = "each row that did not succeed starts over."
-        raise TaskpError(f"{run_id} is a batch, so --from does not apply", hint=hint)
+    for flag, given in (("--from", flags["start_at"]), ("--use-env", flags["use_env"])):
+        if given:
+            hint = "each row that did not succeed starts over."
+            raise TaskpError(f"{run_id} is a batch, so {flag} does not apply", hint=hint)
     if header["request"] is None:
         hint = "run the batch anew, with the rows that are left."
         raise TaskpError(f"an argument of {run_id} held a password, so it was not saved", hint=hint)

@@ -51,6 +51,7 @@ def test_a_success_is_remembered_while_the_file_lacks_it(failed, project):
 
 def test_what_cannot_be_resumed_is_refused(failed, project):
     assert "--from does not apply" in project.run("resume", "--from", "1").err
+    assert "--use-env does not apply" in project.run("resume", "--use-env", "PATH").err
     row = project.run("runs", "--all", "--json").json[0]
     assert "is a part of" in project.run("resume", row["run_id"]).err
     (project.root / "rows.csv").unlink()
