@@ -119,8 +119,19 @@ def _remove(checklist: Checklist, title: str) -> str:
         raise TaskpError(f'"{title}" has no items, so it is somebody\'s notes and stays')
     if left := [item.text for item in items if not item.done]:
         raise TaskpError(f'"{title}" is not finished; still open: {"; ".join(left)}')
+    if _has_notes(checklist, found[0]):
+        raise TaskpError(f'"{title}" holds somebody\'s notes beside its items, so it stays')
     checklist.remove_section(found[0])
     return f'Removed "{title}".'
+
+
+def _has_notes(checklist: Checklist, section: Section) -> bool:
+    outline, lines = checklist.outline, checklist.numbered_text().split("\n")
+    planned = {heading.line for heading in outline.sections}
+    for item in outline.items_of(section):
+        planned.update(range(item.line, item.last_line + 1))
+    others = (lines[at] for at in range(section.line, section.end) if at not in planned)
+    return any(re.search(r"\w", line) for line in others)
 
 
 def _sections(checklist: Checklist, title: str) -> list[Section]:

@@ -173,3 +173,13 @@ def test_a_sub_agent_of_a_secret_step_shows_and_files_nothing(project, model, pl
     result = project.run("run", "book", "-v")
     assert result.code == 0 and "hunter2" in model.requests[-1].results[0]
     assert "hunter2" not in result.out + result.err + plan.read_text()
+
+
+@pytest.mark.parametrize("notes", ["\nWhy.\n", "  - why\n", "### Why\nBecause.\n", "\n---\nEnd.\n"])
+def test_a_finished_section_with_notes_stays(project, model, plan, notes):
+    kept = f"## A\n- [x] one\n{notes}"
+    plan.write_text(f"B\n--\n- [x] two,\n  wrapped\n\n### More\n- [x] three\n\n{kept}")
+    model.script([call("todo", action="remove", section=name) for name in "AB"], "Done.")
+    assert project.run("run", "work").code == 0
+    assert plan.read_text() == kept
+    assert "notes" in model.requests[-1].results[0]
