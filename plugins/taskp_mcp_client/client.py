@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from taskp import JSON, TaskpError, Workspace, did_you_mean
 from taskp.services import open_service
 from taskp_mcp_client import NAME, Server
-from taskp_mcp_client.servers import claim_of, resolve
+from taskp_mcp_client.servers import claim_of, hidden, resolve
 
 if TYPE_CHECKING:
     from taskp import Run
@@ -29,9 +29,9 @@ class Client:
         self.failed_to_start = False
         """Whether the server has been asked for something, and has never been reached."""
         self._reached = False
-        settings = resolve(workspace, server, cwd=cwd)
+        self._settings = resolve(workspace, server, cwd=cwd)
         self._session = open_service(
-            workspace, NAME, settings, hosted=server.settings.get("pool", True)
+            workspace, NAME, self._settings, hosted=server.settings.get("pool", True)
         )
 
     def list_tools(self, cancel: Cancel, *, restart: bool = False) -> JSON:
@@ -56,7 +56,10 @@ class Client:
             raise TaskpError("an argument is not UTF-8 text, or not a finite number") from None
         timeout_ms = timeout_ms or self._server.settings.get("timeout_ms", TIMEOUT_MS)
         request = {"op": "call", "tool": tool, "arguments": arguments, "timeout_ms": timeout_ms}
-        return self._ask(request, cancel, on_progress)
+        result = self._ask(request, cancel, on_progress)
+        if result.get("isError"):  # A server that is refused a key often quotes it.
+            return hidden(self._settings).mask_json(result)
+        return result
 
     def close(self) -> None:
         """Give the session back, or stop the server."""

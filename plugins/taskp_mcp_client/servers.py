@@ -120,12 +120,17 @@ def resolve(workspace: Workspace, server: Server, *, cwd: Path | None = None) ->
     }
 
 
-def masked(settings: JSON, text: str) -> str:
-    """A message without the values that the environment gave these settings."""
+def hidden(settings: JSON) -> Secrets:
+    """The values that the environment gave these settings, which no error may show."""
     secrets = Secrets()
     for secret in settings["secrets"]:
         secrets.add(secret)
-    return secrets.mask(text)
+    return secrets
+
+
+def masked(settings: JSON, text: str) -> str:
+    """A message without those values."""
+    return hidden(settings).mask(text)
 
 
 def token_directory(workspace: Workspace, url: str) -> Path:

@@ -100,6 +100,8 @@ class Server:
                 time.sleep(0.01)
             print(f"fatal: bad key {os.getenv('KEY')}", file=sys.stderr, flush=True)
             os._exit(3)
+        if name == "fail" and (key := os.getenv("KEY")):
+            return text(f"bad key {key}") | {"isError": True}
         if name == "refuse":
             raise LookupError("not today")
         image = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(PNG).decode()}

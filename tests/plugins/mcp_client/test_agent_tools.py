@@ -91,3 +91,14 @@ def test_a_cached_server_that_cannot_start_fails_the_run(project, fake, model, a
     result = ask("mcp:fake")
     assert not result.ok and "no database" in result.error.message
     assert len(model.requests) == 1
+
+
+def test_a_key_in_an_error_result_reaches_neither_model_nor_record(project, fake, model):
+    fake.define(more='env = { KEY = "${KEY}" }')
+    project.skill("a", "---\nmode: agent\ntools: [mcp:fake/fail]\n---\nTry.\n")
+    model.script(call("fake__fail"), "Done.")
+    env = {"KEY": "hunter2-hunter"}
+    assert fake.run("a", env=env).ok
+    assert model.requests[-1].results == ["Error: bad key ********"]
+    assert "bad key ********" in str(fake.run("fake:fail", env=env).error)
+    assert not any("hunter2" in path.read_text() for path in project.home.rglob("*.jsonl"))
