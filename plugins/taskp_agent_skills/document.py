@@ -36,13 +36,18 @@ _KEY = re.compile(r"^([\w-]+):", re.M)
 
 
 def parse_skill(text: str, path: str) -> JSON:
-    """The fields of the skill, and its warnings. Raises TaskpError."""
+    """The fields of the skill, and its problems. Raises TaskpError."""
     document, body, body_line = _split(text, path)
     data = {key.strip().lower().replace("_", "-"): value for key, value in document.data.items()}
     problems = list(document.warnings)
     if data.get("hooks"):
         message = "taskp does not run the hooks of an Agent Skill"
         problems.append(Problem(message, document.place("hooks"), severity="warning"))
+    limits = _flat(data.get("disallowed-tools"))
+    if limits.count("(") > limits.count(")"):
+        # Passing over it would allow what it was written to forbid.
+        message = "disallowed-tools has a ( that is never closed"
+        problems.append(Problem(message, document.place("disallowed-tools")))
     own = {
         "allowed": list(parse_rules(data.get("allowed-tools"))),
         "disallowed": list(parse_rules(data.get("disallowed-tools"))),

@@ -181,3 +181,10 @@ def test_a_write_outside_the_project_is_one_question(project, skill, run, model)
     model.script(write("../out"))
     assert run(frontend=Person()).ok and target.exists()
     assert asked == [f"writing {target} (outside the project) (not in the skill's allowed-tools)"]
+
+
+def test_a_disallowed_rule_that_cannot_be_read_stops_the_skill(project, skill, model):
+    skill("disallowed-tools: Bash(rm:*")
+    result = project.run("run", "s", "--yes")
+    assert (result.code, model.requests) == (3, [])
+    assert "never closed" in result.err and "SKILL.md:4" in result.err
