@@ -156,6 +156,10 @@ def taskp_claims(workspace: Workspace) -> Iterable[Claim]:
 
 @hookimpl
 def taskp_prepare_run(run: Run) -> None:
+    if run.request.options:
+        from taskp_agent.unused import judge_options
+
+        judge_options(run)
     if len(run.steps) > 1 and any(step.kind == "agent" for step in run.steps):
         from taskp_agent.preview import verify_later_steps
 
@@ -166,8 +170,12 @@ def taskp_prepare_run(run: Run) -> None:
 def taskp_check_skill(
     workspace: Workspace, skill: Skill, steps: Sequence[Step], thorough: bool
 ) -> Iterable[Problem]:
-    if not (thorough and any(step.kind == "agent" for step in steps)):
+    if not thorough:
         return ()
+    if all(step.kind != "agent" for step in steps):
+        from taskp_agent.unused import unused_keys
+
+        return unused_keys(skill, steps)
     from taskp_agent.preview import problems
 
     return problems(workspace, skill)

@@ -24,7 +24,7 @@ def describe(run: Run, step: Step, parts: Parts) -> str:
         model = f"({error.message})"
     lines = [f"model: {model}", f"tools: {', '.join(listed_names(run.skill)) or 'none'}"]
     lines += [f"context: {label}" for label, _ in attachments(run)]
-    if schema := run.skill.settings.get("output_schema"):
+    if (schema := run.skill.settings.get("output_schema")) is not None:
         lines.append(f"output_schema: {json.dumps(schema, ensure_ascii=False)}")
     return "\n".join([*lines, "", prompt_text(run, step, parts)])
 

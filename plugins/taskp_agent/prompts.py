@@ -46,7 +46,7 @@ def system_prompt(run: Run, cwd: Path, tools: Sequence[str]) -> str:
     """SYSTEM.md or our own text, what plugins add, and then the facts of this run."""
     own = next((text for *_, text in _system_files(run.workspace.all_scopes)), DEFAULT_SYSTEM)
     paragraphs = [own, *run.workspace.plugins.gather("taskp_agent_system_prompt", run=run)]
-    if schema := run.skill.settings.get("output_schema"):
+    if (schema := run.skill.settings.get("output_schema")) is not None:
         paragraphs.append(
             "Your last message must be JSON alone, valid against this JSON Schema:\n"
             + json.dumps(schema, ensure_ascii=False)

@@ -42,9 +42,9 @@ def run_step(call: StepCall) -> int:
         system = system_prompt(run, call.cwd, list(tools))
         loop = Loop(stage, client, toolbox, Transcript(model.context_tokens), system)
         try:
-            answer = _json_answer(loop, first, schema) if schema else loop.answer(first)
+            answer = loop.answer(first) if schema is None else _json(loop, stage, first, schema)
             if answer := stage.mask(answer).strip("\r\n"):
-                call.write(f"{answer}\n".encode(), markdown=not schema)
+                call.write(f"{answer}\n".encode(), markdown=schema is None)
         finally:
             if client.usage:
                 run.notify(usage_line(str(model), client.usage))
@@ -73,15 +73,19 @@ def _workspace(call: StepCall) -> Workspace:
     return moved
 
 
-def _json_answer(loop: Loop, first: JSON, schema: JSON) -> str:
+def _json(loop: Loop, stage: Stage, first: JSON, schema: JSON) -> str:
     from taskp_agent.structured import checked_json
 
+    def ask(message: JSON) -> str:
+        # Checked as it will be written: a masked number is no JSON.
+        return checked_json(stage.mask(loop.answer(message)), schema)
+
     try:
-        return checked_json(loop.answer(first), schema)
+        return ask(first)
     except ValueError as fault:
         again = f"That answer does not fit the JSON Schema: {fault}\nSend only the corrected JSON."
     try:
-        return checked_json(loop.answer({"role": "user", "content": again}), schema)
+        return ask({"role": "user", "content": again})
     except ValueError as fault:
         raise TaskpError(f"the answer did not fit output_schema, twice: {fault}") from None
 

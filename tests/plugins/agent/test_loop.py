@@ -272,3 +272,16 @@ def test_a_chunk_of_another_shape_is_named(agent, model):
     model.script(Reply(events=[{"choices": [None]}]))
     result = agent()
     assert result.code == 1 and "no Chat Completions chunk" in result.err
+
+
+def test_an_empty_schema_still_asks_for_json(agent, model):
+    model.script("Fine.", "[1,\n 2]")
+    assert agent(head="output_schema: {}").out == "[1, 2]\n"
+    assert "must be JSON" in model.requests[0].system
+
+
+def test_an_answer_that_masking_would_break_is_no_success(agent, model):
+    model.always = '{"n": 12345678}'
+    head = "output_schema: {type: object}\ninputs: [{name: pin, type: password, env: PIN}]"
+    result = agent(head=head, env={"PIN": "12345678"})
+    assert (result.code, result.out) == (1, "")

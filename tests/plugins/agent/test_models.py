@@ -154,3 +154,12 @@ def test_a_key_that_stands_in_place_of_its_variable_is_never_shown(project, agen
     outcomes = [agent(), project.run("models"), project.run("models", "--json")]
     assert "not the key itself" in outcomes[0].err
     assert key not in str(outcomes)
+
+
+def test_flags_and_keys_for_a_model_are_not_passed_over_where_none_runs(project):
+    project.skill("s", "---\ndescription: d\noutput_schema: {}\n---\n```bash\necho ran\n```\n")
+    refused = project.run("run", "s", "--approve")
+    assert (refused.code, refused.out) == (2, "") and "--step" in refused.err
+    warned = project.run("run", "s", "--model", "a/b")
+    assert (warned.code, warned.out) == (0, "ran\n") and "--model does nothing" in warned.err
+    assert "only an agent step uses output_schema" in project.run("check").out
