@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -79,6 +80,9 @@ def verify_app(run: Run, step: Step, parts: Parts) -> None:
             raise _fault(step, f"{skill.ref} needs {needs[0]}, which a list cannot give", hint)
         if arguments and skill.arguments == "none":
             raise _fault(step, f"{skill.ref} takes no arguments")
+        if skill.arguments == "text" and _could_be_inputs(skill, arguments):
+            hint = f"call `taskp run {skill.ref}` from a cmd backend."
+            raise _fault(step, f"a list cannot give {skill.ref} flags or inputs", hint)
         if skill.ref not in seen:
             seen.add(skill.ref)
             for inner in plan_skill(run.workspace, skill):
@@ -133,6 +137,12 @@ def _resolve(run: Run, owner: Skill, step: Step) -> tuple[Skill, list[str]]:
             raise _fault(step, f'{skill.ref} has no command "{word}"', near)
         skill = action
     return runnable(skill), words
+
+
+def _could_be_inputs(skill: Skill, words: Sequence[str]) -> bool:
+    """Whether the command line would take any of the words for more than a free argument."""
+    has_places = any(spec.positional for spec in skill.inputs)
+    return any(has_places or re.match(r"-[^0-9]", word) for word in words)
 
 
 def _listed(workspace: Workspace, owner: Skill, step: Step) -> Listing:

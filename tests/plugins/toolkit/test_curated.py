@@ -319,6 +319,21 @@ def test_the_params_of_a_group_are_not_dropped_in_silence(project, kit):
     assert outcome.out == "[none]\n" and "do not reach its subcommands" in outcome.err
 
 
+@pytest.mark.parametrize(
+    ("entry", "out"),
+    [("wipe a -1", "('a', '-1') prod\n"), ("wipe a --env dev", ""), ("first dev", "")],
+)
+def test_a_list_passes_no_input_off_as_a_free_argument(project, kit, entry, out):
+    source = """
+        def wipe(*names, env="prod"): print(names, env)
+        def first(env="prod", *names): print(names, env)
+    """
+    project.write(".taskp/plugins/tools.py", source)
+    kit.write(f"app: {{type: curated, commands: [{entry}]}}")
+    outcome = project.run("app")
+    assert (outcome.code, outcome.out) == (0 if out else 3, out)
+
+
 def test_subcommands_nest_and_a_parents_own_backend_is_its_default(project, kit):
     kit.write("""
         db:
