@@ -56,11 +56,12 @@ def open_tools(run: Run, specs: Sequence[str]) -> Iterator[Sequence[Tool]]:
 
 def unknown_servers(workspace: Workspace, skill: Skill) -> Iterator[Problem]:
     """A problem for each of a skill's tools that names no server."""
-    for entry in skill.settings["tools"] or ():
-        prefix, colon, spec = str(entry).partition(":")
+    listed = skill.settings["tools"] or ()
+    for entry in listed.replace(",", " ").split() if isinstance(listed, str) else listed:
+        prefix, colon, spec = str(entry).strip().partition(":")
         try:
-            if colon and prefix == NAME:
-                find_server(workspace, spec.partition("/")[0])
+            if colon and prefix.lower() == NAME:
+                find_server(workspace, spec.strip().partition("/")[0])
         except TaskpError as error:
             yield Problem(error.message, skill.place("tools"), error.hint)
 

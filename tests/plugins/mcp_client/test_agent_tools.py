@@ -102,3 +102,10 @@ def test_a_key_in_an_error_result_reaches_neither_model_nor_record(project, fake
     assert model.requests[-1].results == ["Error: bad key ********"]
     assert "bad key ********" in str(fake.run("fake:fail", env=env).error)
     assert not any("hunter2" in path.read_text() for path in project.home.rglob("*.jsonl"))
+
+
+@pytest.mark.parametrize("tools", ["read, mcp:nope", "[MCP:nope/x]"])
+def test_check_finds_an_unknown_server_however_tools_is_written(project, tools):
+    project.skill("a", f"---\ndescription: d\nmode: agent\ntools: {tools}\n---\nTry.\n")
+    result = project.run("check")
+    assert result.code == 3 and 'no MCP server named "nope"' in result.out
