@@ -129,7 +129,7 @@ def _walk(shape: shapes.Type, data: JSON, path: KeyPath, faults: list[Fault]) ->
                     return value
             if tried:
                 faults.extend(tried)
-                return None
+                return value if len(options) == 1 else None
         case shapes.DataclassType() | shapes.TypedDictType() if isinstance(data, dict):
             return _fields({field.name: field for field in shape.fields}, data, path, faults)
         case shapes.DictType() if isinstance(data, dict):

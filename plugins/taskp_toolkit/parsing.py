@@ -62,7 +62,7 @@ def parse_file(text: str, path: Path) -> JSON:
 
 def _app(document: Document, name: str) -> JSON:
     faults = Faults(document)
-    app = faults.validate(_shape_of(document.data[name]), document.data[name], name) or {}
+    app = faults.validate(schema.App, document.data[name], name) or {}
     meta = app.get("meta", {})
     if not re.fullmatch(r"[^\s:-][^\s:]*", name):
         faults.error(name, f'the name "{name}" must have no space or colon, and no leading dash')
@@ -76,12 +76,6 @@ def _app(document: Document, name: str) -> JSON:
         "problems": faults.problems,
         **details,
     }
-
-
-def _shape_of(written: JSON) -> type:
-    commands = isinstance(written, dict) and written.get(match_name("commands", written))
-    all_tables = isinstance(commands, list) and all(isinstance(each, dict) for each in commands)
-    return schema.Workflows if all_tables else schema.App
 
 
 def _check_placing(faults: Faults, name: str, written: JSON, app: JSON) -> None:

@@ -104,26 +104,17 @@ class Command(TypedDict, total=False):
     subcommands: "list[Command]"
 
 
-class _AnyApp(TypedDict, total=False):
+class App(TypedDict, total=False):
+    """One app."""
+
     type: Literal["cmd", "curated", "docs", "mcp", "mcp-remote", "python-plugin"]
     name: str
     description: str
     meta: Meta
     command: Words
+    commands: list[str | Command]
     config: str
     plugin_path: str
     python_executable: str
     requires_auth: Any
     auth: Any
-
-
-class App(_AnyApp, total=False):
-    """One app."""
-
-    commands: list[str | Command]
-
-
-class Workflows(_AnyApp, total=False):
-    """An app whose commands are all tables. In a union, one unknown key would void its table."""
-
-    commands: list[Command]
