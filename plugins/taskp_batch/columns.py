@@ -18,6 +18,7 @@ class Columns:
         self.rows, self.faults = rows, faults
         self._workspace, self._skill = workspace, skill
         self._unknown: dict[str, tuple[str, int]] = {}
+        self._lacking: dict[str, set[str]] = {}
         self._types = {spec.name: input_type(workspace, spec) for spec in skill.inputs}
         self._choices = {spec.name: _by_folded_case(spec.choices) for spec in skill.inputs}
 
@@ -42,25 +43,29 @@ class Columns:
     def resolve(self, titles: Iterable[str], line: int, what: str) -> list[str | None]:
         """The input for each title; None for one that gives none."""
         names: list[str | None] = []
+        unknown = []
         for title in titles:
             name = self.match(title)
             if name and name in names:
                 self.faults.add(line, f"two {what}s give the input {name}", "remove one of them.")
             elif not name and title and not title.startswith(IGNORED):
                 self._unknown.setdefault(title[:60], (what, line))
+                unknown.append(title[:60])
             names.append(name)
+        for title in unknown:
+            self._lacking.setdefault(title, set()).update(self._types.keys() - names)
         self.rows.columns.update(filter(None, names))
         return names
 
     def judge_unknown(self) -> None:
         """Once all titles are known: leave out the unknown ones, if none can be meant for an input.
 
-        A misspelt title must not give every row an input's default.
+        A misspelt title must not give its rows an input's default.
         """
         absent = [spec for spec in self._skill.inputs if spec.name not in self.rows.columns]
         is_risky = not self.rows.columns or any(not spec.needs_value for spec in absent)
         for title, (what, line) in self._unknown.items():
-            near = did_you_mean(title, (spec.name for spec in absent))
+            near = did_you_mean(title, sorted(self._lacking[title]))
             if near or is_risky:
                 hint = f'{near or self.listed} To leave it out, rename it "{IGNORED}{title}".'
                 self.faults.add(line, f'unknown {what} "{title}"', hint)

@@ -91,6 +91,13 @@ def test_a_comma_that_may_group_thousands_is_not_guessed_at(read):
     assert rows == [{"name": "1,5", "size": "1,234"}, {"name": "b", "size": "0.125"}]
 
 
+def test_a_key_that_is_misspelt_in_one_line_does_not_give_that_row_the_default(read):
+    rows = '{"name": "a", "zip_code": "1", "size": 1}\n{"name": "b", "zip_cod": "2", "size": 1}\n'
+    with pytest.raises(TaskpError, match='unknown key "zip_cod"') as refusal:
+        read(rows)
+    assert refusal.value.place.line == 2
+
+
 def test_a_cell_may_be_large(read):
     assert read(f"name\n{'x' * 300_000}\n") == [{"name": "x" * 300_000}]
 
