@@ -9,6 +9,7 @@ import termios
 import time
 
 import pexpect
+import psutil
 import pyte
 import pytest
 
@@ -56,6 +57,14 @@ class Desk:
 
     def press(self, keys):
         self.bash.send(keys)
+
+    def interrupt(self):
+        """Ctrl-C for a step that traps it. Under load a step can be ready before its sentinel."""
+        holder = os.tcgetpgrp(self.bash.child_fd)
+        if str(holder) in self.read("groups").split():
+            taskp = psutil.Process(holder).parent()
+            self.until(lambda: any(child.name() == "cat" for child in taskp.children()))
+        self.press("\x03")
 
     @property
     def lines(self):
@@ -220,7 +229,7 @@ def test_ctrl_c_lets_a_step_clean_up_and_ends_the_run_although_it_exits_0(desk, 
     )
     desk.enter(f"set -o pipefail; taskp run s{tail}")
     desk.see("ready")
-    desk.press("\x03")
+    desk.interrupt()
     assert desk.status() == 130
     assert desk.read("log").split() == ["INT", "cleaned", "after"]
     assert "Traceback" not in str(desk.lines)
@@ -231,10 +240,10 @@ def test_a_second_ctrl_c_kills_a_step_that_will_not_end(desk, tail):
     desk.skill(f"set +e; trap 'echo trapped >&2; sleep 4; touch slow' INT; echo ready >&2; {IDLE}")
     desk.enter(f"taskp run s{tail}")
     desk.see("ready")
-    desk.press("\x03")
+    desk.interrupt()
     desk.see("trapped")
     time.sleep(0.5)
-    desk.press("\x03")
+    desk.interrupt()
     desk.status()
     assert not desk.has("slow")
     assert not desk.survivors()
