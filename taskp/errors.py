@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple, Self
+
+_CREDENTIAL = (
+    r"""(?i)((?:key|token|secret|password|authorization)["']?\s*[=:]\s*["']?(?:Bearer )?)"""
+    r"""[^\s"'{$]{8,}"""
+)
 
 
 class ExitCode(IntEnum):
@@ -112,6 +118,8 @@ def _source_line(place: Place) -> str:
         return ""
     try:
         with open(place.path, encoding="utf-8-sig", errors="replace") as file:
-            return next(islice(file, place.line - 1, None), "").rstrip()[:160]
+            line = next(islice(file, place.line - 1, None), "").rstrip()[:160]
     except OSError:
         return ""
+    # A key that was pasted into a file must not travel on into a CI log.
+    return re.sub(_CREDENTIAL, r"\1...", line)

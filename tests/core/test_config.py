@@ -73,6 +73,16 @@ def test_a_broken_config_is_never_ignored(project, words):
     )
 
 
+@pytest.mark.parametrize(
+    "line", ['api_key = "sk-live-12345"', 'headers = {Authorization = "Bearer sk-live-12345"}']
+)
+def test_a_key_in_a_faulty_line_is_not_quoted(project, line):
+    project.config(f"[ai.providers.mine]\n{line}\n")
+    outcome = project.run("list")
+    assert outcome.code == 4 and f"2 | {line.replace('sk-live-12345', '...')}" in outcome.err
+    assert "sk-live" not in outcome.err
+
+
 def test_tables_merge_by_field_unless_entries_are_whole(project):
     tables = "[acme.merged.a]\n{0}\n[acme.whole.a]\n{1}\n"
     project.config(tables.format('url = "far"\nport = 1', 'url = "far"\nport = 1'), at=project.home)
