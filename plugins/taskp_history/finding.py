@@ -2,11 +2,27 @@
 
 from __future__ import annotations
 
-from taskp import Place, Run, Skill, TaskpError, Workspace, find_skill, runnable
+from taskp import (
+    ExitCode,
+    Place,
+    Run,
+    Skill,
+    TaskpError,
+    Workspace,
+    all_listings,
+    find_skill,
+    runnable,
+)
 
 
 def find_again(workspace: Workspace, ref: str, path: str, mode: str, *, running: bool) -> Skill:
     """The skill as it is now, if its name still means the same one."""
+    if not all_listings(workspace, ref.split(":")[0]):
+        raise TaskpError(
+            f'this run cannot be resumed, since there is no skill named "{ref}"',
+            code=ExitCode.NOT_FOUND,
+            hint="restore the skill; if a command started the run, give that command again.",
+        )
     skill = runnable(find_skill(workspace, ref, running=running))
     if (skill.ref, str(skill.path), skill.mode) != (ref, path, mode):
         raise TaskpError(

@@ -77,6 +77,7 @@ def test_a_skill_made_in_memory_is_recorded_but_not_resumable(project, book):
     taskp.execute(Request(skill=skill), workspace, person)
     assert person.resumable is False
     assert book.runs[0]["skill"] == "made-up"
+    assert "give that command again" in book.refusal()
 
 
 @pytest.mark.parametrize(
