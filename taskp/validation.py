@@ -119,7 +119,7 @@ def _walk(shape: shapes.Type, data: JSON, path: KeyPath, faults: list[Fault]) ->
         case shapes.Metadata():
             return _walk(shape.type, data, path, faults)
         case shapes.AnyType():
-            return _untyped(data)
+            return _untyped(data, path[-1] if path else "")
         case shapes.UnionType():
             options = [o for o in shape.types if _form(o) == _form_of(data)]
             tried: list[Fault] = []
@@ -194,14 +194,15 @@ def _scalar(shape: shapes.Type, data: JSON) -> JSON:
     raise ValueError(data)
 
 
-def _untyped(data: JSON) -> JSON:
-    """Data with no annotation: unquoted scalars that spell a JSON number or boolean become one."""
+def _untyped(data: JSON, key: str = "") -> JSON:
+    """Data with no annotation: unquoted scalars that spell a JSON literal become one."""
     if isinstance(data, dict):
-        return {str(key): _untyped(value) for key, value in data.items()}
+        return {str(key): _untyped(value, key) for key, value in data.items()}
     if isinstance(data, list):
-        return [_untyped(item) for item in data]
-    if isinstance(data, Unquoted):
-        literal = re.fullmatch(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?", data)
+        return [_untyped(item, key) for item in data]
+    # In a JSON Schema's `type: [string, null]`, null is a name.
+    if isinstance(data, Unquoted) and (key, data) != ("type", "null"):
+        literal = re.fullmatch(r"true|false|null|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?", data)
         return json.loads(data) if literal else str(data)
     return data if isinstance(data, int | float | None) else str(data)
 

@@ -87,8 +87,8 @@ class Frontmatter:
                 self._faults.append(fault._replace(hint=hint))
             elif name in values or name == "actions":
                 self._faults.append(Fault(here, f'"{name}" is given twice'))
-            elif raw is not None:
-                value, faults = validate(self._type(name), raw, here)
+            elif raw is not None or self._is_plugins_list(name):
+                value, faults = validate(self._type(name), [] if raw is None else raw, here)
                 self._faults += faults
                 if name == "inputs" and value:
                     value, faults = _salvage(value, [f.path[len(here) :] for f in faults]), []
@@ -96,6 +96,10 @@ class Frontmatter:
                     values[name] = value
                     self._note_lines(raw, ".".join(here), name, lines)
         return values
+
+    def _is_plugins_list(self, name: str) -> bool:
+        """Commenting out every item of `tools` must not bring back the default ones."""
+        return name not in {*ACTION_KEYS, *SKILL_KEYS} and not validate(self._type(name), [], ())[1]
 
     def _type(self, name: str) -> Any:
         own = ACTION_KEYS.get(name) or SKILL_KEYS.get(name)

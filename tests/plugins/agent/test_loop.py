@@ -285,3 +285,14 @@ def test_an_answer_that_masking_would_break_is_no_success(agent, model):
     head = "output_schema: {type: object}\ninputs: [{name: pin, type: password, env: PIN}]"
     result = agent(head=head, env={"PIN": "12345678"})
     assert (result.code, result.out) == (1, "")
+
+
+def test_null_in_a_schema_is_null_but_for_the_name_of_a_type(agent, model):
+    model.script("null")
+    assert agent(head="output_schema: {type: [string, null], enum: [a, null]}").out == "null\n"
+
+
+def test_tools_that_are_all_commented_out_leave_none(agent, model):
+    model.script("Done.")
+    assert agent(head="tools:\n#  - read").code == 0
+    assert model.requests[0].tools == []
