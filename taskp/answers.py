@@ -27,6 +27,8 @@ VALUE_LIMIT = 10_000_000
 class MissingInputError(TaskpError):
     """Required inputs have no value, and there is nobody to ask."""
 
+    inputs: Sequence[Input] = ()
+
 
 class FileText(str):
     """A value read from a file. Unless it is free text, the BOM and last line end go."""
@@ -173,10 +175,12 @@ def collect_inputs(run: Run) -> None:
             "--yes" if s.gate else f"export {s.env}" if s.env else f"--set {s.name}=..."
             for s in missing
         ]
-        raise MissingInputError(
+        error = MissingInputError(
             f"missing input{'s' * (len(missing) > 1)}: {', '.join(s.name for s in missing)}",
             hint=f"there is nobody to ask; use {', '.join(ways)}",
         )
+        error.inputs = missing
+        raise error
 
 
 def _settle_given(run: Run) -> Mapping[str, Value]:

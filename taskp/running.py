@@ -171,13 +171,22 @@ class Run:
         )
 
     def child(
-        self, request: Request, *, frontend: Frontend | None = None, cancel: Cancel | None = None
+        self,
+        request: Request,
+        *,
+        workspace: Workspace | None = None,
+        frontend: Frontend | None = None,
+        cancel: Cancel | None = None,
     ) -> Result:
-        """Run another skill inside this run. Raises TaskpError if that is refused at the start."""
+        """Run another skill inside this run. Raises TaskpError if that is refused at the start.
+
+        A tool passes its context's `workspace`, which has its step's directory and exports.
+        """
         from taskp.lifecycle import execute
 
         frontend = frontend or ChildFrontend(self.frontend)
-        return execute(request, self.workspace, frontend, cancel or Cancel(self.cancel), self)
+        cancel = cancel or Cancel(self.cancel)
+        return execute(request, workspace or self.workspace, frontend, cancel, self)
 
     def stop(self, error: TaskpError) -> None:
         """Fail the run. No further step starts, and the first error is the one reported."""

@@ -71,7 +71,7 @@ def _call(run: Run, name: str, arguments: dict[str, JSON], context: ToolContext)
         if spec.type == "json" and given.get(spec.name) is not None:
             given[spec.name] = json.dumps(given[spec.name])
     request = Request(skill=skill, inputs=given, arguments=rest, yes=run.request.yes)
-    result = run.child(request, cancel=Cancel(context.cancel))
+    result = run.child(request, workspace=context.workspace, cancel=Cancel(context.cancel))
     if result.error:
         return ToolResult(result.log.strip() or result.error.message, failed=True)
     return ToolResult(result.output.removesuffix("\n"))

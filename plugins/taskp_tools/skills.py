@@ -7,7 +7,6 @@ from typing import Any
 
 from taskp import (
     Approval,
-    ChildFrontend,
     Listing,
     MissingInputError,
     RefusedError,
@@ -15,7 +14,6 @@ from taskp import (
     Run,
     Skill,
     TaskpError,
-    execute,
     find_skill,
     input_type,
     list_skills,
@@ -52,13 +50,10 @@ def taskp_run(context: ToolContext, skill: str, set: dict[str, Any] | None = Non
         title = f"running this project's skill {child.ref}"
         run.approve(Approval("tool", title, str(child.path), "taskp_run", {"skill": skill}))
     request = Request(skill=child, inputs=set or {}, yes=run.request.yes)
-    frontend = ChildFrontend(run.frontend)
     try:
-        result = execute(request, context.workspace, frontend, Cancel(context.cancel), run)
+        result = run.child(request, workspace=context.workspace, cancel=Cancel(context.cancel))
     except MissingInputError as error:
-        gates = {spec.name for spec in child.inputs if spec.gate}
-        missing = error.message.rpartition(": ")[2].split(", ")
-        return ToolResult.of_error(error)._replace(refused=gates.issuperset(missing))
+        return ToolResult.of_error(error)._replace(refused=all(spec.gate for spec in error.inputs))
     text = run.secrets.mask(result.output if result.ok else result.log)
     if len(text) > ROOM:
         text = f"[Only the end of the output is shown.]\n{text[-ROOM:]}"

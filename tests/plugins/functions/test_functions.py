@@ -210,6 +210,15 @@ class TestAsTools:
         good, crashed, invalid = model.requests[1].results
         assert good == "5" and "ZeroDivisionError" in crashed and "invalid arguments" in invalid
 
+    def test_one_works_in_its_steps_directory_with_its_exports(self, project, model):
+        write(project, "import os\ndef where(): return [os.listdir(), os.environ['STAGE']]")
+        project.write("web/page", "")
+        steps = "```bash\nexport STAGE=test\n```\n```agent cwd=web\nWork.\n```\n"
+        project.skill("ask", f"---\ntools: [where]\n---\n{steps}")
+        model.script(call("where"), "done")
+        assert run(project, "ask").ok
+        assert model.requests[1].results == ['[["page"], "test"]']
+
     def test_a_mistyped_name_is_caught_before_the_run(self, project):
         write(project, self.ADD)
         self.skill(project, ["ad"])
