@@ -82,6 +82,8 @@ class StepKind:
     """The step as plans and approvals show it, without secrets. None: its plain text."""
     review: Callable[[Step, Parts], Iterable[Problem]] | None = None
     """Warnings for `taskp check`; the slots hold placeholders."""
+    starts_runs: bool = False
+    """It may start other runs, to which options such as `--model` pass on."""
 
 
 @record

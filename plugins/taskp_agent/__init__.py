@@ -78,6 +78,7 @@ def taskp_executors() -> Iterator[Executor | StepKind]:
     yield Executor(name="agent", plan=lazy("taskp_agent.planning:plan"))
     yield StepKind(
         name="agent",
+        starts_runs=True,
         run=lazy("taskp_agent.step:run_step"),
         verify=lazy("taskp_agent.preview:verify"),
         describe=lazy("taskp_agent.preview:describe"),
@@ -175,7 +176,7 @@ def taskp_check_skill(
     if all(step.kind != "agent" for step in steps):
         from taskp_agent.unused import unused_keys
 
-        return unused_keys(skill, steps)
+        return unused_keys(workspace, skill, steps)
     from taskp_agent.preview import problems
 
     return problems(workspace, skill)

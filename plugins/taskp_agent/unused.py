@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from taskp import ExitCode, Problem, Run, Skill, Step, TaskpError
-
-KINDS = ("bash", "branch", "cmd", "function", "mcp", "sql")
-"""The steps that are known to use no model. A plugin's may start a sub-agent."""
+from taskp import ExitCode, Problem, Run, Skill, Step, StepKind, TaskpError, Workspace
 
 
 def judge_options(run: Run) -> None:
     """Refuse `--approve` where it would ask nothing, and say when `--model` does nothing."""
-    # The TUI gives the same options to every skill.
-    if run.frontend.name == "tui" or not _has_no_model(run.steps):
+    # The TUI gives the same options to every skill, and a resume takes them from the record.
+    is_asked_for = run.frontend.name != "tui" and not run.request.progress
+    if not (is_asked_for and _has_no_model(run.workspace, run.steps)):
         return
     options, ref = run.request.options, run.skill.ref
     if options.get("approve"):
@@ -26,14 +24,15 @@ def judge_options(run: Run) -> None:
         run.workspace.warn(f"--model does nothing, since {ref} has no agent step")
 
 
-def unused_keys(skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
+def unused_keys(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
     """A warning for each such key. An action may inherit them for the sake of its neighbours."""
-    if _has_no_model(steps) and skill.mode == "template" and not skill.action:
+    if _has_no_model(workspace, steps) and skill.mode == "template" and not skill.action:
         for key in ("model", "tools", "output_schema"):
             if key in skill.settings:
                 hint = "add `mode: agent`, or remove the key."
                 yield Problem(f"only an agent step uses {key}", skill.place(key), hint, "warning")
 
 
-def _has_no_model(steps: Sequence[Step]) -> bool:
-    return bool(steps) and all(step.kind in KINDS for step in steps)
+def _has_no_model(workspace: Workspace, steps: Sequence[Step]) -> bool:
+    kinds = {step.kind for step in steps}
+    return bool(kinds) and not any(workspace.plugins.one(StepKind, k).starts_runs for k in kinds)

@@ -59,6 +59,7 @@ def taskp_executors() -> Iterator[Executor | StepKind]:
     yield StepKind(name="branch", run=step("choose_branch"), verify=step("verify_branch"))
     yield StepKind(
         name="app",
+        starts_runs=True,
         run=lazy("taskp_toolkit.sequences:run_app"),
         verify=lazy("taskp_toolkit.sequences:verify_app"),
         describe=lazy("taskp_toolkit.sequences:describe_app"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 
-from taskp import Run, as_text
+from taskp import Run, StepKind, as_text
 
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\\": "\\\\", "'": "\\'"}
 
@@ -29,7 +29,9 @@ def command_line(run: Run) -> str:
     for name, given in request.inputs.items():
         if name in run.values and not run.values[name].secret:
             flags += ["--set", f"{name}={mask(as_text(given))}"]
-    for name, given in request.options.items():
+    # The TUI's options are for a model, and the command line refuses some where none can run.
+    kinds = (run.workspace.plugins.one(StepKind, step.kind) for step in run.steps)
+    for name, given in request.options.items() if any(k.starts_runs for k in kinds) else ():
         flags += [f"--{name}", *([] if given is True else [as_text(given)])]
     # After the name of a verbatim skill, every word is the skill's own.
     is_verbatim = run.skill.arguments == "verbatim"

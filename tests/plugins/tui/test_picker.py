@@ -27,8 +27,9 @@ ACTIONS = """
 def test_typing_and_enter_runs_the_best_match_as_soon_as_there_is_a_frame(tui, skill):
     skill("audit-deploys", "echo wrong")
     skill("deploy", "echo deployed-$((6*7))")
-    screen = tui().see("Search skills").press("deploy", "Enter")
+    screen = tui("tui", "--approve").see("Search skills").press("deploy", "Enter")
     screen.see("deployed-42", "✓ done", "$ taskp run deploy")
+    assert b"--approve" not in screen.raw  # The command line refuses it where no model runs.
     assert screen.press("Esc").end() == 0
     assert screen.is_restored
     assert b"taskp run deploy" in screen.raw.rpartition(b"\x1b[?1049l")[2]
