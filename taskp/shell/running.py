@@ -29,10 +29,14 @@ _MAY_TRAP = r"\b(?:trap|source|eval)\b|(?<![^\s;&|({])\.\s"
 _MAY_EXPORT = (
     r"(?m)=|\(\(|\$\[|-v|\{\w+\}[<>]"
     # An expansion that names the command, as in `$(minikube docker-env)`, may be any of these.
-    r"""|(?:^|[;&|(){!]|\b(?:do|then|else|if|elif|while|until|command|builtin|time))\s*+"?[$`]"""
+    r"""|^[^\S\n]*+"?[$`]"""
+    r"""|(?:[;&|(){!]|\b(?:do|then|else|if|elif|while|until|command|builtin|time))\s*+"?[$`]"""
     r"|\b(?:coproc|declare|export|for|getopts|let|mapfile|read|readarray|select|typeset|unset)\b"
 )
-_MAY_EXEC = r"(?m)(?:^|[;&|(){]|\b(?:do|then|else|command|builtin)|=\S*\s)\s*+exec\s++(?!\d*[<>])"
+_MAY_EXEC = (
+    r"(?m)(?:^[^\S\n]*+|(?:[;&|(){]|\b(?:do|then|else|command|builtin)|=[^\s=]*+\s)\s*+)"
+    r"exec\s++(?!\d*[<>])"
+)
 # A program that takes the shell's place leaves no EXIT trap to run. The arguments preserve `$_`.
 _REPORT_AT_EXEC = (
     f"""trap '{{ [[ $BASH_COMMAND != *exec* ]] || {REPORT} "$_" || : "$_"; }} 2>/dev/null' DEBUG"""
@@ -89,7 +93,7 @@ def run_script(
         if reports:
             fds.append(pipes.enter_context(receiving(listings)))
             setup += reporter(fds[-1]), REPORT, f"trap '{_QUIETLY_REPORT}' EXIT"
-        if reports and re.search(_MAY_EXEC, script.text):
+        if reports and "exec" in script.text and re.search(_MAY_EXEC, script.text):
             # -T lets functions inherit our trap, but would do the same to a script's own.
             setup += [_REPORT_AT_EXEC] if may_trap else [_REPORT_AT_EXEC, "set -T"]
         if may_trap:

@@ -141,6 +141,11 @@ def test_exports_larger_than_a_pipe_are_reported_only_on_request(shell):
     assert shell.run(script).exports == {}
 
 
+def test_exports_survive_exec_after_a_megabyte_of_one_word(shell):
+    text = f"# {'a=b%' * 250_000}\nexport A=1\nexec true"
+    assert shell.run(text, keep_exports=True).exports == {"A": "1"}
+
+
 def test_watching_for_exec_is_not_seen_by_the_script(shell):
     text = (
         "set +e; a=1; : last; echo exec $_; false | true; echo exec ${PIPESTATUS[*]}; (exit 3);"
