@@ -128,11 +128,18 @@ class Run:
                 moved[spec.name] = value._replace(text=whole, data=whole)
         return moved
 
-    def environment(self, step: Step | None = None) -> dict[str, str]:
-        """The environment for a process that this run, or this step of it, starts."""
+    def environment(self, index: int | None = None) -> dict[str, str]:
+        """The environment for a process that this run, or its step at `index`, starts."""
+        values: Values = self.values
+        own = {}
+        if index is not None:
+            step = self.steps[index]
+            values, own = self.values_for(step), {"TASKP_STEP": str(index + 1)}
+            # A taskp that the step starts cannot otherwise know that its output is a secret.
+            own |= {"TASKP_SECRET_STEP": "1"} if step.secret else {}
         env = {k: v for k, v in self.workspace.env.items() if not k.startswith(INPUT_PREFIX)}
         room = ENVIRONMENT_LIMIT
-        for name, value in list((self.values_for(step) if step else self.values).items()):
+        for name, value in list(values.items()):
             size = len(value.text.encode(errors="replace"))
             if name not in RESERVED and size <= min(VARIABLE_LIMIT, room):
                 env[input_variable(name)] = value.text
@@ -140,6 +147,7 @@ class Run:
         env = {k: v for k, v in (env | self.exports).items() if v is not None}
         return (
             env
+            | own
             | self.descent().to_environment()
             | {
                 "PWD": str(self.cwd),

@@ -80,10 +80,7 @@ class StepCall:
 
     def environment(self) -> dict[str, str]:
         """The environment for a process that the step starts."""
-        own = {"PWD": str(self.cwd), "TASKP_STEP": str(self.index + 1)}
-        # A taskp that the step starts cannot otherwise know that its output is a secret.
-        own |= {"TASKP_SECRET_STEP": "1"} if self.step.secret else {}
-        return self.run.environment(self.step) | own
+        return self.run.environment(self.index) | {"PWD": str(self.cwd)}
 
     def shell(self, parts: Parts, args: Sequence[str] = (), *, strict: bool = True) -> int:
         """Run `parts` in bash as the step, and return its status. `strict` is `-e -o pipefail`."""

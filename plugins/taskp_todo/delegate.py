@@ -96,12 +96,12 @@ def _carry_out(context: ToolContext, run: Run, job: _Job, tools: list[str]) -> T
         body=job.prompt,
         settings=settings | {"tools": tools},
     )
-    step = None if context.step is None else run.steps[context.step]
+    is_secret = context.step is not None and run.steps[context.step].secret
     request, frontend = Request(skill=skill, yes=run.request.yes), ChildFrontend(run.frontend)
     try:
         child = prepare(request, context.workspace, frontend, Cancel(context.cancel), run)
         # Its instructions may name the variables in which the parent's commands have the inputs.
-        env = run.environment(step)
+        env = run.environment(context.step)
         child.exports = {name: env[name] for name in env if name.startswith("TASKP_INPUT_")}
         result = start(child)
         error, text = result.error, result.output.strip()
@@ -109,7 +109,7 @@ def _carry_out(context: ToolContext, run: Run, job: _Job, tools: list[str]) -> T
         error, text = refusal, ""
     report = ToolResult(run.secrets.mask(error.message if error else text), failed=bool(error))
     try:
-        _mark(context, job, report._replace(text=MASK) if step and step.secret else report)
+        _mark(context, job, report._replace(text=MASK) if is_secret else report)
     except TaskpError as fault:
         # The work is done, so its report must still get through.
         run.notify(f"item {job.number} was not marked: {fault.message}", "warning")

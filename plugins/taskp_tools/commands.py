@@ -52,10 +52,8 @@ def run_for_model(
     if run is None:
         raise TaskpError("bash works only inside a run")
     hidden = key_variables(run)
-    own = None if step is None else run.steps[step]
-    env = {name: text for name, text in run.environment(own).items() if name not in hidden}
-    env |= {"PWD": directory} | ({} if step is None else {"TASKP_STEP": str(step + 1)})
-    env |= {"TASKP_SECRET_STEP": "1"} if own and own.secret else {}
+    env = {name: text for name, text in run.environment(step).items() if name not in hidden}
+    env["PWD"] = directory
 
     def started(group: int) -> None:
         if step is not None:
