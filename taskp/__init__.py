@@ -75,7 +75,7 @@ if TYPE_CHECKING:
     from taskp.lineage import Lineage, new_run_id
     from taskp.masking import SHORTEST_GUESS, Secrets
     from taskp.output import Excerpt, Tail
-    from taskp.planning import plan_skill, skill_problems, variable_names
+    from taskp.planning import plan_skill, skill_problems, starts_runs, variable_names
     from taskp.preview import selected_steps, step_index, step_label
     from taskp.running import Run
     from taskp.steps import StepCall, StepTimeoutError
@@ -177,6 +177,7 @@ __all__ = [
     "selected_steps",
     "skill_problems",
     "start",
+    "starts_runs",
     "step_index",
     "step_label",
     "variable_names",

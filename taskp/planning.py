@@ -67,6 +67,12 @@ def variable_names(skill: Skill, steps: Sequence[Step]) -> list[str]:
     return [spec.name for spec in skill.inputs] + [s.capture for s in steps if s.capture]
 
 
+def starts_runs(workspace: Workspace, steps: Sequence[Step]) -> bool:
+    """Whether any of the steps may start other runs, and so hand options on."""
+    kinds = {step.kind for step in steps}
+    return any(workspace.plugins.one(StepKind, kind).starts_runs for kind in kinds)
+
+
 def _input_problems(workspace: Workspace, skill: Skill) -> Iterator[Problem]:
     earlier: list[str] = []
     for spec in skill.inputs:

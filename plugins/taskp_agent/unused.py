@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from taskp import ExitCode, Problem, Run, Skill, Step, StepKind, TaskpError, Workspace
+from taskp import ExitCode, Problem, Run, Skill, Step, TaskpError, Workspace, starts_runs
 
 
 def judge_options(run: Run) -> None:
@@ -34,5 +34,4 @@ def unused_keys(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -> It
 
 
 def _has_no_model(workspace: Workspace, steps: Sequence[Step]) -> bool:
-    kinds = {step.kind for step in steps}
-    return bool(kinds) and not any(workspace.plugins.one(StepKind, k).starts_runs for k in kinds)
+    return bool(steps) and not starts_runs(workspace, steps)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 
-from taskp import Run, StepKind, as_text
+from taskp import Run, as_text, starts_runs
 
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\\": "\\\\", "'": "\\'"}
 
@@ -30,8 +30,8 @@ def command_line(run: Run) -> str:
         if name in run.values and not run.values[name].secret:
             flags += ["--set", f"{name}={mask(as_text(given))}"]
     # The TUI's options are for a model, and the command line refuses some where none can run.
-    kinds = (run.workspace.plugins.one(StepKind, step.kind) for step in run.steps)
-    for name, given in request.options.items() if any(k.starts_runs for k in kinds) else ():
+    options = request.options if starts_runs(run.workspace, run.steps) else {}
+    for name, given in options.items():
         flags += [f"--{name}", *([] if given is True else [as_text(given)])]
     # After the name of a verbatim skill, every word is the skill's own.
     is_verbatim = run.skill.arguments == "verbatim"
