@@ -17,13 +17,16 @@ from taskp import (
 
 def find_again(workspace: Workspace, ref: str, path: str, mode: str, *, running: bool) -> Skill:
     """The skill as it is now, if its name still means the same one."""
-    if not all_listings(workspace, ref.split(":")[0]):
+    try:
+        skill = runnable(find_skill(workspace, ref, running=running))
+    except TaskpError:
+        if all_listings(workspace, ref.split(":")[0]):
+            raise
         raise TaskpError(
             f'this run cannot be resumed, since there is no skill named "{ref}"',
             code=ExitCode.NOT_FOUND,
             hint="restore the skill; if a command started the run, give that command again.",
-        )
-    skill = runnable(find_skill(workspace, ref, running=running))
+        ) from None
     if (skill.ref, str(skill.path), skill.mode) != (ref, path, mode):
         raise TaskpError(
             f"{ref} is no longer the {mode} skill that this run took from {path}",
