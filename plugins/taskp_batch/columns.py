@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from taskp import Skill, Workspace, did_you_mean, input_type, match_input
 from taskp_batch.rows import Faults, Rows
@@ -17,10 +16,10 @@ class Columns:
     def __init__(self, workspace: Workspace, skill: Skill, rows: Rows, faults: Faults) -> None:
         self.rows, self.faults = rows, faults
         self._workspace, self._skill = workspace, skill
-        self._unknown: dict[str, tuple[str, int]] = {}
-        self._lacking: dict[str, set[str]] = {}
+        self._unknown: dict[str, tuple[str, int, set[str]]] = {}
+        """For each such title: what it is, its first line, and the inputs that its rows lack."""
         self._types = {spec.name: input_type(workspace, spec) for spec in skill.inputs}
-        self._choices = {spec.name: _by_folded_case(spec.choices) for spec in skill.inputs}
+        self._choices = {spec.name: spec.choices for spec in skill.inputs}
 
     @property
     def listed(self) -> str:
@@ -36,9 +35,9 @@ class Columns:
         return bool(self._types[name].schema.get("type") == "number")
 
     def as_choice(self, name: str, cell: str) -> str:
-        """The choice that a cell spells in another letter case, as spreadsheets like to."""
-        choices = self._choices[name]
-        return choices.get(cell.casefold(), cell) if choices else cell
+        """The one choice that a cell spells in any letter case, or else the cell."""
+        alike = [choice for choice in self._choices[name] if choice.casefold() == cell.casefold()]
+        return alike[0] if len(alike) == 1 else cell
 
     def resolve(self, titles: Iterable[str], line: int, what: str) -> list[str | None]:
         """The input for each title; None for one that gives none."""
@@ -49,11 +48,11 @@ class Columns:
             if name and name in names:
                 self.faults.add(line, f"two {what}s give the input {name}", "remove one of them.")
             elif not name and title and not title.startswith(IGNORED):
-                self._unknown.setdefault(title[:60], (what, line))
                 unknown.append(title[:60])
             names.append(name)
         for title in unknown:
-            self._lacking.setdefault(title, set()).update(self._types.keys() - names)
+            _, _, lacking = self._unknown.setdefault(title, (what, line, set()))
+            lacking.update(self._types.keys() - names)
         self.rows.columns.update(filter(None, names))
         return names
 
@@ -64,16 +63,10 @@ class Columns:
         """
         absent = [spec for spec in self._skill.inputs if spec.name not in self.rows.columns]
         is_risky = not self.rows.columns or any(not spec.needs_value for spec in absent)
-        for title, (what, line) in self._unknown.items():
-            near = did_you_mean(title, sorted(self._lacking[title]))
+        for title, (what, line, lacking) in self._unknown.items():
+            near = did_you_mean(title, sorted(lacking))
             if near or is_risky:
                 hint = f'{near or self.listed} To leave it out, rename it "{IGNORED}{title}".'
                 self.faults.add(line, f'unknown {what} "{title}"', hint)
             else:
                 self._workspace.warn(f'the {what} "{title}" is no input, so it is left out')
-
-
-def _by_folded_case(choices: Sequence[str]) -> dict[str, str]:
-    """Choices that differ only in case are left out, since a cell could mean either."""
-    counts = Counter(choice.casefold() for choice in choices)
-    return {choice.casefold(): choice for choice in choices if counts[choice.casefold()] == 1}
