@@ -53,7 +53,7 @@ class RunCommand(click.Command):
     """Keeps its words as they are, for `run_words`."""
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        from taskp.cli.run_line import own_flags
+        from taskp.cli.flags import own_flags
 
         # In completion, click would answer for these flags without knowing the skill.
         return [

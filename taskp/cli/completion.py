@@ -13,8 +13,9 @@ from taskp.answers import input_choices, input_type, match_input
 from taskp.catalog import find_skill, list_skills
 from taskp.cli.commands import all_commands, root
 from taskp.cli.console import harmless, show
+from taskp.cli.flags import input_flag, is_toggle, own_flags
 from taskp.cli.main import COMPLETION_VARIABLE as VARIABLE
-from taskp.cli.run_line import RunLine, UsageError, input_flag, is_toggle, own_flags, parse_line
+from taskp.cli.run_line import RunLine, UsageError, parse_line
 from taskp.errors import TaskpError
 from taskp.skill import Skill
 from taskp.workspace import Workspace

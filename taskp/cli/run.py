@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from taskp.answers import MissingInputError
 from taskp.cli.console import STDOUT, print_json, say, show
-from taskp.cli.run_line import RunLine, input_flag, parse_line
+from taskp.cli.flags import input_flag
+from taskp.cli.run_line import RunLine, parse_line
 from taskp.errors import ExitCode, TaskpError, did_you_mean
 from taskp.offers import Command, RunOption
 from taskp.planning import plan_skill

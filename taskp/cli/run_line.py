@@ -5,38 +5,19 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from taskp.answers import VALUE_LIMIT, FileText, match_input, parse_input, unknown_input
 from taskp.catalog import find_action, find_skill, raise_errors, sole_action
+from taskp.cli.flags import Flag, input_flag, is_toggle, own_flags
 from taskp.errors import ExitCode, TaskpError, did_you_mean
-from taskp.offers import InputType, RunOption
+from taskp.offers import RunOption
 from taskp.plan import Request
 from taskp.planning import plan_skill
 from taskp.skill import Input, Skill
 from taskp.workspace import Workspace
-
-
-class Flag(NamedTuple):
-    """One of taskp's own flags. The first of its long names is its key."""
-
-    spelt: str
-    metavar: str | None
-    help: str
-    repeats: bool = False
-    type: Any = str
-
-    @property
-    def names(self) -> list[str]:
-        """Its spellings."""
-        return self.spelt.split()
-
-    @property
-    def key(self) -> str:
-        """Its name in `RunLine.flags`."""
-        return self.spelt.split("--")[1].strip().replace("-", "_")
 
 
 class UsageError(TaskpError):
@@ -44,37 +25,6 @@ class UsageError(TaskpError):
 
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message, code=ExitCode.NOT_FOUND, hint=hint)
-
-
-def own_flags(workspace: Workspace) -> Iterator[Flag]:
-    """taskp's own flags, then those of plugins."""
-    yield Flag("-s --set", "NAME=VALUE", "Give an input.", repeats=True)
-    yield Flag("--set-file", "NAME=PATH", "Read an input from a file; - is stdin.", repeats=True)
-    yield Flag("--no-input --skip-prompt", None, "Ask nothing; take the defaults.")
-    yield Flag("-y --yes", None, "Approve in advance whatever would be asked.")
-    yield Flag("--dry-run", None, "Print the plan and run nothing.")
-    yield Flag("-f --force", None, "Go on after a failed step. The run still fails.")
-    yield Flag("--step", None, "Ask before every step.")
-    yield Flag("--from", "STEP", "Start at the step with this id or number.")
-    yield Flag("--only", "STEP", "Run only this step; may be repeated.", repeats=True)
-    yield Flag("--json", None, "Print one JSON object in place of the output.")
-    yield Flag("-v --verbose", None, "Show each step's text and time.")
-    yield Flag("-q --quiet", None, "Show no progress.")
-    for option in workspace.plugins.all(RunOption):
-        spelt = f"{option.short or ''} --{option.name.replace('_', '-')}"
-        yield Flag(spelt, option.metavar, option.help, type=option.type)
-    yield Flag("-h --help", None, "Describe the skill, or this command, and run nothing.")
-
-
-def input_flag(spec: Input) -> str:
-    """The flag that gives an input."""
-    return f"--{spec.name.replace('_', '-')}"
-
-
-def is_toggle(workspace: Workspace, spec: Input) -> bool:
-    """Whether an input's flag stands without a value."""
-    kind = workspace.plugins.find(InputType, spec.type)
-    return kind is not None and kind.widget == "toggle"
 
 
 def given_inputs(pairs: Sequence[str], file_pairs: Sequence[str], cwd: Path) -> dict[str, str]:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 
 from taskp.cli.console import harmless, table
-from taskp.cli.run_line import input_flag, is_toggle, own_flags
+from taskp.cli.flags import input_flag, is_toggle, own_flags
 from taskp.offers import InputType
 from taskp.records import JSON
 from taskp.skill import Input, Listing, Skill

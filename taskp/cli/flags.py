@@ -1,0 +1,61 @@
+"""Which flags `taskp run` has, for its parser, its help and completion."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from taskp.offers import InputType, RunOption
+from taskp.skill import Input
+from taskp.workspace import Workspace
+
+
+class Flag(NamedTuple):
+    """One of taskp's own flags. The first of its long names is its key."""
+
+    spelt: str
+    metavar: str | None
+    help: str
+    repeats: bool = False
+    type: Any = str
+
+    @property
+    def names(self) -> list[str]:
+        """Its spellings."""
+        return self.spelt.split()
+
+    @property
+    def key(self) -> str:
+        """Its name in `RunLine.flags`."""
+        return self.spelt.split("--")[1].strip().replace("-", "_")
+
+
+def own_flags(workspace: Workspace) -> Iterator[Flag]:
+    """taskp's own flags, then those of plugins."""
+    yield Flag("-s --set", "NAME=VALUE", "Give an input.", repeats=True)
+    yield Flag("--set-file", "NAME=PATH", "Read an input from a file; - is stdin.", repeats=True)
+    yield Flag("--no-input --skip-prompt", None, "Ask nothing; take the defaults.")
+    yield Flag("-y --yes", None, "Approve in advance whatever would be asked.")
+    yield Flag("--dry-run", None, "Print the plan and run nothing.")
+    yield Flag("-f --force", None, "Go on after a failed step. The run still fails.")
+    yield Flag("--step", None, "Ask before every step.")
+    yield Flag("--from", "STEP", "Start at the step with this id or number.")
+    yield Flag("--only", "STEP", "Run only this step; may be repeated.", repeats=True)
+    yield Flag("--json", None, "Print one JSON object in place of the output.")
+    yield Flag("-v --verbose", None, "Show each step's text and time.")
+    yield Flag("-q --quiet", None, "Show no progress.")
+    for option in workspace.plugins.all(RunOption):
+        spelt = f"{option.short or ''} --{option.name.replace('_', '-')}"
+        yield Flag(spelt, option.metavar, option.help, type=option.type)
+    yield Flag("-h --help", None, "Describe the skill, or this command, and run nothing.")
+
+
+def input_flag(spec: Input) -> str:
+    """The flag that gives an input."""
+    return f"--{spec.name.replace('_', '-')}"
+
+
+def is_toggle(workspace: Workspace, spec: Input) -> bool:
+    """Whether an input's flag stands without a value."""
+    kind = workspace.plugins.find(InputType, spec.type)
+    return kind is not None and kind.widget == "toggle"
