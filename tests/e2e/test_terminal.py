@@ -66,6 +66,12 @@ class Desk:
             self.until(lambda: any(child.name() == "cat" for child in taskp.children()))
         self.press("\x03")
 
+    def suspend(self):
+        """Ctrl-Z. Read up to the prompt, or it would pass for that of the next command."""
+        self.press("\x1a")
+        self.see("Stopped")
+        self.status()
+
     @property
     def lines(self):
         return [line.rstrip() for line in self.screen.display if line.strip()]
@@ -288,8 +294,7 @@ def test_ctrl_z_suspends_the_step_and_fg_continues_it(desk, tail):
     desk.enter(f"taskp run s{tail}")
     desk.see("ready")
     for _ in range(2):
-        desk.press("\x1a")
-        desk.see("Stopped")
+        desk.suspend()
         assert not desk.is_ticking()
         ticks = desk.read("ticks")
         desk.enter("fg")
@@ -305,8 +310,7 @@ def test_time_spent_suspended_does_not_count_against_the_timeout(desk, tail):
     desk.skill(f"{TICKING}; sleep 0.2; touch finished", keys="timeout: 3000")
     desk.enter(f"taskp run s{tail}")
     desk.see("ready")
-    desk.press("\x1a")
-    desk.see("Stopped")
+    desk.suspend()
     time.sleep(3)
     (desk.root / "go").touch()
     desk.enter("fg")
@@ -319,8 +323,7 @@ def test_fg_gives_a_step_its_modes_back(desk):
     desk.enter("taskp run s")
     desk.see("ready")
     theirs = desk.modes
-    desk.press("\x1a")
-    desk.see("Stopped")
+    desk.suspend()
     assert desk.modes[3] & termios.ECHO
     desk.enter("fg")
     desk.until(lambda: desk.modes == theirs)
@@ -330,8 +333,7 @@ def test_bg_lets_a_step_finish_and_leaves_the_terminal_to_the_shell(desk):
     desk.skill(TICKING)
     desk.enter("taskp run s")
     desk.see("ready")
-    desk.press("\x1a")
-    desk.see("Stopped")
+    desk.suspend()
     desk.enter("bg; touch go; wait %1")
     assert desk.status() == 0
     assert desk.has("after")
@@ -374,8 +376,7 @@ def test_ctrl_z_lets_a_full_screen_program_tidy_up_first(desk):
     desk.skill(f'stty echo; "$PYTHON" -c "{program}"; true')
     desk.enter("taskp run s")
     desk.see("ready")
-    desk.press("\x1a")
-    desk.see("Stopped")
+    desk.suspend()
     desk.see("tidied")
 
 
@@ -411,8 +412,7 @@ def test_a_nested_run_reads_the_keyboard_and_can_be_suspended(desk, tail):
     desk.enter(f"taskp run s{tail}")
     desk.press("one\n")
     desk.see("got one")
-    desk.press("\x1a")
-    desk.see("Stopped")
+    desk.suspend()
     desk.enter("fg")
     desk.press("two\nthree\n")
     desk.see("got two")
