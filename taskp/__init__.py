@@ -10,7 +10,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from taskp.cache import digest
-from taskp.config import config_keys, config_path
+from taskp.engine.request import Progress, Request
+from taskp.engine.result import Result, StepResult
 from taskp.errors import ExitCode, Place, Problem, TaskpError, describe_error, did_you_mean
 from taskp.frontend import (
     Approval,
@@ -22,9 +23,13 @@ from taskp.frontend import (
     yes_or_no,
 )
 from taskp.hookspecs import hookimpl, hookspec
-from taskp.offers import (
+from taskp.names import fold_name, match_name, safe_tool_name
+from taskp.plugin.lazy import lazy, lazy_attributes, load
+from taskp.plugin.state import StateKey
+from taskp.plugin.types import (
     Command,
     ConfigKey,
+    ConsoleView,
     ContextSource,
     Executor,
     InputType,
@@ -39,12 +44,13 @@ from taskp.offers import (
     Tool,
     ToolSet,
 )
-from taskp.plan import FaultyPlanError, Progress, Request, Result, Step, StepResult
+from taskp.project.config_keys import config_keys, config_path
+from taskp.project.scope import Scope
+from taskp.project.workspace import Workspace
 from taskp.records import JSON, record
-from taskp.references import lazy, load
-from taskp.skill import Input, Listing, Scope, Skill, fold_name
-from taskp.slots import MASK, Parts, Slot, input_variable, plain_text
-from taskp.templates import (
+from taskp.skills.model import Input, Listing, Skill
+from taskp.skills.plan import FaultyPlanError, Step
+from taskp.skills.template import (
     BINDINGS,
     ENCODINGS,
     VARIABLE_NAME,
@@ -58,28 +64,29 @@ from taskp.templates import (
     compile_text,
     make_slot,
 )
-from taskp.workspace import Workspace
+from taskp.slots import MASK, Parts, Slot, input_variable, plain_text
 
 if TYPE_CHECKING:
-    from taskp.answers import (
+    from taskp.engine.buffers import Excerpt, Tail, truncate_middle
+    from taskp.engine.context import Run
+    from taskp.engine.launch import Launch
+    from taskp.engine.lifecycle import execute, prepare, run, start
+    from taskp.engine.lineage import Lineage, new_run_id
+    from taskp.engine.masking import SHORTEST_GUESS, Secrets
+    from taskp.engine.rendering import step_label
+    from taskp.engine.selection import selected_steps, step_index
+    from taskp.engine.step_context import StepCall, StepTimeoutError
+    from taskp.project.trust import Claim, is_trusted, require_trust
+    from taskp.skills.discovery import all_listings, find_skill, list_skills, runnable
+    from taskp.skills.inputs import (
         MissingInputError,
         as_text,
         input_question,
         input_schema,
         input_type,
-        match_input,
         parse_input,
     )
-    from taskp.catalog import all_listings, find_skill, list_skills, runnable
-    from taskp.lifecycle import execute, prepare, run, start
-    from taskp.lineage import Lineage, new_run_id
-    from taskp.masking import SHORTEST_GUESS, Secrets
-    from taskp.output import Excerpt, Tail
-    from taskp.planning import plan_skill, skill_problems, starts_runs, variable_names
-    from taskp.preview import selected_steps, step_index, step_label
-    from taskp.running import Run
-    from taskp.steps import StepCall, StepTimeoutError
-    from taskp.trust import Claim, is_trusted, require_trust
+    from taskp.skills.planner import plan_skill, skill_problems, starts_runs, variable_names
 
 __all__ = [
     "BINDINGS",
@@ -94,6 +101,7 @@ __all__ = [
     "Command",
     "Compiled",
     "ConfigKey",
+    "ConsoleView",
     "ContextSource",
     "Excerpt",
     "Executor",
@@ -103,6 +111,7 @@ __all__ = [
     "Frontend",
     "Input",
     "InputType",
+    "Launch",
     "Lineage",
     "Listing",
     "MissingInputError",
@@ -126,6 +135,7 @@ __all__ = [
     "SkillKey",
     "SkillSource",
     "Slot",
+    "StateKey",
     "Step",
     "StepCall",
     "StepKind",
@@ -164,7 +174,7 @@ __all__ = [
     "list_skills",
     "load",
     "make_slot",
-    "match_input",
+    "match_name",
     "new_run_id",
     "parse_input",
     "plain_text",
@@ -174,37 +184,47 @@ __all__ = [
     "require_trust",
     "run",
     "runnable",
+    "safe_tool_name",
     "selected_steps",
     "skill_problems",
     "start",
     "starts_runs",
     "step_index",
     "step_label",
+    "truncate_middle",
     "variable_names",
     "yes_or_no",
 ]
 
 if not TYPE_CHECKING:
-    # Commands that run nothing should not pay for importing what runs things. Cheapest first.
-    _ON_DEMAND = (
-        "catalog",
-        "trust",
-        "answers",
-        "planning",
-        "lineage",
-        "masking",
-        "output",
-        "running",
-        "steps",
-        "preview",
-        "lifecycle",
+    # Commands that run nothing should not pay for importing the engine.
+    __getattr__ = lazy_attributes(
+        globals(),
+        {
+            "taskp.engine.buffers": ["Excerpt", "Tail", "truncate_middle"],
+            "taskp.engine.context": ["Run"],
+            "taskp.engine.launch": ["Launch"],
+            "taskp.engine.lifecycle": ["execute", "prepare", "run", "start"],
+            "taskp.engine.lineage": ["Lineage", "new_run_id"],
+            "taskp.engine.masking": ["SHORTEST_GUESS", "Secrets"],
+            "taskp.engine.rendering": ["step_label"],
+            "taskp.engine.selection": ["selected_steps", "step_index"],
+            "taskp.engine.step_context": ["StepCall", "StepTimeoutError"],
+            "taskp.project.trust": ["Claim", "is_trusted", "require_trust"],
+            "taskp.skills.discovery": ["all_listings", "find_skill", "list_skills", "runnable"],
+            "taskp.skills.inputs": [
+                "MissingInputError",
+                "as_text",
+                "input_question",
+                "input_schema",
+                "input_type",
+                "parse_input",
+            ],
+            "taskp.skills.planner": [
+                "plan_skill",
+                "skill_problems",
+                "starts_runs",
+                "variable_names",
+            ],
+        },
     )
-
-    def __getattr__(name):
-        from importlib import import_module
-
-        for module in _ON_DEMAND if name in __all__ else ():
-            if (found := getattr(import_module(f"taskp.{module}"), name, None)) is not None:
-                globals()[name] = found
-                return found
-        raise AttributeError(f"module 'taskp' has no attribute {name!r}")

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
+    from taskp.engine.context import Run
+    from taskp.engine.result import Result, StepResult
     from taskp.frontend import Approval
-    from taskp.plan import Result, StepResult
-    from taskp.running import Run
 
 
 class Event(Protocol):

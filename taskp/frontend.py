@@ -71,6 +71,13 @@ class Frontend:
     """
 
     name = "python"
+    """Recorded in history as the caller. Do not branch on it; use the attributes below."""
+    has_shell = False
+    """Whether the user started the run from a shell, so that a hint can suggest a command."""
+    text_inputs = False
+    """Whether inputs were typed as text, so that `5` may mean a number. A program's are typed."""
+    shared_options = False
+    """Whether it passes the same run options to every skill, even one that has no use for them."""
     stdin = False
     """Whether steps read this process's stdin."""
     terminal: Terminal | None = None
@@ -81,6 +88,11 @@ class Frontend:
     """Whether steps write straight to this process's stderr, where no event carries it."""
     output_limit = OUTPUT_LIMIT
     """How many bytes of stdout `Result.output` keeps."""
+
+    def inherit(self, parent: Frontend) -> None:
+        """Take on the name and capabilities of the front end that this one forwards to."""
+        self.name, self.has_shell = parent.name, parent.has_shell
+        self.text_inputs, self.shared_options = parent.text_inputs, parent.shared_options
 
     def ask(self, question: Question) -> str | None:
         """The person's answer (`true` or `false` for a toggle), or None if there is nobody."""
@@ -99,7 +111,7 @@ class ChildFrontend(Frontend):
 
     def __init__(self, parent: Frontend) -> None:
         self.parent = parent
-        self.name = parent.name
+        self.inherit(parent)
 
     def ask(self, question: Question) -> str | None:
         # The caller supplies a child's inputs, as a script would.

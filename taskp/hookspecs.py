@@ -1,6 +1,8 @@
 """The hooks that plugins implement. An implementation may leave out arguments that it ignores.
 
-Registration hooks take no arguments, yield records and do no I/O.
+Registration hooks take no arguments, yield records and do no I/O. Every hook is called through
+pluggy, so `tryfirst`, `trylast` and `wrapper=True` work on all of them. A wrapper receives a list
+with each plugin's result; what a plugin yields arrives there as a list.
 """
 
 # Specifications have no bodies.
@@ -14,22 +16,25 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from taskp import offers
+    from taskp.engine.context import Run
+    from taskp.engine.launch import Launch
+    from taskp.engine.result import Result
     from taskp.errors import Problem
     from taskp.events import Event
     from taskp.frontend import Approval, Verdict
-    from taskp.plan import Result, Step
-    from taskp.running import Run
-    from taskp.skill import Skill
-    from taskp.trust import Claim
-    from taskp.workspace import Workspace
+    from taskp.plugin import types
+    from taskp.process import Exit
+    from taskp.project.trust import Claim
+    from taskp.project.workspace import Workspace
+    from taskp.skills.model import Skill
+    from taskp.skills.plan import Step
 
 hookspec = pluggy.HookspecMarker("taskp")
 hookimpl = pluggy.HookimplMarker("taskp")
 
 
 @hookspec
-def taskp_input_types() -> Iterable[offers.InputType]:
+def taskp_input_types() -> Iterable[types.InputType]:
     """Offer types for a skill's `inputs`.
 
     ```python
@@ -41,7 +46,7 @@ def taskp_input_types() -> Iterable[offers.InputType]:
 
 
 @hookspec
-def taskp_executors() -> Iterable[offers.Executor | offers.StepKind]:
+def taskp_executors() -> Iterable[types.Executor | types.StepKind]:
     """Offer modes, and the kinds of step that their plans are made of.
 
     ```python
@@ -54,7 +59,7 @@ def taskp_executors() -> Iterable[offers.Executor | offers.StepKind]:
 
 
 @hookspec
-def taskp_syntaxes() -> Iterable[offers.Syntax]:
+def taskp_syntaxes() -> Iterable[types.Syntax]:
     """Offer template languages for a skill's `syntax`.
 
     ```python
@@ -66,7 +71,7 @@ def taskp_syntaxes() -> Iterable[offers.Syntax]:
 
 
 @hookspec
-def taskp_skill_sources() -> Iterable[offers.SkillSource]:
+def taskp_skill_sources() -> Iterable[types.SkillSource]:
     """Offer places where skills come from.
 
     ```python
@@ -78,7 +83,7 @@ def taskp_skill_sources() -> Iterable[offers.SkillSource]:
 
 
 @hookspec
-def taskp_tools() -> Iterable[offers.Tool | offers.ToolSet]:
+def taskp_tools() -> Iterable[types.Tool | types.ToolSet]:
     """Offer tools that a skill can list for its model.
 
     ```python
@@ -90,7 +95,7 @@ def taskp_tools() -> Iterable[offers.Tool | offers.ToolSet]:
 
 
 @hookspec
-def taskp_providers() -> Iterable[offers.Provider]:
+def taskp_providers() -> Iterable[types.Provider]:
     """Offer services that run models.
 
     ```python
@@ -102,7 +107,7 @@ def taskp_providers() -> Iterable[offers.Provider]:
 
 
 @hookspec
-def taskp_context_sources() -> Iterable[offers.ContextSource]:
+def taskp_context_sources() -> Iterable[types.ContextSource]:
     """Offer types of entry for a skill's `context`.
 
     ```python
@@ -114,8 +119,8 @@ def taskp_context_sources() -> Iterable[offers.ContextSource]:
 
 
 @hookspec
-def taskp_commands() -> Iterable[offers.Command | offers.RunOption]:
-    """Offer subcommands of `taskp`, and flags of `taskp run`.
+def taskp_commands() -> Iterable[types.Command | types.RunOption | types.ConsoleView]:
+    """Offer subcommands of `taskp`, flags of `taskp run`, and views for your own events.
 
     ```python
     @hookimpl
@@ -126,7 +131,7 @@ def taskp_commands() -> Iterable[offers.Command | offers.RunOption]:
 
 
 @hookspec
-def taskp_settings() -> Iterable[offers.SkillKey | offers.ConfigKey]:
+def taskp_settings() -> Iterable[types.SkillKey | types.ConfigKey]:
     """Declare the frontmatter keys and config keys that the plugin owns.
 
     ```python
@@ -139,7 +144,7 @@ def taskp_settings() -> Iterable[offers.SkillKey | offers.ConfigKey]:
 
 
 @hookspec
-def taskp_services() -> Iterable[offers.Service | offers.ServiceHost]:
+def taskp_services() -> Iterable[types.Service | types.ServiceHost]:
     """Offer slow-starting code that the daemon may keep warm, or a host for such code.
 
     ```python
@@ -220,6 +225,37 @@ def taskp_wrap_run(run: Run) -> Result:
     def taskp_wrap_run(run):
         with deploy_lock(run.skill.name):
             return (yield)
+    ```
+    """
+
+
+@hookspec(firstresult=True)
+def taskp_launch(run: Run, launch: Launch) -> Exit | None:
+    """Change or wrap a process before it starts: a step, hook, context command or `bash` call.
+
+    Change the attributes of `launch`. Use a wrapper to also act after the process has ended.
+    Returning an Exit takes the place of running it.
+
+    ```python
+    @hookimpl(wrapper=True)
+    def taskp_launch(launch):
+        launch.argv = ["nice", *launch.argv]
+        launch.env["TZ"] = "UTC"
+        return (yield)
+    ```
+    """
+
+
+@hookspec
+def taskp_key_variables(workspace: Workspace) -> Iterable[str]:
+    """Name environment variables that hold API keys, beyond each provider's `key_env`.
+
+    They are masked in agent steps and removed from the environment of a model's commands.
+
+    ```python
+    @hookimpl
+    def taskp_key_variables():
+        yield "ACME_REFRESH_TOKEN"
     ```
     """
 

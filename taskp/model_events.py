@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from taskp.records import JSON
 
 if TYPE_CHECKING:
-    from taskp.running import Run
+    from taskp.engine.context import Run
 
 
 class TurnStarted(NamedTuple):

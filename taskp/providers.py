@@ -14,16 +14,19 @@ from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 from taskp.errors import TaskpError
-from taskp.offers import Provider
+from taskp.plugin.state import StateKey
+from taskp.plugin.types import Provider
 from taskp.records import JSON, record
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from taskp.masking import Secrets
+    from taskp.engine.context import Run
+    from taskp.engine.masking import Secrets
     from taskp.process import Cancel
-    from taskp.running import Run
-    from taskp.workspace import Workspace
+    from taskp.project.workspace import Workspace
+
+_HIDDEN: StateKey[set[str]] = StateKey()
 
 __all__ = [
     "ApiType",
@@ -167,7 +170,7 @@ def stalled(seconds: float) -> TransientError:
 
 def hide_variables(run: Run, names: Iterable[str]) -> None:
     """Count these among the run's `key_variables`."""
-    run.state.setdefault("key_variables", set()).update(names)
+    run.state.setdefault(_HIDDEN, set()).update(names)
 
 
 def key_variables(run: Run) -> set[str]:
@@ -175,10 +178,9 @@ def key_variables(run: Run) -> set[str]:
     plugins = run.workspace.plugins
     offers: list[Provider | ApiType] = [*plugins.all(Provider), *plugins.all(ApiType)]
     names = {name for offer in offers for name in offer.key_env}
-    for _, tables in run.workspace.config.layers("ai.providers"):
-        names.update(table["api_key_env"] for table in tables.values() if "api_key_env" in table)
+    names.update(plugins.gather("taskp_key_variables", workspace=run.workspace))
     above = key_variables(run.parent) if run.parent else ()
-    return names.union(run.state.get("key_variables", ()), above)
+    return names.union(run.state.get(_HIDDEN) or (), above)
 
 
 def proxy_setting(env: Mapping[str, str], name: str) -> str:

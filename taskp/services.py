@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
-from taskp.offers import Service, ServiceHost
+from taskp.plugin.types import Service, ServiceHost
 from taskp.records import JSON
 
 if TYPE_CHECKING:
     from taskp.process import Cancel
-    from taskp.workspace import Workspace
+    from taskp.project.workspace import Workspace
 
 
 class Session(Protocol):

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict, TypeV
 
 from taskp.errors import TaskpError, describe_error
 from taskp.frontend import RefusedError
+from taskp.plugin.lazy import Lazy, load
 from taskp.records import JSON
-from taskp.references import Lazy, load
 
 if TYPE_CHECKING:
-    from taskp.offers import Tool
+    from taskp.engine.context import Run
+    from taskp.plugin.types import Tool
     from taskp.process import Cancel
-    from taskp.running import Run
-    from taskp.workspace import Workspace
+    from taskp.project.workspace import Workspace
 
 __all__ = [
     "RESULT_LIMIT",
@@ -166,6 +166,8 @@ def call_tool(tool: Tool, arguments: JSON, context: ToolContext) -> ToolResult:
     except TaskpError as error:
         return ToolResult.of_error(error)
     except (Exception, SystemExit) as error:
+        if context.run:
+            context.run.report_crash(error)
         return ToolResult(describe_error(error), failed=True)
 
 

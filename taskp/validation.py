@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any, NamedTuple, TypeVar, cast
@@ -19,9 +19,9 @@ from msgspec import Meta
 from msgspec import inspect as shapes
 
 from taskp.errors import did_you_mean
+from taskp.names import match_name
+from taskp.plugin.lazy import load
 from taskp.records import JSON
-from taskp.references import load
-from taskp.skill import fold_name
 
 __all__ = [
     "Fault",
@@ -30,7 +30,6 @@ __all__ = [
     "Unquoted",
     "convert",
     "json_schema",
-    "match_name",
     "validate",
 ]
 
@@ -52,6 +51,11 @@ class Fault(NamedTuple):
     message: str
     hint: str | None = None
     missing: bool = False
+    """A required key is absent."""
+    unknown: bool = False
+    """The key is not one that belongs here."""
+    suggestion: str | None = None
+    """For an unknown key that looks like a typo, a hint that names the key meant."""
 
     @property
     def key(self) -> str:
@@ -95,18 +99,12 @@ def json_schema(annotation: Any) -> dict[str, JSON]:
     return cast("dict[str, JSON]", expand(schema))
 
 
-def match_name(typed: str, names: Collection[str]) -> str | None:
-    """The one of `names` that `typed` spells, in any letter case and with `-` for `_`."""
-    if typed in names:
-        return str(typed)
-    return next((name for name in names if fold_name(name) == fold_name(typed)), None)
-
-
 def unknown_key(path: KeyPath, names: Iterable[str]) -> Fault:
     """The fault for a key that is none of `names`."""
     known = sorted(names)
-    hint = did_you_mean(path[-1], known) or f"the keys here are: {', '.join(known)}."
-    return Fault(path, f'unknown key "{".".join(path)}"', hint)
+    near = did_you_mean(path[-1], known)
+    hint = near or f"the keys here are: {', '.join(known)}."
+    return Fault(path, f'unknown key "{".".join(path)}"', hint, unknown=True, suggestion=near)
 
 
 @cache

@@ -47,7 +47,7 @@ class Document(NamedTuple):
 def parse_yaml(text: str, start: Place) -> Document:
     """Parse `text`, whose first line is at `start`. Raises TaskpError.
 
-    An unquoted colon in a value, the commonest slip, is read as text, with a warning.
+    An unquoted colon in a value, the commonest typo, is read as text, with a warning.
     """
     warnings: list[Problem] = []
     while True:
@@ -60,15 +60,15 @@ def parse_yaml(text: str, start: Place) -> Document:
             at = error.problem_mark.line if error.problem_mark else 0
             lines = text.split("\n")
             line = lines[at] if at < len(lines) else ""
-            slip = _COLON_IN_TEXT.fullmatch(line)
+            typo = _COLON_IN_TEXT.fullmatch(line)
             is_colon = "mapping values" in str(error.problem)
-            if not (slip and is_colon and len(warnings) < REPAIR_LIMIT):
+            if not (typo and is_colon and len(warnings) < REPAIR_LIMIT):
                 hint = "indent with spaces." if re.match(r" *\t", line) else None
                 reason = " ".join(filter(None, [error.problem, error.context]))
                 raise _invalid(f"invalid YAML: {reason}", start.down(at), hint) from None
-            lines[at] = slip[1] + json.dumps(slip[3], ensure_ascii=False)
+            lines[at] = typo[1] + json.dumps(typo[3], ensure_ascii=False)
             text = "\n".join(lines)
-            message = f"{slip[2]} holds a colon, which other YAML readers refuse"
+            message = f"{typo[2]} holds a colon, which other YAML readers refuse"
             warnings.append(Problem(message, start.down(at), "put it in quotes.", "warning"))
         except yaml.YAMLError as error:
             raise _invalid(f"invalid YAML: {str(error).splitlines()[0]}", start) from None

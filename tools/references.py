@@ -21,9 +21,10 @@ from typing import Any
 import click
 
 import taskp
-from taskp import JSON, ConfigKey, Workspace, events, hookspecs, model_events, offers, providers
+from taskp import JSON, ConfigKey, Workspace, events, hookspecs, model_events, providers
 from taskp import tools as tooling
 from taskp.cli.commands import root
+from taskp.plugin import types as offers
 from taskp.validation import json_schema
 
 CHECKOUT = Path(__file__).parents[1]
@@ -111,7 +112,9 @@ def hooks_page(workspace: Workspace) -> Blocks:
     yield inspect.getdoc(hookspecs) or ""
     yield from _hooks(hookspecs)
     modules = {plugin.name: plugin.module for plugin in workspace.plugins.plugins}
-    own = sorted(workspace.plugins.implementations("taskp_hookspecs"), key=lambda pair: pair[0])
+    own = sorted(
+        (n, m.taskp_hookspecs) for n, m in modules.items() if hasattr(m, "taskp_hookspecs")
+    )
     for plugin, specifications in own:
         yield f"## Hooks of the {plugin} plugin"
         yield "Implement these with `@hookimpl(optionalhook=True)`, since that plugin may be off."
@@ -136,7 +139,7 @@ def _hooks(namespace: object) -> Blocks:
             arguments = re.sub(r"^self(, )?", "", ast.unparse(node.args))
             signature = f"{name}({arguments}) -> {ast.unparse(node.returns)}"
             yield f"### {name}"
-            yield f"`{signature.replace('offers.', '')}`"
+            yield f"`{signature.replace('types.', '')}`"
             yield inspect.getdoc(function) or ""
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from taskp import (
     Command,
     ConfigKey,
+    ConsoleView,
     Executor,
     Problem,
     RunOption,
@@ -75,18 +76,19 @@ def taskp_hookspecs() -> Iterator[object]:
 
 @hookimpl
 def taskp_executors() -> Iterator[Executor | StepKind]:
-    yield Executor(name="agent", plan=lazy("taskp_agent.planning:plan"))
+    yield Executor(name="agent", plan=lazy("taskp_agent.planner:plan"))
     yield StepKind(
         name="agent",
         starts_runs=True,
         run=lazy("taskp_agent.step:run_step"),
-        verify=lazy("taskp_agent.preview:verify"),
-        describe=lazy("taskp_agent.preview:describe"),
+        verify=lazy("taskp_agent.preflight:verify"),
+        describe=lazy("taskp_agent.preflight:describe"),
     )
 
 
 @hookimpl
-def taskp_commands() -> Iterator[Command | RunOption]:
+def taskp_commands() -> Iterator[Command | RunOption | ConsoleView]:
+    yield ConsoleView(name="taskp.model_events", open=lazy("taskp_agent.console_view:ModelView"))
     yield Command(
         name="models",
         help="Show the providers, which have a key, and the default model.",
@@ -147,6 +149,12 @@ def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
 
 
 @hookimpl
+def taskp_key_variables(workspace: Workspace) -> Iterator[str]:
+    for _, tables in workspace.config.layers("ai.providers"):
+        yield from (table["api_key_env"] for table in tables.values() if "api_key_env" in table)
+
+
+@hookimpl
 def taskp_claims(workspace: Workspace) -> Iterable[Claim]:
     if not any(os.path.lexists(s.root / SYSTEM_FILE) for s in workspace.project_scopes):
         return ()
@@ -158,11 +166,11 @@ def taskp_claims(workspace: Workspace) -> Iterable[Claim]:
 @hookimpl
 def taskp_prepare_run(run: Run) -> None:
     if run.request.options:
-        from taskp_agent.unused import judge_options
+        from taskp_agent.option_checks import check_options
 
-        judge_options(run)
+        check_options(run)
     if len(run.steps) > 1 and any(step.kind == "agent" for step in run.steps):
-        from taskp_agent.preview import verify_later_steps
+        from taskp_agent.preflight import verify_later_steps
 
         verify_later_steps(run)
 
@@ -174,9 +182,9 @@ def taskp_check_skill(
     if not thorough:
         return ()
     if all(step.kind != "agent" for step in steps):
-        from taskp_agent.unused import unused_keys
+        from taskp_agent.option_checks import unused_keys
 
         return unused_keys(workspace, skill, steps)
-    from taskp_agent.preview import problems
+    from taskp_agent.preflight import problems
 
     return problems(workspace, skill)

@@ -16,9 +16,9 @@ from taskp.providers import (
     Resources,
     TransientError,
 )
-from taskp_agent.assembly import Assembly
+from taskp_agent.accumulator import MessageAccumulator
 from taskp_agent.models import Model
-from taskp_agent.stage import Stage
+from taskp_agent.step_context import StepContext
 from taskp_agent.usage import counted, record_usage
 
 FIRST_PAUSE_SECONDS = 1
@@ -30,10 +30,10 @@ BROKEN_OFF = ("error", "network_error", "abort", "insufficient_system_resource")
 class Client:
     """One step's requests to one model."""
 
-    def __init__(self, stage: Stage, model: Model, resources: Resources) -> None:
-        self._stage, self._model = stage, model
+    def __init__(self, step_context: StepContext, model: Model, resources: Resources) -> None:
+        self._step_context, self._model = step_context, model
         self.usage: Counter[str] = Counter()
-        workspace, provider = stage.run.workspace, model.route.provider
+        workspace, provider = step_context.run.workspace, model.route.provider
         defaults = provider.options.get("parameters", {})
         self._request = ChatRequest(
             provider=provider.name,
@@ -45,45 +45,51 @@ class Client:
             options=provider.options,
             idle_seconds=workspace.config["ai.idle_timeout_ms"] / 1000,
             workspace=workspace,
-            cancel=stage.cancel,
+            cancel=step_context.cancel,
             resources=resources,
-            secrets=stage.run.secrets,
+            secrets=step_context.run.secrets,
         )
 
-    def complete(self, messages: Sequence[JSON], tools: Sequence[JSON], turn: int) -> Assembly:
+    def complete(
+        self, messages: Sequence[JSON], tools: Sequence[JSON], turn: int
+    ) -> MessageAccumulator:
         """An answer that came to its end. No tool runs before that, so a retry repeats none."""
-        stage, retries = self._stage, self._request.workspace.config["ai.max_retries"]
+        step_context, retries = self._step_context, self._request.workspace.config["ai.max_retries"]
         request = replace(self._request, messages=messages, tools=tools)
         attempt = 0
         while True:
-            stage.check()
-            stage.run.emit(TurnStarted(stage.run, stage.index, str(self._model), turn))
+            step_context.check()
+            step_context.run.emit(
+                TurnStarted(step_context.run, step_context.index, str(self._model), turn)
+            )
             try:
                 return self._receive(request)
             except ProviderError as error:
-                stage.check()
+                step_context.check()
                 pause = _pause(error, attempt) if attempt < retries else None
                 explained = self._explain(error, attempt)
                 if pause is None:
                     raise explained from None
-                stage.run.notify(f"{explained.message}; trying again in {pause:.1f} s", "warning")
-            stage.cancel.wait(pause)
+                step_context.run.notify(
+                    f"{explained.message}; trying again in {pause:.1f} s", "warning"
+                )
+            step_context.cancel.wait(pause)
             attempt += 1
 
-    def _receive(self, request: ChatRequest) -> Assembly:
-        answer, chunks = Assembly(), self._model.route.provider.stream(request)
+    def _receive(self, request: ChatRequest) -> MessageAccumulator:
+        answer, chunks = MessageAccumulator(), self._model.route.provider.stream(request)
         try:
             for chunk in chunks:
-                self._stage.check()
+                self._step_context.check()
                 for text, reasoning in _add(answer, chunk):
-                    self._stage.stream(text, reasoning)
+                    self._step_context.stream(text, reasoning)
         finally:
             if isinstance(chunks, Generator):
                 chunks.close()
-            self._stage.end_stream()
+            self._step_context.end_stream()
             if answer.usage or answer.finish_reason:
                 self.usage.update(counts := counted(answer.usage))
-                record_usage(self._stage.run, counts)
+                record_usage(self._step_context.run, counts)
         if answer.finish_reason is None:
             raise TransientError("the stream ended before the answer was finished")
         if answer.finish_reason in BROKEN_OFF:
@@ -103,11 +109,13 @@ class Client:
             elif not error.hint:
                 table = f"[ai.providers.{route.provider.name}]"
                 error.hint = f"name the variable that holds its key as api_key_env in {table}."
-        error.message = self._stage.mask(message + (f" (try {attempt + 1})" if attempt else ""))
+        error.message = self._step_context.mask(
+            message + (f" (try {attempt + 1})" if attempt else "")
+        )
         return error
 
 
-def _add(answer: Assembly, chunk: JSON) -> list[tuple[str, bool]]:
+def _add(answer: MessageAccumulator, chunk: JSON) -> list[tuple[str, bool]]:
     try:
         return list(answer.add(chunk))
     except (AttributeError, KeyError, TypeError):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from taskp import JSON, TaskpError
 from taskp.providers import ContextOverflowError
-from taskp_agent.assembly import Assembly
+from taskp_agent.accumulator import MessageAccumulator
 from taskp_agent.client import Client
 from taskp_agent.prompts import user_message
-from taskp_agent.stage import Stage
-from taskp_agent.toolbox import Toolbox
+from taskp_agent.step_context import StepContext
+from taskp_agent.tool_runner import ToolRunner
 from taskp_agent.transcript import Transcript
 from taskp_agent.usage import counted
 
@@ -21,16 +21,21 @@ class Loop:
     """One conversation."""
 
     def __init__(
-        self, stage: Stage, client: Client, toolbox: Toolbox, transcript: Transcript, system: str
+        self,
+        step_context: StepContext,
+        client: Client,
+        tool_runner: ToolRunner,
+        transcript: Transcript,
+        system: str,
     ) -> None:
-        self._stage, self._client, self._toolbox = stage, client, toolbox
+        self._step_context, self._client, self._tool_runner = step_context, client, tool_runner
         self._transcript, self._system = transcript, system
         self._turn = 0
 
     def answer(self, message: JSON) -> str:
         """The model's finished answer to a user message. Anything less raises TaskpError."""
         self._add(message)
-        limit = self._stage.run.workspace.config["cli.max_agent_steps"]
+        limit = self._step_context.run.workspace.config["cli.max_agent_steps"]
         while self._turn < limit:
             reply = self._ask()
             self._add(message := reply.message())
@@ -46,20 +51,22 @@ class Loop:
             hint="raise max_agent_steps under [cli] in config.toml.",
         )
 
-    def _ask(self) -> Assembly:
+    def _ask(self) -> MessageAccumulator:
         self._turn += 1
-        transcript, toolbox = self._transcript, self._toolbox
-        text = self._stage.mask("\n\n".join([self._system, *toolbox.prompts()]))
+        transcript, tool_runner = self._transcript, self._tool_runner
+        text = self._step_context.mask("\n\n".join([self._system, *tool_runner.prompts()]))
         system = {"role": "system", "content": text}
         if self._turn == 1:
-            self._stage.said(system)
+            self._step_context.said(system)
         shortened = transcript.make_room()
         while True:
             if shortened:
-                self._stage.run.notify(f"near the context limit: shortened {shortened} messages")
+                self._step_context.run.notify(
+                    f"near the context limit: shortened {shortened} messages"
+                )
             messages = [system, *transcript.messages]
             try:
-                reply = self._client.complete(messages, toolbox.definitions, self._turn)
+                reply = self._client.complete(messages, tool_runner.definitions, self._turn)
             except ContextOverflowError as error:
                 if not (shortened := transcript.overflowed()):
                     error.hint = "give it less context, or choose a model that reads more."
@@ -70,20 +77,20 @@ class Loop:
 
     def _run_tools(self, calls: list[JSON]) -> None:
         pictures: list[JSON] = []
-        for call, result in self._toolbox.run(calls):
+        for call, result in self._tool_runner.run(calls):
             self._add({"role": "tool", "tool_call_id": call["id"], "content": result.text}, True)
             if result.images:
                 pictures.append(f"From your call to {call['function']['name']}:")
                 pictures += [image.to_part() for image in result.images]
         if pictures:  # A tool message can hold only text.
-            self._add(user_message(pictures, self._stage.mask), True)
+            self._add(user_message(pictures, self._step_context.mask), True)
 
     def _add(self, message: JSON, result: bool = False) -> None:
         self._transcript.add(message, result=result)
-        self._stage.said(message)
+        self._step_context.said(message)
 
 
-def _require_finished(reply: Assembly, message: JSON) -> None:
+def _require_finished(reply: MessageAccumulator, message: JSON) -> None:
     reason = str(reply.finish_reason).lower()
     if reason in CUT_OFF:
         raise TaskpError(

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy
 from threading import Timer
 
 from taskp import JSON, Run, StepCall, StepTimeoutError, TaskpError, Workspace
 from taskp.providers import Resources, hide_variables
 from taskp.tools import ToolContext
 from taskp_agent.client import Client
-from taskp_agent.listed_tools import open_tools
 from taskp_agent.loop import Loop
 from taskp_agent.models import model_of
 from taskp_agent.prompts import attachments, prompt_text, system_prompt, user_message
-from taskp_agent.stage import Stage
-from taskp_agent.toolbox import Toolbox
+from taskp_agent.step_context import StepContext
+from taskp_agent.tool_resolution import open_tools
+from taskp_agent.tool_runner import ToolRunner
 from taskp_agent.transcript import Transcript
 from taskp_agent.usage import record_refusals, usage_line
 
@@ -29,27 +28,29 @@ def run_step(call: StepCall) -> int:
     schema = run.skill.settings.get("output_schema")
     model.route.require_known(run)
     hide_variables(run, model.route.provider.key_env)
-    stage = Stage(call)
-    with Resources() as resources, _time_limit(stage, call.timeout_ms):
-        client = Client(stage, model, resources)
+    step_context = StepContext(call)
+    with Resources() as resources, _time_limit(step_context, call.timeout_ms):
+        client = Client(step_context, model, resources)
         tools = open_tools(run, resources)
-        toolbox = Toolbox(
-            stage, tools, ToolContext(_workspace(call), stage.cancel, run, call.index)
+        tool_runner = ToolRunner(
+            step_context, tools, ToolContext(_workspace(call), step_context.cancel, run, call.index)
         )
         prompt = prompt_text(run, call.step, call.parts)
         context = [item for _, collect in attachments(run) for item in collect()]
-        first = user_message([prompt, *context], stage.mask)
+        first = user_message([prompt, *context], step_context.mask)
         system = system_prompt(run, call.cwd, list(tools))
-        loop = Loop(stage, client, toolbox, Transcript(model.context_tokens), system)
+        loop = Loop(step_context, client, tool_runner, Transcript(model.context_tokens), system)
         try:
-            answer = loop.answer(first) if schema is None else _json(loop, stage, first, schema)
-            if answer := stage.mask(answer).strip("\r\n"):
+            answer = (
+                loop.answer(first) if schema is None else _json(loop, step_context, first, schema)
+            )
+            if answer := step_context.mask(answer).strip("\r\n"):
                 call.write(f"{answer}\n".encode(), markdown=schema is None)
         finally:
             if client.usage:
                 run.notify(usage_line(str(model), client.usage))
-            if toolbox.refused:
-                _report_refusals(run, toolbox.refused)
+            if tool_runner.refused:
+                _report_refusals(run, tool_runner.refused)
     return 0
 
 
@@ -67,18 +68,16 @@ def _workspace(call: StepCall) -> Workspace:
     workspace = call.run.workspace
     if call.cwd == workspace.cwd and not call.run.exports:
         return workspace
-    moved, env = copy(workspace), {**workspace.env, **call.run.exports}
-    moved.cwd, moved.project_root = call.cwd.resolve(), workspace.project_root
-    moved.env = {name: text for name, text in env.items() if text is not None}
-    return moved
+    env = {**workspace.env, **call.run.exports}
+    return workspace.with_context(call.cwd, {k: v for k, v in env.items() if v is not None})
 
 
-def _json(loop: Loop, stage: Stage, first: JSON, schema: JSON) -> str:
+def _json(loop: Loop, step_context: StepContext, first: JSON, schema: JSON) -> str:
     from taskp_agent.structured import checked_json
 
     def ask(message: JSON) -> str:
         # Checked as it will be written: a masked number is no JSON.
-        return checked_json(stage.mask(loop.answer(message)), schema)
+        return checked_json(step_context.mask(loop.answer(message)), schema)
 
     try:
         return ask(first)
@@ -91,14 +90,14 @@ def _json(loop: Loop, stage: Stage, first: JSON, schema: JSON) -> str:
 
 
 @contextmanager
-def _time_limit(stage: Stage, timeout_ms: int | None) -> Iterator[None]:
-    timer = Timer((timeout_ms or 0) / 1000, stage.cancel.set)
+def _time_limit(step_context: StepContext, timeout_ms: int | None) -> Iterator[None]:
+    timer = Timer((timeout_ms or 0) / 1000, step_context.cancel.set)
     if timeout_ms:
         timer.start()
     try:
         yield
     except TaskpError:
-        if stage.cancel.is_set and not stage.run.cancel.is_set:
+        if step_context.cancel.is_set and not step_context.run.cancel.is_set:
             raise StepTimeoutError(f"timed out after {timeout_ms} ms") from None
         raise
     finally:

@@ -7,10 +7,13 @@ from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from taskp import Listing, Result, Scope, SkillSource, Workspace, hookimpl, lazy
+from taskp import Listing, Result, Scope, SkillSource, StateKey, Workspace, hookimpl, lazy
 
 if TYPE_CHECKING:
     from taskp import Claim, Run
+    from taskp_agent_skills.invocation import Invocation
+
+_INVOCATION: StateKey[Invocation] = StateKey()
 
 FOLDERS = (".agents/skills", ".claude/skills")
 KEY = "agent_skills"
@@ -44,22 +47,22 @@ def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
         return ()
     from taskp_agent_skills.invocation import Invocation
 
-    invocation = run.state[KEY] = Invocation(run)
+    invocation = run.state[_INVOCATION] = Invocation(run)
     run.approvers[KEY] = invocation.policy.judge
     return invocation.prepare()
 
 
 @hookimpl(wrapper=True, trylast=True)
 def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
-    if KEY in run.state:
-        run.state[KEY].run_inline_commands()
+    if _INVOCATION in run.state:
+        run.state[_INVOCATION].run_inline_commands()
     return (yield)
 
 
 @hookimpl(optionalhook=True)
 def taskp_agent_system_prompt(run: Run) -> Iterator[str]:
-    if KEY in run.state:
-        yield run.state[KEY].guidance()
+    if _INVOCATION in run.state:
+        yield run.state[_INVOCATION].guidance()
 
 
 def _folders(scopes: Iterable[Scope], names: Iterable[str]) -> list[tuple[Scope, Path]]:

@@ -11,7 +11,7 @@ from taskp.tools import ToolContext
 from taskp_agent_skills import KEY
 from taskp_agent_skills.policy import Policy
 from taskp_agent_skills.prompt import Command, Prompt
-from taskp_tools.commands import run_for_model
+from taskp_tools.bash import run_for_model
 
 
 class Invocation:

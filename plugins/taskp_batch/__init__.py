@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from taskp import JSON, RunOption, TaskpError, hookimpl, hookspec, lazy, record
+import taskp
+from taskp import JSON, RunOption, StepKind, TaskpError, hookimpl, hookspec, lazy, record
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
     from contextlib import AbstractContextManager
 
-    from taskp import Result, Run, Workspace
+    from taskp import Run, Workspace
     from taskp.process import Cancel
-    from taskp_history.claiming import Claim
+    from taskp_history.locking import Claim
 
 __all__ = ["Pool"]
 
@@ -70,6 +71,12 @@ def taskp_pools() -> Iterator[Pool]:
 
 
 @hookimpl
+def taskp_executors() -> Iterator[taskp.Executor | StepKind]:
+    yield taskp.Executor(name=NAME, plan=lazy("taskp_batch.step:plan"))
+    yield StepKind(name=NAME, run=lazy("taskp_batch.step:run_rows"), starts_runs=True)
+
+
+@hookimpl
 def taskp_commands() -> Iterator[RunOption]:
     # Each takes over, so that one without --each is refused before any input is asked for.
     option = partial(RunOption, takes_over=lazy("taskp_batch.command:run_each"))
@@ -83,13 +90,6 @@ def taskp_commands() -> Iterator[RunOption]:
 def taskp_prepare_run(run: Run) -> None:
     for name in run.request.options.keys() & OPTIONS:
         raise TaskpError(f"--{name} works only with `taskp run` on the command line")
-
-
-@hookimpl(wrapper=True, trylast=True)
-def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
-    if NAME in run.state and not run.error:
-        run.state.pop(NAME)()
-    return (yield)
 
 
 @hookimpl(optionalhook=True)

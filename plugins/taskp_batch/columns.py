@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from taskp import Skill, Workspace, did_you_mean, input_type, match_input
+from taskp import Skill, Workspace, did_you_mean, input_type, match_name
 from taskp_batch.rows import Faults, Rows
 
 IGNORED = "#"
@@ -28,7 +28,7 @@ class Columns:
 
     def match(self, title: str) -> str | None:
         """The input that a title spells. `Dry run` is `dry_run`."""
-        return match_input(title, self._types) or match_input("_".join(title.split()), self._types)
+        return match_name(title, self._types) or match_name("_".join(title.split()), self._types)
 
     def is_number(self, name: str) -> bool:
         """Whether an input takes fractions."""

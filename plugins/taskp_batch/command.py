@@ -9,8 +9,8 @@ from dataclasses import replace
 from taskp import ExitCode, Frontend, Request, Skill, TaskpError, Workspace, plan_skill, runnable
 from taskp.cli import console_run, report
 from taskp_batch import DEFAULT_POOL, OPTIONS, Pool
-from taskp_batch.batch import Batch, Order
-from taskp_batch.reading import read_rows
+from taskp_batch.batch import Batch, BatchSpec
+from taskp_batch.reader import read_rows
 
 
 def run_each(workspace: Workspace, request: Request, flags: Mapping[str, bool]) -> int:
@@ -28,8 +28,10 @@ def run_each(workspace: Workspace, request: Request, flags: Mapping[str, bool]) 
         if not rows:
             workspace.warn(f"{rows.name} has no rows, so nothing runs")
             return 0
-        order = Order(skill=skill, request=common, rows=rows, pool=pool, jobs=options.get("jobs"))
-        return run_order(workspace, flags, lambda console: order)
+        batch_spec = BatchSpec(
+            skill=skill, request=common, rows=rows, pool=pool, jobs=options.get("jobs")
+        )
+        return run_batch(workspace, flags, lambda console: batch_spec)
 
 
 def find_pool(workspace: Workspace, name: str) -> Pool:
@@ -40,18 +42,18 @@ def find_pool(workspace: Workspace, name: str) -> Pool:
     return workspace.plugins.one(Pool, name)
 
 
-def run_order(
-    workspace: Workspace, flags: Mapping[str, bool], settle: Callable[[Frontend], Order]
+def run_batch(
+    workspace: Workspace, flags: Mapping[str, bool], settle: Callable[[Frontend], BatchSpec]
 ) -> int:
-    """Own the console for a batch. `settle` gives the order, and may ask on the way."""
+    """Own the console for a batch. `settle` gives the spec, and may ask on the way."""
     with console_run(workspace, **flags) as (console, cancel):
-        order = settle(console)
-        batch = Batch(workspace, order, console, cancel, flags)
+        batch_spec = settle(console)
+        batch = Batch(workspace, batch_spec, console, cancel, flags)
         batch.check(interactive=console.interactive)
         error = None
-        if order.request.dry_run:
+        if batch_spec.request.dry_run:
             batch.print_plans()
-        elif error := batch.carry_out():
+        elif error := batch.execute():
             report(error, str(workspace.cwd))
         console.print_hints()
     return error.code if error else 0

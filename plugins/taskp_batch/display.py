@@ -23,7 +23,7 @@ class Display(Frontend):
     """One thing at a time reaches the screen: a row's report, a question or the bar."""
 
     def __init__(self, console: Frontend, *, quiet: bool, verbose: bool) -> None:
-        self.name = console.name
+        self.inherit(console)
         self._console, self._verbose = console, verbose
         self._has_bar = not quiet and os.isatty(STDERR) and os.environ.get("TERM") != "dumb"
         self._lock = RLock()

@@ -54,7 +54,7 @@ class RowFrontend(Frontend):
     """Keeps what a row says until it ends, so that rows never mix. Questions go to `person`."""
 
     def __init__(self, job: Job, person: Frontend, *, verbose: bool = False) -> None:
-        self.name = person.name
+        self.inherit(person)
         self._label, self._person, self._verbose = f"row {job.number}", person, verbose
         self._log = Tail(LOG_LIMIT)
         self._line_is_open = False

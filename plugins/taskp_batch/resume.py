@@ -12,28 +12,26 @@ from taskp import (
     JSON,
     Approval,
     Frontend,
-    Place,
     RefusedError,
     Request,
     Skill,
     TaskpError,
     Value,
     Workspace,
-    find_skill,
-    match_input,
+    match_name,
     plan_skill,
-    runnable,
 )
 from taskp.cli import say
 from taskp_batch import NAME
-from taskp_batch.batch import Order
-from taskp_batch.command import find_pool, run_order
+from taskp_batch.batch import BatchSpec
+from taskp_batch.command import find_pool, run_batch
 from taskp_batch.ledger import UNDER_WAY, VERSION, Entries, last_attempt, load_rows, renumber
-from taskp_batch.reading import STDIN, read_rows, secret_inputs
+from taskp_batch.reader import STDIN, read_rows, secret_inputs
 from taskp_batch.rows import Rows, counted
+from taskp_history import find_again
 
 if TYPE_CHECKING:
-    from taskp_history.claiming import Claim
+    from taskp_history.locking import Claim
 
 LISTED_ROWS = 20
 
@@ -43,10 +41,10 @@ def resume(claim: Claim, flags: Mapping[str, JSON]) -> int:
     workspace, notes = claim.workspace, claim.saved.notes[NAME]
     header, entries = last_attempt(notes)
     _refuse(claim.saved.id, header, flags)
-    skill = _find_again(workspace, header, running=not flags["dry_run"])
+    skill = _skill_to_resume(workspace, header, running=not flags["dry_run"])
     secret = secret_inputs(workspace, skill)
     names = [spec.name for spec in skill.inputs]
-    given = {match_input(name, names) or name: value for name, value in flags["inputs"].items()}
+    given = {match_name(name, names) or name: value for name, value in flags["inputs"].items()}
     request = Request(
         skill=skill,
         **header["request"]
@@ -62,12 +60,12 @@ def resume(claim: Claim, flags: Mapping[str, JSON]) -> int:
     with closing(_rows_again(workspace, skill, header, notes)) as rows:
         known = renumber(entries, rows, secret)
 
-        def settle(console: Frontend) -> Order:
-            passed_over = _choose(rows, known, request, console)
+        def settle(console: Frontend) -> BatchSpec:
+            skipped = _choose(rows, known, request, console)
             if not flags["quiet"]:
-                left = f"{len(rows) - len(passed_over):,} of {counted(len(rows))}"
+                left = f"{len(rows) - len(skipped):,} of {counted(len(rows))}"
                 say(f"Resuming {skill.ref} with {left} of {rows.name}, in {workspace.cwd}", "dim")
-            return Order(
+            return BatchSpec(
                 skill=skill,
                 request=request,
                 rows=rows,
@@ -75,12 +73,12 @@ def resume(claim: Claim, flags: Mapping[str, JSON]) -> int:
                 jobs=header["jobs"],
                 progress=replace(claim.progress, values=values),
                 known=known,
-                passed_over=passed_over,
+                skipped=skipped,
                 rows_are_saved=header["rows_are_saved"],
             )
 
         console = {name: flags[name] for name in ("json", "no_input", "verbose", "quiet")}
-        return run_order(workspace, console, settle)
+        return run_batch(workspace, console, settle)
 
 
 def _refuse(run_id: str, header: JSON, flags: Mapping[str, JSON]) -> None:
@@ -97,11 +95,10 @@ def _refuse(run_id: str, header: JSON, flags: Mapping[str, JSON]) -> None:
         raise TaskpError(f"an argument of {run_id} held a password, so it was not saved", hint=hint)
 
 
-def _find_again(workspace: Workspace, header: JSON, *, running: bool) -> Skill:
-    skill = runnable(find_skill(workspace, header["skill"], running=running))
-    if str(skill.path) != header["path"]:
-        message = f"{skill.ref} is no longer the skill that this batch took from {header['path']}"
-        raise TaskpError(message, place=Place(str(skill.path)))
+def _skill_to_resume(workspace: Workspace, header: JSON, *, running: bool) -> Skill:
+    skill = find_again(
+        workspace, header["skill"], header["path"], header.get("mode"), running=running
+    )
     plan_skill(workspace, skill)
     # A default, or nothing, must not silently take the place of a password that was not saved.
     inputs = [

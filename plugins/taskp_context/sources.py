@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from taskp import JSON, Approval, ExitCode, Parts, Run, Slot, TaskpError, plain_text
+from taskp import JSON, Approval, ExitCode, Launch, Parts, Run, Slot, TaskpError, plain_text
 from taskp.files import read_text
 from taskp.tools import ToolContext
 from taskp_context.binding import as_glob, as_path, as_url
@@ -29,7 +29,7 @@ def collect_file(run: Run, fields: Fields) -> Iterator[str]:
 def collect_glob(run: Run, fields: Fields) -> Iterator[str]:
     """Every text file that matches and is not ignored. Hidden ones must be asked for."""
     from taskp_tools.patterns import split_start
-    from taskp_tools.walking import find_files, is_binary
+    from taskp_tools.walk import find_files, is_binary
 
     pattern = as_glob(fields["pattern"])
     start, rest = split_start(pattern)
@@ -53,7 +53,7 @@ def collect_glob(run: Run, fields: Fields) -> Iterator[str]:
 def collect_command(run: Run, fields: Fields) -> Iterator[str]:
     """The stdout of a command, which runs as a step does."""
     from taskp.process import Streams
-    from taskp.shell import bind, preview, run_script
+    from taskp.shell import preview
 
     shown = preview(fields["run"]).strip()
     run.approve(Approval("step", "a context command", shown, "bash", required=False))
@@ -68,14 +68,15 @@ def collect_command(run: Run, fields: Fields) -> Iterator[str]:
     limit = run.skill.settings.get("timeout") or run.workspace.config["cli.command_timeout_ms"]
     errors = run.side_output()
     try:
-        ended = run_script(
-            bind(fields["run"]),
-            cwd=str(run.cwd),
+        launch = Launch(
+            "context",
+            cwd=run.cwd,
             env=run.environment(),
             streams=Streams(stdout=keep, stderr=errors),
             cancel=run.cancel,
             timeout_ms=limit,
-        ).exit
+        )
+        ended = run.shell(fields["run"], launch).exit
     finally:
         errors.flush()
     if ended.timed_out:

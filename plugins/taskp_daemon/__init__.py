@@ -38,7 +38,7 @@ def taskp_hookspecs() -> Iterator[object]:
 
 @hookimpl
 def taskp_services() -> Iterator[ServiceHost]:
-    yield ServiceHost(name="daemon", open=lazy("taskp_daemon.borrowing:borrow"))
+    yield ServiceHost(name="daemon", open=lazy("taskp_daemon.client:open_session"))
 
 
 @hookimpl

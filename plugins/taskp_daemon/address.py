@@ -13,7 +13,7 @@ from pathlib import Path
 
 from taskp import Workspace, digest
 from taskp.files import locked_directory, make_private_directory
-from taskp_daemon.wire import PATIENCE_SECONDS, VERSION, Channel
+from taskp_daemon.protocol import PATIENCE_SECONDS, VERSION, Channel
 
 SOCKET_PATH_LIMIT = 100
 _NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR")

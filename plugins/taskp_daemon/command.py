@@ -15,7 +15,7 @@ from taskp.cli import console_run, print_json, say, show, table, write_out
 from taskp.files import make_private_directory
 from taskp_daemon import LogLevel
 from taskp_daemon.address import Address
-from taskp_daemon.wire import Channel
+from taskp_daemon.protocol import Channel
 
 log_level = click.option(
     "--log-level",

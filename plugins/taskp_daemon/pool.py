@@ -47,7 +47,7 @@ class Pool:
         self._counts: Counter[str] = Counter()
         self._used = time.monotonic()
 
-    def lend(self, plugin: str, service: Service, settings: JSON) -> Entry:
+    def acquire(self, plugin: str, service: Service, settings: JSON) -> Entry:
         """The free entry with these settings that was used last, else a new one with no session."""
         key = digest(plugin, service.name, json.dumps(settings, sort_keys=True))
         with self._lock:
@@ -60,8 +60,8 @@ class Pool:
         self.count(entry, "reused" if free else "opened")
         return entry
 
-    def take_back(self, entry: Entry, *, keep: bool) -> None:
-        """End a loan."""
+    def release(self, entry: Entry, *, keep: bool) -> None:
+        """End a lease."""
         if not keep:
             self._close(entry)
         with self._lock:

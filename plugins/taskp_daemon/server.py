@@ -15,9 +15,9 @@ import taskp
 import taskp_daemon
 from taskp import JSON, Service, Workspace
 from taskp_daemon.address import Address, network_variables
-from taskp_daemon.lending import Loan
+from taskp_daemon.lease import Lease
 from taskp_daemon.pool import Pool, log
-from taskp_daemon.wire import Channel
+from taskp_daemon.protocol import Channel
 
 TICK_SECONDS = 1
 
@@ -85,7 +85,7 @@ class Daemon:
     def _greet(self, channel: Channel) -> None:
         try:
             match channel.receive():
-                case {"op": "borrow"} as greeting:
+                case {"op": "open_session"} as greeting:
                     self._lend(channel, greeting)
                 case {"op": "status"}:
                     channel.send(**self._status())
@@ -115,12 +115,12 @@ class Daemon:
             log.info("left %s to the client: %s", greeting["service"], why)
             channel.send(lent=False)
             return
-        entry = self._pool.lend(greeting["plugin"], service, greeting["settings"])
+        entry = self._pool.acquire(greeting["plugin"], service, greeting["settings"])
         keep = False
         try:
-            keep = Loan(self._pool, entry, channel).serve()
+            keep = Lease(self._pool, entry, channel).serve()
         finally:
-            self._pool.take_back(entry, keep=keep)
+            self._pool.release(entry, keep=keep)
 
     def _status(self) -> dict[str, JSON]:
         return {

@@ -50,8 +50,8 @@ def listing_of(tree: Tree) -> Listing:
             mode=NAME,
             description=description,
             inputs=[PATH],
-            # A tool for each page would bury a client, so it gets one tool that takes a path.
-            settings={"tree": declared, "serve": "whole"},
+            inputs_select_action=True,
+            settings={"tree": declared},
             problems=[*faults, *tree.problems],
         )
         view = View(tree)

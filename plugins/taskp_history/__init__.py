@@ -9,26 +9,30 @@ from __future__ import annotations
 from collections.abc import Generator, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from taskp import JSON, Command, ConfigKey, SkillKey, hookimpl, hookspec, lazy
+from taskp import JSON, Command, ConfigKey, SkillKey, StateKey, hookimpl, hookspec, lazy
 from taskp.events import Event, RunStarted
 
 if TYPE_CHECKING:
     from taskp import Result, Run
-    from taskp_history.claiming import Claim
+    from taskp_history.locking import Claim, Resumed
+    from taskp_history.lookup import find_again
+    from taskp_history.reader import recent_skills
+    from taskp_history.recorder import Recorder
     from taskp_history.resume import resuming
-    from taskp_history.saved import recent_skills
 else:
-    recent_skills = lazy("taskp_history.saved:recent_skills")
+    find_again = lazy("taskp_history.lookup:find_again")
+    recent_skills = lazy("taskp_history.reader:recent_skills")
     resuming = lazy("taskp_history.resume:resuming")
 
-__all__ = ["can_resume", "keep", "recent_skills", "resuming"]
+__all__ = ["can_resume", "find_again", "keep", "recent_skills", "resuming"]
 
-NAME = "history"
+RECORDER: StateKey[Recorder] = StateKey()
+RESUMED: StateKey[Resumed] = StateKey()
 
 
 def can_resume(run: Run) -> bool:
     """Whether `resuming` can go on with a run that has ended."""
-    return NAME in run.state and bool(run.state[NAME].is_resumable)
+    return RECORDER in run.state and run.state[RECORDER].is_resumable
 
 
 def keep(run: Run, plugin: str, data: JSON) -> None:
@@ -36,8 +40,8 @@ def keep(run: Run, plugin: str, data: JSON) -> None:
 
     `data` is stored as it is, so it must hold no secret.
     """
-    if NAME in run.state:
-        run.state[NAME].note(plugin, data)
+    if RECORDER in run.state:
+        run.state[RECORDER].note(plugin, data)
 
 
 class HistoryHooks:
@@ -103,14 +107,14 @@ def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
         return (yield)
     except (KeyboardInterrupt, SystemExit):
         # No event follows these, and a program that catches one would hold the lock for ever.
-        if recorder := run.state.get(NAME):
+        if recorder := run.state.get(RECORDER):
             recorder.abandon()
         raise
 
 
 @hookimpl
 def taskp_observe(event: Event) -> None:
-    if recorder := event.run.state.get(NAME):
+    if recorder := event.run.state.get(RECORDER):
         recorder.observe(event)
     elif isinstance(event, RunStarted):
         from taskp_history.recorder import begin

@@ -9,8 +9,8 @@ import click
 
 from taskp import ExitCode, TaskpError, Workspace
 from taskp.cli import print_json, say, show
-from taskp_history.drawing import run_json, run_text, runs_table
-from taskp_history.saved import read_run, summaries
+from taskp_history.formatting import run_json, run_text, runs_table
+from taskp_history.reader import read_run, summaries
 from taskp_history.store import children, locate, locations, project_folder
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import click
 from taskp import Request, TaskpError, Workspace
 from taskp.cli import console_run, given_inputs, print_json, refusal_json, run_in_console
 from taskp_history.browse import complete_run
-from taskp_history.claiming import claiming
+from taskp_history.locking import lock_run
 from taskp_history.resume import resume_request
 
 _CONSOLE_FLAGS = ("json", "no_input", "verbose", "quiet")
@@ -56,17 +56,16 @@ def resume(workspace: Workspace, /, run_id: str | None, **flags: Any) -> int:
 
 
 def _resume(workspace: Workspace, run_id: str | None, flags: dict[str, Any]) -> int:
-    with claiming(workspace, run_id, even_success=flags["start_at"] is not None) as claim:
-        plugins = claim.workspace.plugins
-        for _, take_over in plugins.implementations("taskp_resume_run", claim=claim, flags=flags):
-            if (code := take_over()) is not None:
-                return int(code)
-        wish = Request(
+    with lock_run(workspace, run_id, even_success=flags["start_at"] is not None) as claim:
+        code = claim.workspace.plugins.hook.taskp_resume_run(claim=claim, flags=flags)
+        if code is not None:
+            return int(code)
+        asked = Request(
             skill=claim.saved.skill,
             confirm_steps=flags["step"],
             **{name: flags[name] for name in ("inputs", "start_at", "yes", "force", "dry_run")},
         )
         console = {name: flags[name] for name in _CONSOLE_FLAGS}
         with console_run(claim.workspace, **console) as (frontend, _):
-            request = resume_request(claim, frontend, wish, flags["use_env"])
+            request = resume_request(claim, frontend, asked, flags["use_env"])
         return run_in_console(claim.workspace, request, **console)

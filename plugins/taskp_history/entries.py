@@ -15,7 +15,7 @@ from taskp import (
     Value,
     as_text,
     digest,
-    match_input,
+    match_name,
     selected_steps,
     variable_names,
 )
@@ -114,5 +114,5 @@ def _given_names(run: Run) -> list[str]:
     """The inputs, and the captures that the request stands in for."""
     inputs = [spec.name for spec in run.skill.inputs]
     captures = [step.capture for step in run.steps if step.capture]
-    typed = {match_input(name, [*inputs, *captures]) for name in run.request.inputs}
+    typed = {match_name(name, [*inputs, *captures]) for name in run.request.inputs}
     return inputs + [name for name in captures if name in typed and name in run.values]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from taskp import JSON, Step, TaskpError
 from taskp_history.entries import fingerprint
-from taskp_history.saved import Attempt, label
+from taskp_history.reader import Attempt, label
 
 
 class Match(NamedTuple):

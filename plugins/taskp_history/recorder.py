@@ -12,16 +12,16 @@ from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 from taskp import JSON, SHORTEST_GUESS, Result, Run, Secrets, StepResult, TaskpError, events
-from taskp_history import NAME
-from taskp_history.clipping import Clip, clip_message
-from taskp_history.concealing import conceal, join_output
+from taskp_history import RECORDER, RESUMED
 from taskp_history.entries import attempt_entry, error_text, finish_entry, run_entry
 from taskp_history.journal import Journal, read_entries
 from taskp_history.pruning import prune_when_due
+from taskp_history.redaction import join_output, redact
 from taskp_history.store import Location, project_folder, store_folder
+from taskp_history.truncation import OutputWindow, truncate_message
 
 if TYPE_CHECKING:
-    from taskp_history.claiming import Resumed
+    from taskp_history.locking import Resumed
 
 OUTPUT_BUDGET = 1_000_000
 """Once a record has grown by this much, output is kept only for steps that fail."""
@@ -33,15 +33,13 @@ _SAID = ("taskp.model_events", "Said")
 
 def begin(run: Run) -> None:
     """Start to record a run, if it is to be recorded."""
-    progress: Any = run.request.progress
-    resumed: Resumed | None = progress if hasattr(progress, "journal") else None
-    if resumed:
+    if resumed := run.state.get(RESUMED):
         for name, is_set in resumed.exports.items():
             run.exports[name] = run.workspace.env[name] if is_set else None
         if resumed.notice:
             run.notify(resumed.notice)
     if _is_wanted(run):
-        run.state[NAME] = recorder = Recorder(run, resumed)
+        run.state[RECORDER] = recorder = Recorder(run, resumed)
         recorder.observe(events.RunStarted(run))
     elif resumed:
         resumed.journal.discard()  # It would go stale, and the next resume would repeat steps.
@@ -52,7 +50,7 @@ def _is_wanted(run: Run) -> bool:
         return False
     # What a run prints inside a secret step is that step's secret.
     if run.parent:
-        above = run.parent.state.get(NAME)
+        above = run.parent.state.get(RECORDER)
         return bool(above and not above.is_in_secret_step)
     return not run.workspace.env.get("TASKP_SECRET_STEP")
 
@@ -66,8 +64,8 @@ class Recorder:
         self._run, self._resumed = run, resumed
         self._journal: Journal | None = None
         self._lock = RLock()
-        self._clips: dict[int | None, Clip] = {}
-        self._under_way: set[int] = set()
+        self._windows: dict[int | None, OutputWindow] = {}
+        self._running: set[int] = set()
         self._unset: set[str] = set()
         self._credentials = Secrets()
         self._output_size = self._transcript_size = 0
@@ -77,7 +75,7 @@ class Recorder:
     def is_in_secret_step(self) -> bool:
         """Whether a secret step is under way."""
         with self._lock:
-            return any(self._run.steps[index].secret for index in self._under_way)
+            return any(self._run.steps[index].secret for index in self._running)
 
     def observe(self, event: events.Event) -> None:
         """Record an event."""
@@ -118,14 +116,14 @@ class Recorder:
             return
         match event:
             case events.Output(_, step):
-                if step not in self._clips:
+                if step not in self._windows:
                     room = OUTPUT_BUDGET - self._output_size
-                    self._clips[step] = Clip(step, self._run.secrets, room)
-                self._append_output(self._clips[step].add(event))
+                    self._windows[step] = OutputWindow(step, self._run.secrets, room)
+                self._append_output(self._windows[step].add(event))
             case events.StepStarted(_, step, attempt):
                 self._end_output(None, failed=False)
                 self._end_output(step, failed=False)
-                self._under_way.add(step)
+                self._running.add(step)
                 self._append([{"type": "start", "step": step, "attempt": attempt}])
             case events.ProcessStarted(_, step, group):
                 self._append([{"type": "process", "step": step, "group": group}])
@@ -167,14 +165,14 @@ class Recorder:
         self._end_output(result.index, failed=result.error is not None)
         self._append([finish_entry(run, result, sorted(unset - self._unset))])
         self._unset = unset
-        self._under_way.discard(result.index)
+        self._running.discard(result.index)
         if learnt or run.steps[result.index].secret:
             self._scrub()
 
     def _add_to_transcript(self, said: Any) -> None:
         if self._run.steps[said.step].secret or self._transcript_size > TRANSCRIPT_BUDGET:
             return
-        message = clip_message(self._run.secrets.mask_json(said.message))
+        message = truncate_message(self._run.secrets.mask_json(said.message))
         self._transcript_size += len(str(message))
         self._append([{"type": "message", "step": said.step, "message": message}])
         if self._transcript_size > TRANSCRIPT_BUDGET:
@@ -183,7 +181,7 @@ class Recorder:
     def _close(self, result: Result) -> None:
         run, journal = self._run, self._journal
         assert journal
-        for step in list(self._clips):
+        for step in list(self._windows):
             self._end_output(step, failed=not result.ok)
         if run.secrets or self._credentials:
             self._scrub()
@@ -199,7 +197,7 @@ class Recorder:
             self._offer_resume()
 
     def _offer_resume(self) -> None:
-        from taskp_history.finding import is_findable
+        from taskp_history.lookup import is_findable
 
         run = self._run
         given = [*run.request.arguments, *run.request.options.values()]
@@ -208,7 +206,7 @@ class Recorder:
         )
         # A nested run's parent says it, and a wrapped command should sound like that command alone.
         is_noise = run.lineage.parent_id or run.skill.arguments == "verbatim"
-        if (self.is_resumable or self._has_notes) and run.frontend.name == "cli" and not is_noise:
+        if (self.is_resumable or self._has_notes) and run.frontend.has_shell and not is_noise:
             # Not through `notify`, where a short password would mask a part of the command.
             run.emit(events.Notice(run, f"To go on: taskp resume {run.id}", "hint"))
 
@@ -228,15 +226,15 @@ class Recorder:
         """Take out what was recorded before it was known to be secret."""
         assert self._journal
         with open(self._journal.path, "rb") as file:
-            # Notes are never concealed, and a batch has too many to hold for nothing.
+            # Notes are never redacted, and a batch has too many to hold for nothing.
             entries = join_output(each for each in read_entries(file) if each["type"] != "note")
-            if any(self._conceal(entry) != entry for entry in entries):
+            if any(self._redact(entry) != entry for entry in entries):
                 file.seek(0)
-                self._journal.write(map(self._conceal, join_output(read_entries(file))))
+                self._journal.write(map(self._redact, join_output(read_entries(file))))
 
     def _end_output(self, step: int | None, *, failed: bool) -> None:
-        if clip := self._clips.pop(step, None):
-            self._append_output(clip.end(keep_tail=failed or self._output_size < OUTPUT_BUDGET))
+        if window := self._windows.pop(step, None):
+            self._append_output(window.end(keep_tail=failed or self._output_size < OUTPUT_BUDGET))
 
     def _append_output(self, entries: Iterable[JSON]) -> None:
         for entry in entries:
@@ -248,7 +246,7 @@ class Recorder:
             self._journal.append(*map(self._finalize, entries))
 
     def _finalize(self, entry: JSON) -> JSON:
-        return self._conceal(entry) | {"at": time.time_ns() // 1_000_000}
+        return self._redact(entry) | {"at": time.time_ns() // 1_000_000}
 
-    def _conceal(self, entry: JSON) -> JSON:
-        return conceal(conceal(entry, self._run.secrets), self._credentials)
+    def _redact(self, entry: JSON) -> JSON:
+        return redact(redact(entry, self._run.secrets), self._credentials)

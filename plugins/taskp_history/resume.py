@@ -23,17 +23,18 @@ from taskp import (
     as_text,
     input_type,
     input_variable,
-    match_input,
+    match_name,
     parse_input,
     plan_skill,
     step_index,
     variable_names,
 )
-from taskp_history.claiming import Claim, claiming
-from taskp_history.finding import find_again
+from taskp_history import RESUMED
+from taskp_history.locking import Claim, lock_run
+from taskp_history.lookup import find_again
 from taskp_history.matching import Match, match_steps
+from taskp_history.reader import SavedRun, label
 from taskp_history.repeats import Repeats, find_repeats
-from taskp_history.saved import SavedRun, label
 
 
 @contextmanager
@@ -50,27 +51,27 @@ def resuming(
 
     Execute it inside the block, which holds the record's lock. Raises TaskpError to refuse.
     """
-    with claiming(workspace, run_id, even_success=start_at is not None) as claim:
-        wish = Request(skill=claim.saved.skill, inputs=inputs or {}, start_at=start_at, yes=yes)
-        yield resume_request(claim, frontend, wish), claim.workspace
+    with lock_run(workspace, run_id, even_success=start_at is not None) as claim:
+        asked = Request(skill=claim.saved.skill, inputs=inputs or {}, start_at=start_at, yes=yes)
+        yield resume_request(claim, frontend, asked), claim.workspace
 
 
 def resume_request(
-    claim: Claim, frontend: Frontend, wish: Request, accepted: Collection[str] = ()
+    claim: Claim, frontend: Frontend, asked: Request, accepted: Collection[str] = ()
 ) -> Request:
-    """`wish`, which holds what the user asks for now, completed from the record.
+    """`asked`, which holds what the user asks for now, completed from the record.
 
     `accepted` are exported variables to take from the environment although a step replaced them.
     """
     saved, workspace, header = claim.saved, claim.workspace, claim.saved.header
     attempt = saved.last.entry
     _refuse_lost(saved)
-    running = not wish.dry_run
+    running = not asked.dry_run
     skill = find_again(workspace, saved.skill, header["path"], header["mode"], running=running)
     steps = plan_skill(workspace, skill)
     names = variable_names(skill, steps)
-    given = {match_input(name, names) or name: value for name, value in wish.inputs.items()}
-    start = step_index(steps, wish.start_at) if wish.start_at else None
+    given = {match_name(name, names) or name: value for name, value in asked.inputs.items()}
+    start = step_index(steps, asked.start_at) if asked.start_at else None
     match = match_steps(saved.last, steps, start, saved.id)
     _refuse_other_values(claim, skill, steps, match.kept, given)
     kept = {index: _with_given(steps[index], done, given) for index, done in match.kept.items()}
@@ -79,7 +80,7 @@ def resume_request(
         *_after_a_kill(saved, match, len(steps)),
         *_offers(kept, repeats, workspace.env),
     ]
-    approvals = [_agree(frontend, wish, *question) for question in questions if running]
+    approvals = [_agree(frontend, asked, *question) for question in questions if running]
     finished = [
         _result(steps[index], done)
         for index, done in kept.items()
@@ -96,23 +97,27 @@ def resume_request(
     chosen = [str(index + 1) for index in range(len(steps)) if index not in match.left_out]
     if not chosen:
         raise TaskpError(f"the steps of {saved.id} are all gone", hint="choose one with --from.")
+    resumed = replace(
+        claim.progress.state[RESUMED],
+        notice=_notice(claim, steps, match),
+        kept=list(kept.values()),
+        approvals=approvals,
+        exports=repeats.exports,
+    )
     return replace(
-        wish,
+        asked,
         skill=_asking_again(skill, attempt["inputs"]),
         inputs=stand_ins | given,
         arguments=[word["text"] for word in attempt["arguments"]],
         options={name: each.get("data", each["text"]) for name, each in attempt["options"].items()},
-        confirm_steps=wish.confirm_steps or attempt["confirm_steps"],
+        confirm_steps=asked.confirm_steps or attempt["confirm_steps"],
         start_at=None,
         only=chosen if match.left_out else (),
         progress=replace(
             claim.progress,
-            notice=_notice(claim, steps, match),
             finished=finished,
             values=_still_valid(workspace, skill, values),
-            kept=list(kept.values()),
-            approvals=approvals,
-            exports=repeats.exports,
+            state={RESUMED: resumed},
         ),
     )
 
@@ -199,7 +204,7 @@ def _still_valid(
 def _after_a_kill(saved: SavedRun, match: Match, count: int) -> Iterator[tuple[str, str, str]]:
     if saved.status != "killed":
         return
-    from taskp_history.survivors import has_rebooted_since
+    from taskp_history.orphans import has_rebooted_since
 
     for old in saved.last.under_way:
         if (new := match.moved.get(old)) is not None and new not in match.left_out:
@@ -239,11 +244,11 @@ def _offers(
     yield why, f"Run {names} again?", f"{supply}pass --yes to run {names} again."
 
 
-def _agree(frontend: Frontend, wish: Request, why: str, question: str, hint: str) -> JSON:
-    if not (wish.yes or frontend.approve(Approval("resume", question, f"{why}."))):
+def _agree(frontend: Frontend, asked: Request, why: str, question: str, hint: str) -> JSON:
+    if not (asked.yes or frontend.approve(Approval("resume", question, f"{why}."))):
         raise RefusedError(why, hint=hint)
     about = {"kind": "resume", "title": question, "detail": why}
-    return {"type": "approval", "granted": True, "by": "yes" if wish.yes else "user"} | about
+    return {"type": "approval", "granted": True, "by": "yes" if asked.yes else "user"} | about
 
 
 def _result(step: Step, done: JSON) -> StepResult:

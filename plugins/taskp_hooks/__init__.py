@@ -5,11 +5,25 @@ from __future__ import annotations
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from taskp import ConfigKey, Problem, Result, Skill, SkillKey, Step, Workspace, hookimpl, lazy
+from taskp import (
+    ConfigKey,
+    Problem,
+    Result,
+    Skill,
+    SkillKey,
+    StateKey,
+    Step,
+    Workspace,
+    hookimpl,
+    lazy,
+)
 
 if TYPE_CHECKING:
     from taskp import Run
     from taskp.events import Event
+    from taskp_hooks.phases import Phases
+
+_PHASES: StateKey[Phases] = StateKey()
 
 GLOBAL_PHASES = ("on_success", "on_failure")
 
@@ -46,19 +60,19 @@ def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
         return ()
     from taskp_hooks.phases import Phases
 
-    phases = run.state["hooks"] = Phases(run)
+    phases = run.state[_PHASES] = Phases(run)
     return phases.verify()
 
 
 @hookimpl(wrapper=True)
 def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
-    if "hooks" not in run.state:
+    if _PHASES not in run.state:
         return (yield)
-    result: Result = yield from run.state["hooks"].surround()
+    result: Result = yield from run.state[_PHASES].surround()
     return result
 
 
 @hookimpl
 def taskp_observe(event: Event) -> None:
-    if phases := event.run.state.get("hooks"):
+    if phases := event.run.state.get(_PHASES):
         phases.observe(event)

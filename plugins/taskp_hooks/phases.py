@@ -6,10 +6,10 @@ import os
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import BinaryIO
 
-from taskp import Approval, Lineage, Result, Run, TaskpError
+from taskp import Approval, Launch, Lineage, Result, Run, TaskpError
 from taskp.events import Event, Output
 from taskp.process import Cancel, Streams
-from taskp.shell import bind, preview, run_script
+from taskp.shell import bind, preview
 from taskp_hooks import GLOBAL_PHASES
 from taskp_hooks.commands import Hook, global_hooks, skill_hooks
 from taskp_hooks.output_file import output_file
@@ -114,9 +114,9 @@ class Phases:
             parts = run.render(hook.template) or []
             detail = preview(parts)
             run.approve(Approval("step", f"the {_label(hook)}", detail, "bash", required=False))
-            ended = run_script(
-                bind(parts),
-                cwd=str(run.cwd),
+            launch = Launch(
+                "hook",
+                cwd=run.cwd,
                 env=env,
                 # Piped input belongs to the steps.
                 streams=Streams(
@@ -127,7 +127,8 @@ class Phases:
                 ),
                 cancel=cancel,
                 timeout_ms=timeout_ms,
-            ).exit
+            )
+            ended = run.shell(parts, launch).exit
         except TaskpError as error:
             return error
         finally:

@@ -30,6 +30,6 @@ def taskp_syntaxes() -> Iterator[Syntax]:
 def taskp_check_skill(skill: Skill, steps: Sequence[Step], thorough: bool) -> Iterable[Problem]:
     if not thorough:
         return ()
-    from taskp_markdown.strays import stray_braces
+    from taskp_markdown.lint import lint_braces
 
-    return stray_braces(skill, steps)
+    return lint_braces(skill, steps)

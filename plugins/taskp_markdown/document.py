@@ -8,8 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from taskp import JSON, Place, Problem, Workspace, did_you_mean, input_variable
-from taskp.validation import match_name
+from taskp import JSON, Place, Problem, Workspace, did_you_mean, input_variable, match_name
 from taskp.yamlfile import split_frontmatter
 from taskp_markdown.frontmatter import PORTABLE_KEYS, Frontmatter
 

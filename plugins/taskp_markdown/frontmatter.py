@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from taskp import JSON, VARIABLE_NAME, Problem, SkillKey, Workspace
-from taskp.validation import Fault, Meta, Positive, match_name, unknown_key, validate
+from taskp import JSON, VARIABLE_NAME, Problem, SkillKey, Workspace, match_name
+from taskp.validation import Fault, Meta, Positive, unknown_key, validate
 from taskp.yamlfile import Document
 
 PORTABLE_KEYS = ("license", "allowed-tools", "compatibility", "metadata")

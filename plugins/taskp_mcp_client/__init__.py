@@ -12,12 +12,11 @@ from taskp import (
     ConfigKey,
     Executor,
     Listing,
-    Problem,
     Result,
     Scope,
     Service,
-    Skill,
     SkillSource,
+    StateKey,
     StepKind,
     ToolSet,
     Workspace,
@@ -29,6 +28,9 @@ from taskp import (
 
 if TYPE_CHECKING:
     from taskp import Claim, Run
+    from taskp_mcp_client.client import RunClients
+
+CLIENTS: StateKey[RunClients] = StateKey()
 
 NAME = "mcp"
 """What the mode, the step kind, the tool set and the service are all called."""
@@ -140,7 +142,11 @@ def taskp_executors() -> Iterator[Executor | StepKind]:
 
 @hookimpl
 def taskp_tools() -> Iterator[ToolSet]:
-    yield ToolSet(name=NAME, open=lazy("taskp_mcp_client.toolset:open_tools"))
+    yield ToolSet(
+        name=NAME,
+        open=lazy("taskp_mcp_client.toolset:open_tools"),
+        check=lazy("taskp_mcp_client.toolset:check_spec"),
+    )
 
 
 @hookimpl
@@ -157,21 +163,12 @@ def taskp_commands() -> Iterator[Command]:
     )
 
 
-@hookimpl
-def taskp_check_skill(workspace: Workspace, skill: Skill, thorough: bool) -> Iterable[Problem]:
-    if not (thorough and "tools" in skill.settings):
-        return ()
-    from taskp_mcp_client.toolset import unknown_servers
-
-    return unknown_servers(workspace, skill)
-
-
 @hookimpl(wrapper=True, trylast=True)
 def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
     try:
         return (yield)
     finally:
-        if clients := run.state.pop("mcp_client", None):
+        if clients := run.state.pop(CLIENTS):
             clients.close()
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from taskp import JSON, TaskpError, Workspace, did_you_mean
 from taskp.services import open_service
-from taskp_mcp_client import NAME, Server
+from taskp_mcp_client import CLIENTS, NAME, Server
 from taskp_mcp_client.servers import claim_of, hidden, resolve
 
 if TYPE_CHECKING:
@@ -109,8 +109,7 @@ class RunClients:
 
 def clients_of(run: Run) -> RunClients:
     """The run's sessions. The plugin's run wrapper closes them."""
-    clients: RunClients = run.state.setdefault("mcp_client", RunClients(run.workspace))
-    return clients
+    return run.state.setdefault(CLIENTS, RunClients(run.workspace))
 
 
 def cached_catalogue(workspace: Workspace, server: Server, *, fresh: bool = False) -> JSON:

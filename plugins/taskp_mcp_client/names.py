@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import re
 
-from taskp import digest
-
-MODEL_LIMIT = 64
+from taskp import digest, safe_tool_name
 
 
 def model_name(server: str, tool: str) -> str:
@@ -15,8 +13,7 @@ def model_name(server: str, tool: str) -> str:
     # Only with no `__` in the server's part does the name say where that part ends.
     if re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name) and "__" not in f"{server}_":
         return name
-    spelt = re.sub(r"^(?![A-Za-z])|[^A-Za-z0-9_-]", "_", f"{server[:20]}__{tool}")
-    return f"{spelt[: MODEL_LIMIT - 9]}_{digest(server, tool)[:8]}"
+    return safe_tool_name(re.sub(r"^(?![A-Za-z])", "_", f"{server[:20]}__{tool}"), server, tool)
 
 
 def action_name(tool: str) -> str:

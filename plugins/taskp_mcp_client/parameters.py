@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
-from taskp import JSON, Input, as_text, match_input
+from taskp import JSON, Input, as_text, match_name
 
 NODE_LIMIT = 2_000
 """How far references are written out for one parameter; they can nest without end."""
@@ -54,7 +54,7 @@ def inputs_of(schema: JSON) -> Iterator[Input]:
             message=" ".join(filter(None, words)),
             choices=choices if closed else (),
             required=isinstance(required, list) and name in required,
-            flags=[f"--{word}" for word in spellings if match_input(word, parts) == name],
+            flags=[f"--{word}" for word in spellings if match_name(word, parts) == name],
             ask=False,
             may_be_empty=kind == "text",
             schema=part,

@@ -16,8 +16,6 @@ from taskp_mcp_client.results import result_text, save_file
 from taskp_mcp_client.servers import find_server, resolve
 from taskp_mcp_client.skills import without_tools
 
-TYPED_BY_HAND = ("cli", "tui")
-
 
 def plan(skill: Skill, workspace: Workspace) -> Sequence[Step]:
     """The one step of a server's action."""
@@ -80,7 +78,7 @@ def call_tool(call: StepCall) -> int:
 
 def _arguments(run: Run, step: Step, parts: Parts, schema: JSON, *, masked: bool = False) -> JSON:
     arguments = arguments_of(step, parts, run.values, schema, masked=masked)
-    if run.skill.mode != NAME or run.frontend.name in TYPED_BY_HAND:
+    if run.skill.mode != NAME or run.frontend.text_inputs:
         return arguments
     # A person can only type `5`; a program that gives "5" means the text.
     texts = {spec.name for spec in run.skill.inputs if spec.type == "text"}

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from taskp import JSON, Problem, Skill, TaskpError, Tool, Workspace
+from taskp import JSON, TaskpError, Tool, Workspace
 from taskp.process import Cancel
 from taskp.tools import Image, ToolContext, ToolResult
 from taskp_mcp_client import NAME, Server
@@ -54,16 +54,9 @@ def open_tools(run: Run, specs: Sequence[str]) -> Iterator[Sequence[Tool]]:
     yield found
 
 
-def unknown_servers(workspace: Workspace, skill: Skill) -> Iterator[Problem]:
-    """A problem for each of a skill's tools that names no server."""
-    listed = skill.settings["tools"] or ()
-    for entry in listed.replace(",", " ").split() if isinstance(listed, str) else listed:
-        prefix, colon, spec = str(entry).strip().partition(":")
-        try:
-            if colon and prefix.lower() == NAME:
-                find_server(workspace, spec.strip().partition("/")[0])
-        except TaskpError as error:
-            yield Problem(error.message, skill.place("tools"), error.hint)
+def check_spec(workspace: Workspace, spec: str) -> None:
+    """Raise TaskpError if a spec names no server."""
+    find_server(workspace, spec.partition("/")[0])
 
 
 def _tools(run: Run, server: Server, names: Sequence[str], cancel: Cancel) -> list[Tool]:

@@ -69,9 +69,9 @@ def serve(
     # The SDK makes many objects as it loads, and none of them is garbage.
     gc.disable()
     from taskp_mcp_server.calls import Calls
+    from taskp_mcp_server.catalog import ToolCatalog
     from taskp_mcp_server.names import Selection
     from taskp_mcp_server.server import SkillServer
-    from taskp_mcp_server.shelf import Shelf
 
     gc.freeze()
     gc.enable()
@@ -79,13 +79,13 @@ def serve(
     env = dict(workspace.env)
     token = env.pop(TOKEN_VARIABLE, None)
     workspace.env = env  # Steps have no business with the token.
-    shelf = Shelf(workspace, Selection(_patterns(allow), _patterns(deny)))
+    catalog = ToolCatalog(workspace, Selection(_patterns(allow), _patterns(deny)))
     if transport is None:
         from taskp_mcp_server.loopback import Loopback
 
         transport = Loopback(workspace, DEFAULT_PORT if port is None else port, token)
     calls = Calls()
-    server = SkillServer(shelf, calls, compact=compact)
+    server = SkillServer(catalog, calls, compact=compact)
     with console_run(workspace, no_input=True) as (_, stop):
         try:
             asyncio.run(server.watching(transport.serve(server, stop)))

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from mcp import types
 
 from taskp import JSON, TaskpError
+from taskp_mcp_server.catalog import Entry, ToolCatalog, look_up, unknown_tool
 from taskp_mcp_server.parameters import object_schema
-from taskp_mcp_server.shelf import Entry, Shelf, look_up, unknown_tool
 from taskp_mcp_server.transcript import text_result
 
 PAGE = 100
@@ -48,13 +48,16 @@ TOOLS = [
 
 
 def call_compact(
-    shelf: Shelf, name: str, arguments: JSON, run: Callable[[str, JSON], types.CallToolResult]
+    catalog: ToolCatalog,
+    name: str,
+    arguments: JSON,
+    run: Callable[[str, JSON], types.CallToolResult],
 ) -> types.CallToolResult:
     """Carry out one of TOOLS. Raises TaskpError."""
     given = _checked(next(tool for tool in TOOLS if tool.name == name), arguments)
     if name == "run":
         return run(given["skill"], given.get("inputs", {}))
-    entries = shelf.survey()
+    entries = catalog.survey()
     # A skill goes by its own name, unless `run` would take that for another's tool name.
     named = {e.ref if look_up(entries, e.ref) is e else tool: e for tool, e in entries.items()}
     if name == "show":

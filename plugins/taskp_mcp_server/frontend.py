@@ -27,6 +27,7 @@ from taskp import (
     Tool,
     as_text,
     events,
+    execute,
     model_events,
     prepare,
     start,
@@ -35,8 +36,8 @@ from taskp.cli import harmless
 from taskp.process import Cancel
 from taskp.tools import ToolContext, ToolResult, call_tool
 from taskp_mcp_server import transcript
+from taskp_mcp_server.catalog import ToolCatalog
 from taskp_mcp_server.parameters import Parameters
-from taskp_mcp_server.shelf import Shelf
 
 APPROVE, ANSWER = "approve", "answer"
 
@@ -59,10 +60,15 @@ class SkillCall(Frontend):
     name = "mcp"
     output_limit = 0
 
-    def __init__(self, shelf: Shelf, caller: Caller, skill: Skill, arguments: JSON) -> None:
-        self._shelf, self._caller, self._skill, self._arguments = shelf, caller, skill, arguments
-        self._workspace = shelf.workspace
-        self._secrets = shelf.hide_passwords(Secrets())
+    def __init__(self, catalog: ToolCatalog, caller: Caller, skill: Skill, arguments: JSON) -> None:
+        self._catalog, self._caller, self._skill, self._arguments = (
+            catalog,
+            caller,
+            skill,
+            arguments,
+        )
+        self._workspace = catalog.workspace
+        self._secrets = catalog.hide_passwords(Secrets())
         self._request = Request(skill=skill)
         self._unanswered = False
         self._notices: deque[str] = deque(maxlen=10)
@@ -76,7 +82,7 @@ class SkillCall(Frontend):
             run = prepare(self._request, self._workspace, self, self._caller.cancel)
         except TaskpError as error:
             return transcript.text_result(self._explain(error), failed=True)
-        self._secrets = self._shelf.hide_passwords(run.secrets)
+        self._secrets = self._catalog.hide_passwords(run.secrets)
         self._output = transcript.new_excerpt(self._secrets)
         answer = self._answer(start(run))
         # Plugins' state refers back to the run, which would keep its output until a collection.
@@ -180,22 +186,23 @@ class SkillCall(Frontend):
 
 
 def call_plugin_tool(
-    shelf: Shelf, caller: Caller, tool: Tool, arguments: JSON
+    catalog: ToolCatalog, caller: Caller, tool: Tool, arguments: JSON
 ) -> types.CallToolResult:
     """Call a tool if the approvers let it pass, as they would be asked in an agent's run."""
-    workspace = shelf.workspace
+    workspace = catalog.workspace
     skill = Skill(ref=tool.name, scope=workspace.global_scope, path=workspace.cwd, mode="tool")
     # Approvers judge within a run. This one never starts, so none of the project's hooks do.
     run = Run(
+        execute=execute,
         request=Request(skill=skill),
         skill=skill,
         steps=(),
         workspace=workspace,
-        frontend=SkillCall(shelf, caller, skill, arguments),
+        frontend=SkillCall(catalog, caller, skill, arguments),
         cancel=caller.cancel,
         lineage=Lineage.from_environment(workspace.env),
     )
-    secrets = shelf.hide_passwords(run.secrets)
+    secrets = catalog.hide_passwords(run.secrets)
     detail = "\n".join(f"{name}: {as_text(value)}" for name, value in arguments.items())
     try:
         run.approve(

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from itertools import accumulate
 from typing import NamedTuple
 
-from taskp import digest
+from taskp import safe_tool_name
 
 # MCP allows more, but clients pass names on to model providers, which do not.
 _LONGEST = 64
@@ -23,8 +23,7 @@ def wire_name(ref: str) -> str:
 
 def marked_name(ref: str) -> str:
     """A name that resembles `ref` and that no other `ref` gets."""
-    mark = f"_{digest(ref)[:8]}"
-    return _FOREIGN.sub("_", ref.replace(":", "__"))[: _LONGEST - len(mark)] + mark
+    return safe_tool_name(ref.replace(":", "__"), ref)
 
 
 def matches(pattern: str, ref: str) -> bool:

@@ -15,7 +15,7 @@ from taskp import (
     did_you_mean,
     input_schema,
     input_type,
-    match_input,
+    match_name,
 )
 from taskp_mcp_server.names import wire_name
 
@@ -61,7 +61,7 @@ class Parameters:
         inputs: dict[str, JSON] = {}
         for typed, value in given.items():
             # Only exact names of our own go on: the core would also take a gate or a capture.
-            if (name := match_input(typed, self._inputs)) is None:
+            if (name := match_name(typed, self._inputs)) is None:
                 raise self._unknown(typed)
             spec = self._inputs[name]
             if spec.name in inputs:
@@ -84,7 +84,7 @@ class Parameters:
     def _unknown(self, typed: str) -> TaskpError:
         specs = {spec.name: spec for spec in self._skill.inputs}
         names = [*self._inputs, *filter(None, [self.free])]
-        if name := match_input(typed, specs):
+        if name := match_name(typed, specs):
             hint = self.how_to_supply(specs[name])
         else:
             listed = f"the parameters are: {', '.join(names)}." if names else "it takes none."

@@ -20,8 +20,8 @@ from taskp import JSON, Secrets, TaskpError, Tool
 from taskp.process import Cancel
 from taskp_mcp_server import compact
 from taskp_mcp_server.calls import Answer, Call, Calls, Context
+from taskp_mcp_server.catalog import Entry, ToolCatalog, UnknownToolError
 from taskp_mcp_server.frontend import SkillCall, call_plugin_tool
-from taskp_mcp_server.shelf import Entry, Shelf, UnknownToolError
 from taskp_mcp_server.transcript import error_text, sendable, text_result
 
 T = TypeVar("T")
@@ -38,10 +38,10 @@ MOST_SESSIONS = 256
 
 
 class SkillServer(Server[Any]):
-    """Offers what is on a shelf: a tool for each entry, or with `compact` three for them all."""
+    """Offers what is on a catalog: a tool for each entry, or with `compact` three for them all."""
 
-    def __init__(self, shelf: Shelf, calls: Calls, *, compact: bool) -> None:
-        self._shelf, self._calls, self._compact = shelf, calls, compact
+    def __init__(self, catalog: ToolCatalog, calls: Calls, *, compact: bool) -> None:
+        self._catalog, self._calls, self._compact = catalog, calls, compact
         self._sessions: deque[ServerSession] = deque(maxlen=MOST_SESSIONS)
         self._busy = 0
         self._last_request = 0.0
@@ -113,9 +113,9 @@ class SkillServer(Server[Any]):
     def _look(self) -> tuple[bool, float]:
         started, changed = time.thread_time(), False
         try:
-            changed = self._shelf.has_changed()
+            changed = self._catalog.has_changed()
         except TaskpError as error:
-            self._shelf.workspace.warn(str(error.problems[0]))
+            self._catalog.workspace.warn(str(error.problems[0]))
         return changed, time.thread_time() - started
 
     async def _welcome(self, ctx: Context, params: types.NotificationParams) -> None:
@@ -125,7 +125,7 @@ class SkillServer(Server[Any]):
         if self._compact:
             return types.ListToolsResult(tools=compact.TOOLS)
         try:
-            entries = await self._counted(asyncio.to_thread(self._shelf.survey))
+            entries = await self._counted(asyncio.to_thread(self._catalog.survey))
         except TaskpError as error:
             raise MCPError(types.INTERNAL_ERROR, self._explain(error)) from None
         return types.ListToolsResult(tools=[_describe(*item) for item in entries.items()])
@@ -139,7 +139,9 @@ class SkillServer(Server[Any]):
     def _work(self, name: str, arguments: JSON, call: Call) -> types.CallToolResult:
         try:
             if self._compact:
-                return compact.call_compact(self._shelf, name, arguments, partial(self._run, call))
+                return compact.call_compact(
+                    self._catalog, name, arguments, partial(self._run, call)
+                )
             return self._run(call, name, arguments)
         except TaskpError as error:
             if isinstance(error, UnknownToolError) and not self._compact:
@@ -149,14 +151,14 @@ class SkillServer(Server[Any]):
             return text_result("error: a plugin tried to end the server", failed=True)
 
     def _run(self, call: Call, name: str, arguments: JSON) -> types.CallToolResult:
-        found = self._shelf.take(name)
+        found = self._catalog.take(name)
         if isinstance(found, Tool):
-            return call_plugin_tool(self._shelf, call, found, arguments)
-        return SkillCall(self._shelf, call, found, arguments).run()
+            return call_plugin_tool(self._catalog, call, found, arguments)
+        return SkillCall(self._catalog, call, found, arguments).run()
 
     def _explain(self, error: TaskpError) -> str:
-        text = error_text(error, str(self._shelf.workspace.cwd))
-        return sendable(self._shelf.hide_passwords(Secrets()).mask(text))
+        text = error_text(error, str(self._catalog.workspace.cwd))
+        return sendable(self._catalog.hide_passwords(Secrets()).mask(text))
 
 
 def _describe(name: str, entry: Entry) -> types.Tool:

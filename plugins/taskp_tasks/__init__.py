@@ -7,13 +7,14 @@ from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from taskp import Command, Tool, Workspace, hookimpl, lazy
+from taskp import Command, StateKey, Tool, Workspace, hookimpl, lazy
 
 if TYPE_CHECKING:
     from taskp import Claim, Result, Run
+    from taskp_tasks.records import Task
 
 FOLDER = ".claude-tasks"
-BOUND_TASK = "tasks.task"
+BOUND_TASK: StateKey[Task] = StateKey()
 """The key in `run.state` of the task that a run works on, as it was when the run began."""
 
 

@@ -45,6 +45,6 @@ def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
 def taskp_check_skill(skill: Skill, thorough: bool) -> Iterable[Problem]:
     if not (thorough and skill.mode == "template"):
         return ()
-    from taskp_template.idle_fences import idle_fences
+    from taskp_template.lint import lint_fences
 
-    return idle_fences(skill)
+    return lint_fences(skill)

@@ -1,14 +1,12 @@
-"""Which fences of a body are steps, and what their attributes say."""
+"""Which fences of a body are steps."""
 
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Iterator
 
 from taskp import (
     JSON,
-    VARIABLE_NAME,
     FaultyTextError,
     Place,
     Problem,
@@ -17,19 +15,10 @@ from taskp import (
     TaskpError,
     Workspace,
     compile_segments,
-    did_you_mean,
 )
 from taskp_markdown.blocks import STEP_KINDS, Block, blocks
+from taskp_template.attributes import parse_attributes
 
-SWITCHES = ("skip", "secret", "confirm")
-VALUED = {
-    # attribute: the step's field, the shape of its value, and that shape in words
-    "id": ("id", r"[^\W\d][\w.-]*", "a name"),
-    "capture": ("capture", VARIABLE_NAME, "a variable's name"),
-    "cwd": ("cwd", r"(?!.*\{\{).+", "a directory, without variables"),
-    "timeout": ("timeout_ms", r"[1-9][0-9]{0,11}", "a number of milliseconds"),
-    "retry": ("retry", r"[0-9]{1,3}", "a number below 1000"),
-}
 _FENCE_LINE = re.compile(
     rf"^[ \t]*+(`{{3,}}+|~{{3,}}+)[ \t]*+({'|'.join(STEP_KINDS)})(?![\w-]|.*(`|\bskip\b))",
     re.I | re.M,
@@ -57,7 +46,7 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
         done = block.end
         if block.is_step:
             title = heading or _title(block.text)
-            steps.append((place.line, {"title": title} | _attributes(block, place, problems)))
+            steps.append((place.line, {"title": title} | parse_attributes(block, place, problems)))
             segments.append(Segment(block.text, place.line + 1))
     segments.append(Segment("\n".join(lines[done:]), start.line + done, False))
     if not steps and not problems:
@@ -98,33 +87,3 @@ def _structure_problems(block: Block, place: Place) -> Iterator[Problem]:
         else:
             hint = "unindent it, or mark it `skip`."
             yield Problem("this fence is indented too far to be one", place, hint)
-
-
-def _attributes(block: Block, place: Place, problems: list[Problem]) -> dict[str, JSON]:
-    language, *rest = re.split(r"(?=\W)", block.marker, maxsplit=1)
-    fields: dict[str, JSON] = {"kind": STEP_KINDS[language.lower()]}
-    try:
-        words = shlex.split("".join(rest))
-    except ValueError:
-        problems.append(Problem("a quote among the fence's attributes is never closed", place))
-        return fields
-    for word in words:
-        name, equals, value = word.partition("=")
-        name = name.lower()
-        if name in SWITCHES and not equals:
-            fields[name] = True
-        elif name in SWITCHES:
-            problems.append(Problem(f"the attribute {name} takes no value", place))
-        elif name in VALUED:
-            field, shape, described = VALUED[name]
-            if not re.fullmatch(shape, value):
-                problems.append(Problem(f"{name}= must be {described}", place))
-            elif field in fields:
-                problems.append(Problem(f"the attribute {name} is given twice", place))
-            else:
-                fields[field] = int(value) if name in ("timeout", "retry") else value
-        else:
-            known = [*VALUED, *SWITCHES]
-            hint = did_you_mean(name, known) or f"the attributes are: {', '.join(known)}."
-            problems.append(Problem(f'unknown attribute "{name}"', place, hint))
-    return fields

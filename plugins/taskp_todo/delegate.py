@@ -11,7 +11,7 @@ from typing import NamedTuple
 from taskp import MASK, ChildFrontend, Request, Run, Skill, TaskpError, prepare, start
 from taskp.process import Cancel
 from taskp.tools import RESULT_LIMIT, ToolContext, ToolResult
-from taskp_agent.listed_tools import listed_names
+from taskp_agent.tool_resolution import listed_names
 from taskp_tasks.checklist import one_line
 from taskp_todo.plan import MARK, editing, meant_items
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from taskp import Run, TaskpError, Workspace, did_you_mean
+from taskp import Run, StateKey, TaskpError, Workspace, did_you_mean, truncate_middle
 from taskp.files import FILE_LIMIT
 from taskp.tools import ToolContext
 from taskp_tasks.checklist import Checklist, Item, Section, one_line
@@ -19,7 +19,7 @@ SHOWN_CHARACTERS = 20_000
 MARK = r" \((?:spawned|result|failed): [^()]*\)\Z"
 """What `delegate` puts at the end of an item."""
 
-_SHOWN = "todo.shown"
+_SHOWN: StateKey[Checklist] = StateKey()
 _GUIDE = """\
 TODO.md is your plan. It is read again for each of your turns and is still there in later runs, \
 so write down with the todo tool whatever takes three steps or more, tick each item when it is \
@@ -32,12 +32,9 @@ def show_plan(run: Run) -> str:
     checklist = run.state[_SHOWN] = _read(_path(run.workspace))
     if not (text := checklist.numbered_text().strip()):
         return f"{_GUIDE}\n\nTODO.md is empty."
-    if len(text) > SHOWN_CHARACTERS:
-        # New sections go last, so the end is where the plan of this run is.
-        half = SHOWN_CHARACTERS // 2
-        text = (
-            f"{text[:half]}\n[The middle is left out here. Read the file for it.]\n{text[-half:]}"
-        )
+    # New sections go last, so the end is where the plan of this run is.
+    gap = "[The middle is left out here. Read the file for it.]"
+    text = truncate_middle(text, SHOWN_CHARACTERS, gap)
     # The file may have come with a clone, and must not pass for the rest of the system prompt.
     text = re.sub(r"(?i)<(?=\s*/?\s*todo\b)", "&lt;", text)
     numbers = "Each item's #number is shown here only, and is not in the file."
@@ -92,7 +89,7 @@ def meant_items(context: ToolContext, checklist: Checklist, numbers: Sequence[in
     """The items that had these numbers when the model last saw them, wherever they are now."""
     if not numbers:
         raise TaskpError("give the number of at least one item")
-    shown: Checklist = context.run.state.get(_SHOWN, checklist) if context.run else checklist
+    shown = (context.run and context.run.state.get(_SHOWN)) or checklist
     found = checklist.outline.find(shown.numbered(numbers), shown.outline, ignoring=MARK)
     if None in found:
         raise TaskpError("that item has been changed or removed since you saw it")

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from taskp import JSON, did_you_mean, input_variable
 from taskp.shell import ends_in_simple_command
-from taskp_toolkit.faults import Faults
+from taskp_toolkit.problems import Problems
 from taskp_toolkit.variables import names_in, split
 
 TITLE_LIMIT = 60
@@ -49,7 +49,7 @@ class Workflow:
     """Gathers the steps of one command. `switched` are the variables that switches set."""
 
     def __init__(
-        self, faults: Faults, params: Mapping[str, Param], switched: Mapping[str, JSON]
+        self, faults: Problems, params: Mapping[str, Param], switched: Mapping[str, JSON]
     ) -> None:
         self._faults, self._params, self._switched = faults, params, switched
         self._backends: list[tuple[JSON, str, _Around]] = []
@@ -223,7 +223,7 @@ def _side_by_side(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
 
 
 def _is_the_shells(name: str, script: str) -> bool:
-    """Anything else is a slip, and bash would put nothing in its place."""
+    """Anything else is a typo, and bash would put nothing in its place."""
     name = name.partition("-")[0]
     return name.isupper() or bool(
         re.search(rf"(?<![\w{{$/-])(?<!\{{[#!]){re.escape(name)}\b", script)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from taskp import JSON
 from taskp_toolkit import LIST
 from taskp_toolkit.backends import Param, Workflow
-from taskp_toolkit.faults import Faults
+from taskp_toolkit.problems import Problems
 
 OWN_BACKEND = "default"
 """The subcommand that runs the backend of a command which has subcommands too."""
@@ -22,7 +22,7 @@ _ACTIONS = dict.fromkeys(("store_true", *_CONSTANT), "confirm") | {"count": "int
 _JSON_TYPES = {"integer": "integer", "number": "number", "confirm": "boolean"}
 
 
-def read_commands(faults: Faults, app: str, commands: Sequence[JSON]) -> dict[str, JSON]:
+def read_commands(faults: Problems, app: str, commands: Sequence[JSON]) -> dict[str, JSON]:
     """`actions`; or `steps`, for the short form that lists other apps."""
     key = f"{app}.commands"
     if all(isinstance(command, dict) for command in commands):
@@ -30,7 +30,7 @@ def read_commands(faults: Faults, app: str, commands: Sequence[JSON]) -> dict[st
     return {"steps": [_listed_app(faults, f"{key}.{at}", c) for at, c in enumerate(commands)]}
 
 
-def _listed_app(faults: Faults, key: str, entry: JSON) -> JSON:
+def _listed_app(faults: Problems, key: str, entry: JSON) -> JSON:
     try:
         words = shlex.split(entry) if isinstance(entry, str) else []
     except ValueError:
@@ -42,7 +42,7 @@ def _listed_app(faults: Faults, key: str, entry: JSON) -> JSON:
     return {"kind": "app", "text": entry, "title": entry, "line": faults.line(key), "data": data}
 
 
-def _actions(faults: Faults, above: str, commands: Sequence[JSON]) -> dict[str, JSON]:
+def _actions(faults: Problems, above: str, commands: Sequence[JSON]) -> dict[str, JSON]:
     actions: dict[str, JSON] = {}
     for at, command in enumerate(commands):
         key, name = f"{above}.{at}", command["name"]
@@ -66,7 +66,7 @@ def _actions(faults: Faults, above: str, commands: Sequence[JSON]) -> dict[str, 
     return actions
 
 
-def _runnable(faults: Faults, key: str, command: JSON) -> dict[str, JSON]:
+def _runnable(faults: Problems, key: str, command: JSON) -> dict[str, JSON]:
     inputs: list[JSON] = []
     params: dict[str, Param] = {}
     switched: dict[str, JSON] = {}
@@ -88,7 +88,7 @@ def _runnable(faults: Faults, key: str, command: JSON) -> dict[str, JSON]:
     return {"inputs": inputs, "steps": workflow.finish()}
 
 
-def _add_switch(faults: Faults, key: str, given: JSON, name: str, variable: JSON) -> None:
+def _add_switch(faults: Problems, key: str, given: JSON, name: str, variable: JSON) -> None:
     """Note what a switch makes of its variable. Of several defaults the first counts."""
     action = given["action"]
     const, default = ("false", "true") if action == "store_false" else (given.get("const"), None)
@@ -100,7 +100,7 @@ def _add_switch(faults: Faults, key: str, given: JSON, name: str, variable: JSON
     variable["default"] = variable.get("default") or given.get("default", default)
 
 
-def _input(faults: Faults, key: str, given: JSON) -> tuple[JSON, Param]:
+def _input(faults: Problems, key: str, given: JSON) -> tuple[JSON, Param]:
     written = given["name"]
     if not re.fullmatch(r"-[^\W\d]|(--)?[^\W\d][\w-]*", written):
         faults.error(key, f'"{written}" is no name for a param', "write --flag, -f or a word.")
@@ -134,7 +134,7 @@ def _input(faults: Faults, key: str, given: JSON) -> tuple[JSON, Param]:
     return spec, Param(flag, "value", "switch" if kind == "confirm" else "option")
 
 
-def _list_fields(faults: Faults, key: str, given: JSON, item: JSON) -> dict[str, JSON]:
+def _list_fields(faults: Problems, key: str, given: JSON, item: JSON) -> dict[str, JSON]:
     """What turns the input for one word into the input for several."""
     nargs = given.get("nargs", "?")
     if not re.fullmatch(r"[?*+]|[1-9][0-9]{0,3}", nargs) or given.get("action") in _ACTIONS:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from taskp import JSON, ExitCode, Place, TaskpError
+from taskp import JSON, ExitCode, Place, TaskpError, match_name
 from taskp.shell import ends_in_simple_command
-from taskp.validation import match_name
 from taskp.yamlfile import Document, parse_yaml
 from taskp_toolkit import schema
 from taskp_toolkit.arguments import argument_uses
 from taskp_toolkit.curated import read_commands
-from taskp_toolkit.faults import Faults
+from taskp_toolkit.problems import Problems
 
 _META_KEYS = {
     "cmd": ("command",),
@@ -38,7 +37,7 @@ def parse_file(text: str, path: Path) -> JSON:
         message = f"{path.name} must be lines of `key: value`"
         raise TaskpError(message, code=ExitCode.INVALID, place=Place(str(path), 1))
     own = [key for key in tables if match_name(key, schema.Head.__annotations__)]
-    faults = Faults(document)
+    faults = Problems(document)
     head = faults.validate(schema.Head, {key: tables[key] for key in own})
     if faults.has_errors:
         raise TaskpError.of(faults.problems)
@@ -61,7 +60,7 @@ def parse_file(text: str, path: Path) -> JSON:
 
 
 def _app(document: Document, name: str) -> JSON:
-    faults = Faults(document)
+    faults = Problems(document)
     app = faults.validate(schema.App, document.data[name], name) or {}
     meta = app.get("meta", {})
     if not re.fullmatch(r"[^\s:-][^\s:]*", name):
@@ -78,7 +77,7 @@ def _app(document: Document, name: str) -> JSON:
     }
 
 
-def _check_placing(faults: Faults, name: str, written: JSON, app: JSON) -> None:
+def _check_placing(faults: Problems, name: str, written: JSON, app: JSON) -> None:
     """An `exclude` that stands one level too high must not leave its pages open."""
     own = _META_KEYS.get(app.get("type"), ())
     for key in written if isinstance(written, dict) else ():
@@ -94,7 +93,7 @@ def _check_placing(faults: Faults, name: str, written: JSON, app: JSON) -> None:
             faults.warn(f"{name}.{key}", f"{key} has no effect on this app")
 
 
-def _details(faults: Faults, name: str, app: JSON, meta: JSON) -> dict[str, JSON]:
+def _details(faults: Problems, name: str, app: JSON, meta: JSON) -> dict[str, JSON]:
     def needed(value: JSON, key: str) -> JSON:
         if not (value.strip() if isinstance(value, str) else value):
             faults.error(name, f'the {app["type"]} app {name} needs the key "{key}"')

@@ -12,7 +12,7 @@ from taskp import Listing, Place, Problem, Scope, Skill, TaskpError
 from taskp.files import read_bytes
 from taskp_toolkit import NAME
 from taskp_toolkit.levels import App, Level, Toolkit
-from taskp_toolkit.skills import refusal
+from taskp_toolkit.refusal import refusal
 
 FOLDER = ".tasak/plugins/python"
 

@@ -108,7 +108,7 @@ def describe_app(run: Run, step: Step, parts: Parts) -> str:
     if not run.request.dry_run:
         return plain_text(parts)
     skill, arguments = _resolve(run, run.skill, step)
-    planned = run.child(Request(skill=skill, arguments=arguments, dry_run=True)).extra["steps"]
+    planned = run.child(Request(skill=skill, arguments=arguments, dry_run=True)).plan
     return "\n".join(each["text"].rstrip() for each in planned if each["text"])
 
 

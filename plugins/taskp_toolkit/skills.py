@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
-from pathlib import Path
 
 from taskp import (
     JSON,
@@ -14,14 +13,13 @@ from taskp import (
     Listing,
     Place,
     Problem,
-    Scope,
     Skill,
     SkillSource,
-    TaskpError,
     did_you_mean,
 )
 from taskp_toolkit import NAME
 from taskp_toolkit.levels import App, Toolkit
+from taskp_toolkit.refusal import refusal
 
 
 def find_apps(toolkit: Toolkit, name: str | None) -> Iterator[Listing]:
@@ -149,17 +147,3 @@ def _is_found_elsewhere(toolkit: Toolkit, name: str) -> bool:
     workspace = toolkit.workspace
     others = (source for source in workspace.plugins.all(SkillSource) if source.name != NAME)
     return any(found.name == name for source in others for found in source.find(workspace, name))
-
-
-def refusal(
-    name: str, scope: Scope, path: Path, problems: Sequence[Problem], code: int = ExitCode.INVALID
-) -> Listing:
-    """A name that leads only to its problems."""
-
-    def load(running: bool) -> Skill:
-        if code != ExitCode.INVALID:
-            raise TaskpError.of(problems, code)
-        return Skill(ref=name, scope=scope, path=path, mode="", problems=problems)
-
-    error = next(str(problem) for problem in problems if problem.severity == "error")
-    return Listing(name=name, scope=scope, path=path, load=load, error=error)

@@ -20,14 +20,15 @@ from prompt_toolkit.output import create_output
 from taskp import JSON, Workspace
 from taskp_tui.background import Work
 from taskp_tui.canvas import Canvas, Typing, key_bindings
+from taskp_tui.keyboard import LEAVE_SCREEN
 from taskp_tui.notices import Page, Wait
 from taskp_tui.picker import Picker
 from taskp_tui.screen import Screen
-from taskp_tui.session import LEAVE, Session
 from taskp_tui.text import error_lines
 
 if TYPE_CHECKING:
     from taskp_tui.job import Job
+    from taskp_tui.session import Session
 
 T = TypeVar("T")
 FRAME_SECONDS = 0.05
@@ -116,10 +117,10 @@ class App:
         """Whether leaving this screen quits."""
         return screen is self._home
 
-    def quit(self, last_words: str = "") -> None:
+    def quit(self, exit_message: str = "") -> None:
         """End the application."""
         if self._ui.future and not self._ui.future.done():
-            self._ui.exit(result=last_words)
+            self._ui.exit(result=exit_message)
 
     def wait(self, what: str, function: Callable[[], T], then: Callable[[T], object]) -> None:
         """Call `function` in a thread and `then` with its result, or show its error."""
@@ -162,7 +163,7 @@ class App:
         async def keep_mending() -> None:
             while True:
                 await asyncio.sleep(MEND_SECONDS)
-                keyboard.mend()
+                keyboard.repair()
 
         self._away.callback(asyncio.create_task(keep_mending()).cancel)
 
@@ -172,7 +173,7 @@ class App:
 
     def _begin(self) -> None:
         # prompt-toolkit enters the alternate screen anew, in the same write as its first frame.
-        self._ui.output.write_raw(LEAVE)
+        self._ui.output.write_raw(LEAVE_SCREEN)
         # The first key makes prompt-toolkit index its bindings. Let that not be the user's.
         self._ui.key_processor.feed(KeyPress(Keys.Ignore))
 

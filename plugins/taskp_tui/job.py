@@ -22,7 +22,7 @@ from taskp.process import Cancel
 from taskp_tui.background import Work
 from taskp_tui.dialog import Dialog
 from taskp_tui.entries import has_history
-from taskp_tui.lending import Lender
+from taskp_tui.handoff import TerminalHandoff
 from taskp_tui.text import ACCENT, WARNING, error_lines, styled_lines
 from taskp_tui.transcript import Transcript
 
@@ -31,9 +31,10 @@ if TYPE_CHECKING:
 
 
 class Job(Frontend):
-    """Carries out a request, or resumes the run of an `earlier` job. `eager` is the Lender's."""
+    """Runs a request, or resumes the run of an `earlier` job. `eager` goes to TerminalHandoff."""
 
     name = "tui"
+    text_inputs = shared_options = True
     stdin = True
     pty = True
     output_limit = 0
@@ -49,8 +50,8 @@ class Job(Frontend):
         """None when it has ended means that it was refused before it started."""
         self.dialog: Dialog | None = None
         self.cancel = Cancel(app.stopping)
-        self.lender = Lender(app, eager=eager)
-        self.terminal = self.lender.terminal
+        self.handoff = TerminalHandoff(app, eager=eager)
+        self.terminal = self.handoff.terminal
         self._workspace = app.workspace(self._warn)
         self.work = Work(lambda: self._carry_out(request))
         self.work.then(app.refresh)
@@ -81,16 +82,16 @@ class Job(Frontend):
 
     def show(self, event: events.Event) -> None:
         if isinstance(event, events.Output):
-            self.transcript.take(self.lender.pass_on(event))
+            self.transcript.take(self.handoff.pass_on(event))
             return
-        self.lender.notice(event)
+        self.handoff.notice(event)
         self.transcript.take(event)
         if isinstance(event, events.RunStarted) and not event.run.parent:
             self.transcript.attempts.clear()
             self.run = event.run
 
     def _put(self, dialog: Dialog) -> str | None:
-        self.lender.take_back()
+        self.handoff.take_back()
         self.dialog = dialog
         self._app.refresh()
         with self.cancel.on_cancel(dialog.closed.set):
@@ -116,10 +117,10 @@ class Job(Frontend):
         if error and not self.cancel.is_set:
             gap = [()] if self.transcript.pager.end else []
             self.transcript.note([*gap, *error_lines(error, self._workspace.cwd)])
-            if self.lender.came_late and self.can_resume:
+            if self.handoff.came_late and self.can_resume:
                 hint = "It may need the terminal from its start. Press r to give it that."
                 self.transcript.note(styled_lines(hint, ACCENT))
-        self.lender.take_back()
+        self.handoff.take_back()
 
     def _request(self, request: Request) -> AbstractContextManager[tuple[Request, Workspace]]:
         if self.run is None:

@@ -3,7 +3,7 @@
 To hide a password, a program reads the modes, turns echo off and sets them. Only the setting stops
 it until it has the terminal, so what it sets, and later restores, is made from the TUI's modes.
 From the usual raw modes, neither Enter nor Ctrl-C would work at its prompt. So the TUI's modes
-differ from the shell's as little as they can, and in ways that `mend` can recognise and undo.
+differ from the shell's as little as they can, and in ways that `repair` can recognise and undo.
 """
 
 from __future__ import annotations
@@ -16,6 +16,8 @@ from contextlib import suppress
 from typing import Any
 
 STDIN = 0
+ENTER_SCREEN, LEAVE_SCREEN = "\x1b[?1049h", "\x1b[?1049l"
+"""Switch to the alternate screen, and back."""
 _LOCAL, _CHARACTERS = 3, 6
 _SPECIAL_KEYS = [
     getattr(termios, f"V{name}")
@@ -54,7 +56,7 @@ class Keyboard:
         """Go back to the shell's modes."""
         _write(STDIN, self._shell)
 
-    def mend(self) -> None:
+    def repair(self) -> None:
         """If a step has set modes that it made from ours, make them from the shell's instead.
 
         Call it often. It acts on the second sight, because `stty` checks what it has set.

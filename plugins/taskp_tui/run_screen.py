@@ -79,7 +79,7 @@ class RunScreen(Screen):
             "s-tab": lambda: self._jump(-1),
         }
         if not job.is_over:
-            return {**keys, "c-c": job.interrupt, "t": job.lender.insist}
+            return {**keys, "c-c": job.interrupt, "t": job.handoff.force}
         # One Ctrl-C too many must not take the cancelled run's output away.
         quitting = ("escape", "q") if job.cancel.is_set else ("escape", "q", "c-c")
         return {
@@ -186,7 +186,7 @@ class RunScreen(Screen):
         self._equivalent()  # A resumed run's request no longer holds the inputs.
         self._follow()
         earlier = self._job
-        eager = earlier.lender.eager or earlier.lender.came_late
+        eager = earlier.handoff.eager or earlier.handoff.came_late
         self._job = self._app.job = Job(self._app, self._request, earlier, eager=eager)
 
 

@@ -13,7 +13,7 @@ from taskp.cli import say, write_out
 from taskp.process import Cancel
 from taskp_tui.background import Work
 from taskp_tui.entries import list_entries
-from taskp_tui.keyboard import STDIN, Keyboard
+from taskp_tui.keyboard import ENTER_SCREEN, LEAVE_SCREEN, STDIN, Keyboard
 from taskp_tui.picker_view import PLACEHOLDER, PickerView
 from taskp_tui.text import ACCENT, BAD, BOLD, DIM, clip
 
@@ -22,7 +22,6 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 LISTING_SECONDS = 0.05
 """How long the first frame waits for the skills; with a warm cache they come sooner."""
 
-_ENTER, LEAVE = "\x1b[?1049h", "\x1b[?1049l"
 _RESET = "\x1b[0m\x1b[?25h\x1b[?7h\x1b[?2004l"  # Style, cursor, wrapping and paste.
 
 
@@ -41,7 +40,7 @@ class Session:
 
     def run(self, options: Mapping[str, JSON]) -> None:
         """Show the TUI until it ends. If a signal ended it, end the process by that signal."""
-        last_words = ""
+        exit_message = ""
         # A keystroke must not queue behind a thread that is taking in a flood of output.
         sys.setswitchinterval(0.001)
         with ExitStack() as stack:
@@ -57,15 +56,15 @@ class Session:
             from taskp_tui.app import App
 
             try:
-                last_words = asyncio.run(App(self, options).run())
+                exit_message = asyncio.run(App(self, options).run())
             except (EOFError, OSError):
                 if os.isatty(STDIN):
                     raise
                 self._signalled(signal.SIGHUP)
         for warning in self.workspace.warnings:
             self._outer.warn(warning)
-        if last_words:
-            say(last_words, "dim")
+        if exit_message:
+            say(exit_message, "dim")
         if ending := self.stopping.signal:
             signal.signal(ending, signal.SIG_DFL)
             signal.raise_signal(ending)
@@ -77,7 +76,7 @@ class Session:
         if self.listing.wait(LISTING_SECONDS):
             view.offer(self.listing.result())
         self._has_drawn = True
-        write_out(f"{_ENTER}\x1b[2J{self._frame(view)}\x1b[1;3H".encode(errors="replace"))
+        write_out(f"{ENTER_SCREEN}\x1b[2J{self._frame(view)}\x1b[1;3H".encode(errors="replace"))
 
     def _frame(self, view: PickerView) -> str:
         columns, lines = os.get_terminal_size(STDOUT)
@@ -94,7 +93,7 @@ class Session:
     def _tidy_after_error(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind and self._has_drawn:
             with suppress(TaskpError):
-                write_out(f"{LEAVE}{_RESET}".encode())
+                write_out(f"{LEAVE_SCREEN}{_RESET}".encode())
 
     def _signalled(self, number: int, _: object = None) -> None:
         if not self.stopping.is_set:

@@ -8,6 +8,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from taskp.cli.console import (
+    STDERR,
+    STDOUT,
     duration,
     harmless,
     paint,
@@ -16,26 +18,24 @@ from taskp.cli.console import (
     say,
     show,
     table,
+    write_error,
     write_out,
 )
-from taskp.references import lazy
+from taskp.plugin.lazy import lazy, lazy_attributes
 
 if TYPE_CHECKING:
-    from taskp.cli.completion import complete_skill
     from taskp.cli.launch import console_run, run_in_console
-    from taskp.cli.markdown_stream import markdown_lines, settled_length
-    from taskp.cli.run import refusal_json
-    from taskp.cli.run_line import given_inputs
-else:
-    complete_skill = lazy("taskp.cli.completion:complete_skill")
-    console_run = lazy("taskp.cli.launch:console_run")
-    run_in_console = lazy("taskp.cli.launch:run_in_console")
-    markdown_lines = lazy("taskp.cli.markdown_stream:markdown_lines")
-    settled_length = lazy("taskp.cli.markdown_stream:settled_length")
-    refusal_json = lazy("taskp.cli.run:refusal_json")
-    given_inputs = lazy("taskp.cli.run_line:given_inputs")
+    from taskp.cli.markdown import markdown_lines, settled_length
+    from taskp.cli.reporter import ConsoleFrontend, View
+    from taskp.cli.run_parser import given_inputs
+    from taskp.cli.suggestions import complete_skill
+    from taskp.engine.result import refusal_json
 
 __all__ = [
+    "STDERR",
+    "STDOUT",
+    "ConsoleFrontend",
+    "View",
     "complete_skill",
     "console_run",
     "duration",
@@ -51,5 +51,21 @@ __all__ = [
     "settled_length",
     "show",
     "table",
+    "write_error",
     "write_out",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_attributes(
+        globals(),
+        {
+            "taskp.cli.launch": ["console_run", "run_in_console"],
+            "taskp.cli.reporter": ["ConsoleFrontend", "View"],
+            "taskp.cli.run_parser": ["given_inputs"],
+            "taskp.engine.result": ["refusal_json"],
+        },
+    )
+    # Commands import these at the top, and most never call them.
+    complete_skill = lazy("taskp.cli.suggestions:complete_skill")
+    markdown_lines = lazy("taskp.cli.markdown:markdown_lines")
+    settled_length = lazy("taskp.cli.markdown:settled_length")

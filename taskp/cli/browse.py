@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import click
 
-from taskp.catalog import all_listings, find_action, find_skill, list_skills
 from taskp.cli import complete_skill
+from taskp.cli.command_table import find_command
 from taskp.cli.console import harmless, print_json, say, show, table
-from taskp.cli.main import find_command
 from taskp.errors import TaskpError
-from taskp.offers import SkillSource
-from taskp.skill import Listing
-from taskp.workspace import Workspace
+from taskp.plugin.types import SkillSource
+from taskp.project.workspace import Workspace
+from taskp.skills.discovery import all_listings, find_action, find_skill, list_skills
+from taskp.skills.model import Listing
 
 NO_SKILLS = "No skills here. `taskp init NAME` makes one."
 
@@ -30,7 +30,7 @@ def list_(workspace: Workspace, only_global: bool, only_local: bool, json: bool)
         if only_global == only_local or (listing.scope.kind == "global") == only_global:
             winners.setdefault(listing.name, listing)
     if json:
-        from taskp.cli.skill_text import listing_json
+        from taskp.cli.skill_help import listing_json
 
         print_json([listing_json(listing) for listing in winners.values()])
     elif winners:
@@ -46,8 +46,8 @@ def list_(workspace: Workspace, only_global: bool, only_local: bool, json: bool)
 @click.pass_obj
 def show_(workspace: Workspace, skill: str, actions: Sequence[str], json: bool) -> None:
     """Describe a skill or action: its inputs, its steps and where it comes from."""
-    from taskp.cli.skill_text import describe_skill, skill_json
-    from taskp.planning import inspect_skill
+    from taskp.cli.skill_help import describe_skill, skill_json
+    from taskp.skills.planner import inspect_skill
 
     found = find_action(find_skill(workspace, skill, exploring=True), actions)
     steps, problems = ((), found.problems) if found.actions else inspect_skill(workspace, found)

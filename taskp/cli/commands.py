@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
 
-from taskp.cli.main import CORE_COMMANDS, find_command
-from taskp.offers import Command
-from taskp.references import load
-from taskp.workspace import Workspace
+from taskp.cli.command_table import all_commands, find_command
+from taskp.cli.console import show
+from taskp.plugin.lazy import load
+from taskp.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
-
-
-def all_commands(workspace: Workspace) -> Mapping[str, Command]:
-    """Every subcommand, in the order of their names."""
-    offered = {command.name: command for command in workspace.plugins.all(Command)}
-    return dict(sorted((offered | CORE_COMMANDS).items()))
 
 
 class Root(click.Group):
@@ -43,14 +37,14 @@ class Root(click.Group):
             formatter.write_dl([(name, c.help) for name, c in all_commands(ctx.obj).items()])
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-        from taskp.cli.completion import complete_commands
+        from taskp.cli.suggestions import complete_commands
 
         flags = click.Command.shell_complete(self, ctx, incomplete)
         return [*complete_commands(ctx, incomplete), *flags]
 
 
 class RunCommand(click.Command):
-    """Keeps its words as they are, for `run_words`."""
+    """Gives `taskp run` its help and completion. `run_words` does the running, without click."""
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         from taskp.cli.flags import own_flags
@@ -69,7 +63,7 @@ class RunCommand(click.Command):
         return args
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-        from taskp.cli.completion import complete_run
+        from taskp.cli.suggestions import complete_run
 
         return complete_run(ctx, incomplete)
 
@@ -101,15 +95,8 @@ def run(ctx: click.Context) -> int:
 
     Each of the skill's inputs is a flag too; `taskp run SKILL --help` lists them.
     """
-    from taskp.cli.run import run_words
-
-    return run_words(ctx.obj, ctx.args, shorthand=False)
-
-
-def run_help(workspace: Workspace) -> str:
-    """What `taskp run --help` prints."""
-    parent = click.Context(root, info_name="taskp", obj=workspace, **root.context_settings)
-    return click.Context(run, parent, "run").get_help()
+    show(ctx.get_help())
+    return 0
 
 
 def invoke(workspace: Workspace, words: Sequence[str]) -> int:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from taskp.offers import InputType, RunOption
-from taskp.skill import Input
-from taskp.workspace import Workspace
+from taskp.plugin.types import InputType, RunOption
+from taskp.project.workspace import Workspace
+from taskp.skills.model import Input
 
 
 class Flag(NamedTuple):

@@ -9,14 +9,15 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from taskp.cli.console import harmless, print_json, report, write_out
-from taskp.cli.main import end_by_signal
 from taskp.cli.reporter import ConsoleFrontend
+from taskp.cli.signals import end_by_signal
+from taskp.engine.lifecycle import execute
+from taskp.engine.request import Request
+from taskp.engine.result import Result
+from taskp.engine.step_context import ReaderLeftError
 from taskp.errors import TaskpError
-from taskp.lifecycle import execute
-from taskp.plan import Request, Result
 from taskp.process import Cancel
-from taskp.sequence import ReaderLeftError
-from taskp.workspace import Workspace
+from taskp.project.workspace import Workspace
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 

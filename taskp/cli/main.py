@@ -9,36 +9,11 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from taskp.cli.command_table import COMPLETION_VARIABLE, find_command
 from taskp.cli.console import report, say
+from taskp.cli.signals import end_by_signal
 from taskp.errors import ExitCode, TaskpError, describe_error
-from taskp.offers import Command
-from taskp.references import lazy
-from taskp.workspace import Workspace
-
-COMPLETION_VARIABLE = "_TASKP_COMPLETE"
-CORE_COMMANDS = {
-    name: Command(name=name, help=help, command=lazy(f"taskp.cli.{target}"))
-    for name, help, target in [
-        ("run", "Run a skill.", "commands:run"),
-        ("list", "List the skills.", "browse:list_"),
-        ("show", "Describe a skill or action.", "browse:show_"),
-        ("plugins", "Show the plugins.", "plugins:plugins"),
-        ("trust", "Trust this project's settings.", "trust:trust"),
-        ("completion", "Print the script for shell completion.", "completion:completion"),
-    ]
-}
-
-
-def find_command(workspace: Workspace, name: str) -> Command | None:
-    """The subcommand of that name: the core's, or a plugin's."""
-    return CORE_COMMANDS.get(name) or workspace.plugins.find(Command, name)
-
-
-def end_by_signal(number: int, *, whole_group: bool = False) -> NoReturn:
-    """Die of a signal, so that a calling shell's loop stops too."""
-    signal.signal(number, signal.SIG_DFL)
-    os.kill(0 if whole_group else os.getpid(), number)
-    sys.exit(128 + number)
+from taskp.project.workspace import Workspace
 
 
 def main() -> NoReturn:
@@ -74,6 +49,7 @@ def _dispatch(workspace: Workspace, words: Sequence[str], completing: bool) -> i
         from taskp.cli.completion import answer_shell
 
         return answer_shell(workspace)
+    words = words[1:] if words and words[0] == "--" else words
     first = words[0] if words else "-"
     command = None if first.startswith("-") else find_command(workspace, first)
     if command and (shortcut := command.shortcuts.get(tuple(words[1:]))):
@@ -81,7 +57,10 @@ def _dispatch(workspace: Workspace, words: Sequence[str], completing: bool) -> i
     if first == "run" or not (command or first.startswith("-")):
         from taskp.cli.run import run_words
 
-        return run_words(workspace, words[first == "run" :], shorthand=first != "run")
+        outcome = run_words(workspace, words[first == "run" :], shorthand=first != "run")
+        if isinstance(outcome, int):
+            return outcome
+        words = outcome
     from taskp.cli.commands import invoke
 
     return invoke(workspace, words)

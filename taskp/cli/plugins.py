@@ -9,10 +9,10 @@ import click
 from taskp import hookspecs
 from taskp.cli.console import print_json, say, show, table
 from taskp.errors import ExitCode
-from taskp.offers import Offer
+from taskp.plugin.manager import Plugin, Registry
+from taskp.plugin.types import Offer
+from taskp.project.workspace import Workspace
 from taskp.records import JSON
-from taskp.registry import Plugin, Registry
-from taskp.workspace import Workspace
 
 
 @click.command("plugins")
@@ -39,7 +39,7 @@ def plugins(workspace: Workspace, check: bool, json: bool) -> int:
         hooks = [hook for hook in _hooks(registry, plugin) if hook not in registrations]
         faults = [plugin.error] if plugin.error else []
         if check and plugin.state == "active":
-            from taskp.cli.plugin_faults import plugin_faults
+            from taskp.cli.plugin_checks import plugin_faults
 
             faults += plugin_faults(workspace, plugin, own, specs)
         entries.append(
@@ -68,9 +68,9 @@ def _offers(registry: Registry, hook: str) -> list[tuple[str, Offer]]:
         return list(registry.offers(hook))
     # A plugin's own hook may yield anything, which is no fault of those who implement it.
     found: list[tuple[str, Offer]] = []
-    for name, call in registry.implementations(hook):
-        with suppress(Exception):
-            found += [(name, item) for item in call() if getattr(item, "hook", None) == hook]
+    for name, items in registry.call(hook, lambda *_: None):
+        with suppress(TypeError):
+            found += [(name, item) for item in items if getattr(item, "hook", None) == hook]
     return found
 
 

@@ -5,34 +5,53 @@ from __future__ import annotations
 import os
 import signal
 from collections.abc import Callable
-from contextlib import nullcontext
-from typing import TYPE_CHECKING, TypeVar
+from contextlib import AbstractContextManager, ExitStack
+from threading import Lock
+from typing import Protocol, TypeVar
 
 from taskp import events
 from taskp.cli.console import STDERR, STDOUT, duration, say, write_error, write_out
+from taskp.engine.context import Run
+from taskp.engine.result import StepResult
 from taskp.errors import TaskpError
 from taskp.frontend import OUTPUT_LIMIT, Approval, Frontend, Question
-from taskp.plan import StepResult
+from taskp.plugin.types import ConsoleView
 from taskp.process import Cancel, Terminal
-from taskp.running import Run
-
-if TYPE_CHECKING:
-    from taskp.cli.model_view import ModelView
 
 T = TypeVar("T")
 STDIN = 0
+
+
+class View(Protocol):
+    """What a `ConsoleView` opens."""
+
+    def show(self, event: events.Event) -> bool:
+        """Draw an event. Return False, with the screen left clear, to have the console draw it."""
+
+    def paused(self) -> AbstractContextManager[None]:
+        """Keep the screen clear while the console asks a question."""
+
+    def close(self) -> None:
+        """Finish what is on the screen."""
 
 
 class ConsoleFrontend(Frontend):
     """Asks on the terminal if there is one, and reports progress."""
 
     name = "cli"
+    has_shell = text_inputs = True
     stdin = True
 
     def __init__(
         self, cancel: Cancel, *, json: bool, no_input: bool, verbose: bool, quiet: bool
     ) -> None:
-        self._cancel, self._json, self._verbose, self._quiet = cancel, json, verbose, quiet
+        self._cancel = cancel
+        self.json = json
+        """`--json`: stdout is reserved for the result."""
+        self.verbose = verbose
+        """`--verbose`: show details."""
+        self.quiet = quiet
+        """`--quiet`: show no progress."""
         self.interactive = not no_input and os.isatty(STDIN) and os.isatty(STDERR)
         self.pty = not json and os.isatty(STDOUT)
         self.terminal = Terminal.open(eager=os.isatty(STDOUT))
@@ -40,7 +59,8 @@ class ConsoleFrontend(Frontend):
         self.output_limit = OUTPUT_LIMIT if json else 0
         self._line_is_open = False
         self._hints: list[str] = []
-        self._model_view: ModelView | None = None
+        self._views: dict[str, View] = {}
+        self._opening = Lock()
 
     def ask(self, question: Question) -> str | None:
         if not self.interactive:
@@ -57,10 +77,12 @@ class ConsoleFrontend(Frontend):
         return self._prompt(lambda: approve(approval, self._cancel))
 
     def show(self, event: events.Event) -> None:
-        if self._model_view and self._model_view.show(event):
+        if (module := type(event).__module__) != events.__name__:
+            self._open_view(event.run, module)
+        if any(view.show(event) for view in list(self._views.values())):
             return
         match event:
-            case events.Output(stream="stdout") if not self._json:
+            case events.Output(stream="stdout") if not self.json:
                 write_out(event.data)
                 self._line_is_open = self.pty and not event.data.endswith(b"\n")
             case events.Output(stream="stderr"):
@@ -74,21 +96,14 @@ class ConsoleFrontend(Frontend):
                 self.line(f"warning: {text}", "yellow")
             case events.Notice(run, text, "hint") if not run.parent:
                 self._hints.append(text)
-            case events.Notice(run, text, level) if level == "info" or self._verbose:
+            case events.Notice(run, text, level) if level == "info" or self.verbose:
                 self._progress(run, text, "dim")
-            case events.RunStarted(run) if self._verbose:
+            case events.RunStarted(run) if self.verbose:
                 self._progress(run, f"{run.skill.ref}: {run.skill.path}, run {run.id}", "dim")
             case events.RunFinished(run, result) if result.ok:
                 self._progress(run, f"✓ {result.skill} ({duration(result.duration_ms)})", "green")
             case events.RunFinished():
                 self._end_line()
-            case _ if type(event).__module__ == "taskp.model_events" and not self._model_view:
-                from taskp.cli.model_view import ModelView
-
-                self._model_view = ModelView(
-                    self, json=self._json, verbose=self._verbose, quiet=self._quiet
-                )
-                self._model_view.show(event)
 
     def line(self, text: str, style: str | None = None) -> None:
         """Print a line on stderr, after ending one that a step left open."""
@@ -102,12 +117,21 @@ class ConsoleFrontend(Frontend):
 
     def close(self) -> None:
         """Leave the screen as a shell expects it."""
-        if self._model_view:
-            self._model_view.pause()
+        for view in self._views.values():
+            view.close()
+
+    def _open_view(self, run: Run, module: str) -> None:
+        with self._opening:
+            if module not in self._views and (
+                offer := run.workspace.plugins.find(ConsoleView, module)
+            ):
+                self._views[module] = offer.open(self)
 
     def _prompt(self, prompt: Callable[[], T]) -> T:
         try:
-            with self._model_view.paused() if self._model_view else nullcontext():
+            with ExitStack() as stack:
+                for view in list(self._views.values()):
+                    stack.enter_context(view.paused())
                 self._end_line()
                 return prompt()
         except (KeyboardInterrupt, EOFError):
@@ -121,16 +145,16 @@ class ConsoleFrontend(Frontend):
             write_error(b"\n")
 
     def _progress(self, run: Run, text: str, style: str) -> None:
-        if not self._quiet:
+        if not self.quiet:
             self.line("  " * len(run.lineage.skills) + text, style)
 
     def _step_started(self, event: events.StepStarted) -> None:
         run, step = event.run, event.run.steps[event.step]
-        if len(run.steps) > 1 or self._verbose:
+        if len(run.steps) > 1 or self.verbose:
             again = f" (attempt {event.attempt})" if event.attempt > 1 else ""
             self._progress(run, f"[{event.step + 1}/{len(run.steps)}] {step.title}{again}", "bold")
-        if self._verbose:
-            from taskp.preview import describe_step, render_step
+        if self.verbose:
+            from taskp.engine.rendering import describe_step, render_step
 
             self._progress(
                 run, describe_step(run, step, render_step(run, step) or []).rstrip(), "dim"
@@ -143,5 +167,5 @@ class ConsoleFrontend(Frontend):
             )
         elif result.error and result.status == "failed" and run.request.force:
             self.line(f"{result.error.message}; going on", "red")
-        elif self._verbose:
+        elif self.verbose:
             self._progress(run, f"{result.status} in {duration(result.duration_ms)}", "dim")

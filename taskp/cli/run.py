@@ -5,31 +5,34 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from taskp.answers import MissingInputError
 from taskp.cli.console import STDOUT, print_json, say, show
 from taskp.cli.flags import input_flag
-from taskp.cli.run_line import RunLine, parse_line
+from taskp.cli.run_parser import RunLine, parse_line
+from taskp.engine.result import refusal_json
 from taskp.errors import ExitCode, TaskpError, did_you_mean
-from taskp.offers import Command, RunOption
-from taskp.planning import plan_skill
-from taskp.records import JSON
-from taskp.workspace import Workspace
+from taskp.plugin.types import Command, RunOption
+from taskp.project.workspace import Workspace
+from taskp.skills.inputs import MissingInputError
+from taskp.skills.planner import plan_skill
 
 _LOOKING_FLAGS = {"dry_run", "quiet", "verbose"}
 
 
-def run_words(workspace: Workspace, words: Sequence[str], *, shorthand: bool) -> int:
-    """Carry out the words after `taskp run`, or after `taskp` alone if `shorthand`."""
+def run_words(workspace: Workspace, words: Sequence[str], *, shorthand: bool) -> int | list[str]:
+    """Run the words after `taskp run`, or after `taskp` alone if `shorthand`.
+
+    Returns the exit code, or the words of another command that they turn out to mean.
+    """
     line = RunLine()
     try:
         parse_line(workspace, words, line)
         return _dispatch(workspace, line, shorthand)
     except TaskpError as error:
         if shorthand and line.name and not line.skill and error.code == ExitCode.NOT_FOUND:
-            from taskp.cli.commands import all_commands, invoke
+            from taskp.cli.command_table import all_commands
 
             if line.name == "help":
-                return invoke(workspace, [*words[1:], "--help"])
+                return [*words[1:], "--help"]
             if near := did_you_mean(line.name, all_commands(workspace)):
                 error.problems = [
                     p._replace(hint=f"{p.hint} Or, as a command, {near}") for p in error.problems
@@ -38,19 +41,19 @@ def run_words(workspace: Workspace, words: Sequence[str], *, shorthand: bool) ->
             ref, mode = (line.skill.ref, line.skill.mode) if line.skill else (line.name, None)
             print_json(refusal_json(ref, mode, error.message))
         elif isinstance(error, MissingInputError) and line.skill:
-            from taskp.cli.skill_text import describe_skill
+            from taskp.cli.skill_help import describe_skill
 
             say(describe_skill(workspace, line.skill) + "\n")
         raise
 
 
-def _dispatch(workspace: Workspace, line: RunLine, shorthand: bool) -> int:
+def _dispatch(workspace: Workspace, line: RunLine, shorthand: bool) -> int | list[str]:
     flags, skill = line.flags, line.skill
     if skill is None:
         return _without_skill(workspace, line)
     if flags.get("help") or skill.actions:
-        from taskp.catalog import raise_errors, runnable
-        from taskp.cli.skill_text import describe_skill, skill_json
+        from taskp.cli.skill_help import describe_skill, skill_json
+        from taskp.skills.discovery import raise_errors, runnable
 
         raise_errors(skill)
         if not skill.actions:
@@ -80,31 +83,13 @@ def _dispatch(workspace: Workspace, line: RunLine, shorthand: bool) -> int:
     return run_in_console(workspace, request, **console)
 
 
-def _without_skill(workspace: Workspace, line: RunLine) -> int:
-    from taskp.cli.commands import invoke, run_help
+def _without_skill(workspace: Workspace, line: RunLine) -> list[str]:
 
     if line.flags.get("help"):
-        show(run_help(workspace))
-        return 0
+        return ["run", "--help"]
     if os.isatty(0) and os.isatty(STDOUT) and not line.flags:
         for command in workspace.plugins.all(Command):
             if command.picks_skill:
-                return invoke(workspace, [command.name])
+                return [command.name]
     hint = "`taskp list` shows the skills here."
     raise TaskpError("name the skill to run", code=ExitCode.NOT_FOUND, hint=hint)
-
-
-def refusal_json(ref: str | None, mode: str | None, message: str) -> JSON:
-    """The `--json` object of a run that never started."""
-    return {
-        "session_id": None,
-        "run_id": None,
-        "skill": ref,
-        "mode": mode,
-        "status": "failed",
-        "duration_ms": 0,
-        "steps": [],
-        "output": "",
-        "output_truncated": False,
-        "error": message,
-    }

@@ -5,8 +5,14 @@ from __future__ import annotations
 import click
 
 from taskp.cli.console import harmless, say, show
-from taskp.trust import describe_claims, grant_trust, is_trusted, project_claims, revoke_trust
-from taskp.workspace import Workspace
+from taskp.project.trust import (
+    describe_claims,
+    grant_trust,
+    is_trusted,
+    project_claims,
+    revoke_trust,
+)
+from taskp.project.workspace import Workspace
 
 
 @click.command("trust")

@@ -8,6 +8,6 @@ from __future__ import annotations
 from taskp.process.cancel import Cancel
 from taskp.process.runner import Exit, run_process
 from taskp.process.streams import Streams
-from taskp.process.terminal import Terminal
+from taskp.process.tty.terminal import Terminal
 
 __all__ = ["Cancel", "Exit", "Streams", "Terminal", "run_process"]

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 
@@ -45,7 +46,17 @@ def members(groups: set[int]) -> list[Process]:
     return [each for each in _live_processes() if each.group in present] if present else []
 
 
-def offshoots(groups: set[int]) -> set[int]:
+def is_orphaned(group: int) -> bool:
+    """Whether no shell controls `group`: no member has a parent in another group of our session."""
+    session = os.getsid(0)
+    for each in members({group}):
+        with suppress(OSError):
+            if os.getsid(each.parent) == session and os.getpgid(each.parent) != group:
+                return False
+    return group != session
+
+
+def descendant_groups(groups: set[int]) -> set[int]:
     """The other groups that descendants of `groups` have made, as `timeout` and taskp do."""
     children: dict[int, list[Process]] = {}
     family = []

@@ -18,15 +18,15 @@ from taskp.process.pump import Pump
 from taskp.process.shutdown import Shutdown
 from taskp.process.spawn import spawn
 from taskp.process.streams import Streams
-from taskp.process.terminal import open_tty
 from taskp.process.threads import in_background
+from taskp.process.tty.terminal import open_tty
 
 if TYPE_CHECKING:
-    from taskp.process.loan import Loan
-    from taskp.process.screen import Screen
+    from taskp.process.tty.job_control import JobControl
+    from taskp.process.tty.pty import Pty
 
 # The end of a process and a cancellation wake us at once. These pace what sends no word.
-_TEND_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 _SWEEP_SECONDS = 0.02
 # How long a sink has, after a timeout or cancellation, to take the last output.
 _SINK_SECONDS = 1.0
@@ -54,6 +54,7 @@ def run_process(
     cancel: Cancel,
     timeout_ms: int | None = None,
     pass_fds: Sequence[int] = (),
+    preexec: Sequence[Callable[[], None]] = (),
     on_start: Callable[[int], None] | None = None,
 ) -> Exit:
     """Run `argv` in a process group of its own, whose id `on_start` gets, and wait for it.
@@ -66,7 +67,7 @@ def run_process(
         return Exit(128 + cancel.signal, cancelled=True)
     with ExitStack() as resources:
         job = _Job(streams, cancel, resources)
-        job.start(argv, cwd, env, pass_fds)
+        job.start(argv, cwd, env, pass_fds, preexec)
         return job.supervise(timeout_ms, on_start)
 
 
@@ -81,10 +82,10 @@ class _Job:
         self._cancel = cancel
         self._resources = resources
         self._clock = streams.terminal.clock if streams.terminal else time.monotonic
-        self._news = Inbox()  # The signals that stop the process.
+        self._inbox = Inbox()  # The signals that stop the process.
         self._tty: int | None = None
-        self._screen: Screen | None = None
-        self._loan: Loan | None = None
+        self._pty: Pty | None = None
+        self._control: JobControl | None = None
         self._shutdown: Shutdown | None = None
         self._deadline = float("inf")
         self._error: BaseException | None = None
@@ -94,7 +95,12 @@ class _Job:
         self._drained = False
 
     def start(
-        self, argv: Sequence[str], cwd: str, env: Mapping[str, str], pass_fds: Sequence[int]
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        pass_fds: Sequence[int],
+        preexec: Sequence[Callable[[], None]],
     ) -> None:
         if self._streams.terminal and (tty := open_tty()) is not None:
             self._tty = tty
@@ -110,12 +116,13 @@ class _Job:
             except OSError as error:
                 raise TaskpError(f'cannot run "{argv[0]}": {error.strerror}') from error
             if self._streams.terminal and self._tty is not None:
-                from taskp.process.loan import Loan
+                from taskp.process.tty.job_control import JobControl
 
-                self._loan = Loan(
-                    self._streams.terminal, self._tty, self._screen, self._on_interrupt
+                self._control = JobControl(
+                    self._streams.terminal, self._tty, self._pty, self._on_interrupt
                 )
-                on_failure.callback(self._loan.close, restore_modes=False)
+                on_failure.callback(self._control.close, restore_modes=False)
+            take_terminal = self._control.reserve() if self._control else None
             self._process = spawn(
                 argv,
                 cwd=cwd,
@@ -123,12 +130,12 @@ class _Job:
                 stdio=stdio,
                 pass_fds=pass_fds,
                 keep_terminal=self._tty is not None,
-                prepare=self._loan.reserve() if self._loan else None,
+                preexec=[take_terminal, *preexec] if take_terminal else preexec,
             )
             on_failure.pop_all()
         self._group = self._process.pid
-        if self._loan:
-            self._loan.begin(self._group)
+        if self._control:
+            self._control.begin(self._group)
         in_background(lambda: self._copy_output(ended))
         in_background(self._await_exit)
 
@@ -136,8 +143,8 @@ class _Job:
         if timeout_ms is not None:
             self._deadline = self._clock() + timeout_ms / 1000
         try:
-            with self._cancel.on_cancel(self._news.wake):
-                self._see_through(on_start)
+            with self._cancel.on_cancel(self._inbox.wake):
+                self._wait(on_start)
             self._drain()
         finally:
             self._pump.abandon()
@@ -152,10 +159,10 @@ class _Job:
     def _connect(self, theirs: ExitStack) -> tuple[int | None, int, int | None]:
         """Give our ends of the streams to the pump, and return the process's."""
 
-        def output(sink: Callable[[bytes], None], screen: Screen | None = None) -> int:
-            reader, writer = (screen.reader, screen.writer) if screen else os.pipe()
+        def output(sink: Callable[[bytes], None], pty: Pty | None = None) -> int:
+            reader, writer = (pty.reader, pty.writer) if pty else os.pipe()
             theirs.callback(os.close, writer)
-            self._pump.read_from(reader, lambda data: self._deliver(sink, data, screen))
+            self._pump.read_from(reader, lambda data: self._deliver(sink, data, pty))
             return writer
 
         streams = self._streams
@@ -165,21 +172,21 @@ class _Job:
             theirs.callback(os.close, stdin)
             self._pump.write_to(feed, streams.stdin)
         if streams.pty:
-            from taskp.process.screen import Screen
+            from taskp.process.tty.pty import Pty
 
-            self._screen = Screen(self._tty)
-            self._resources.callback(self._screen.close)
-        stdout = output(streams.stdout, self._screen)
+            self._pty = Pty(self._tty)
+            self._resources.callback(self._pty.close)
+        stdout = output(streams.stdout, self._pty)
         if streams.stderr == streams.stdout and not streams.pty:
             return stdin, stdout, stdout
         return stdin, stdout, None if streams.stderr is None else output(streams.stderr)
 
-    def _see_through(self, on_start: Callable[[int], None] | None) -> None:
+    def _wait(self, on_start: Callable[[int], None] | None) -> None:
         """Return when the process has ended; if it was told to, when its whole group has."""
         try:
             try:
-                if self._loan:
-                    self._loan.tend()
+                if self._control:
+                    self._control.poll()
                 if on_start:
                     on_start(self._group)
                 self._wait_for_end()
@@ -194,31 +201,31 @@ class _Job:
             raise
         finally:
             os.close(self._announce_end)
-            if self._loan:
-                self._loan.close(restore_modes=self._code != 0 or self._shutdown is not None)
+            if self._control:
+                self._control.close(restore_modes=self._code != 0 or self._shutdown is not None)
 
     def _wait_for_end(self) -> None:
-        while self._code is None and not (self._shutdown and self._shutdown.is_hopeless):
-            left = _TEND_SECONDS if self._shutdown else self._deadline - self._clock()
-            self._attend(min(left, _TEND_SECONDS))
-        if self._loan and not self._shutdown:
-            self._loan.ended(self._process.returncode)
-            self._loan.take_back()  # This may bring a Ctrl-C to light.
+        while self._code is None and not (self._shutdown and self._shutdown.kill_timed_out):
+            left = _POLL_SECONDS if self._shutdown else self._deadline - self._clock()
+            self._poll(min(left, _POLL_SECONDS))
+        if self._control and not self._shutdown:
+            self._control.ended(self._process.returncode)
+            self._control.take_back()  # This may bring a Ctrl-C to light.
         self._stop_if_asked()
-        while self._shutdown and not self._shutdown.is_hopeless:
-            if self._shutdown.sweep(spare=self._loan.sentinel.pid if self._loan else None):
+        while self._shutdown and not self._shutdown.kill_timed_out:
+            if self._shutdown.sweep(spare=self._control.sentinel.pid if self._control else None):
                 break
-            self._attend(_SWEEP_SECONDS)
+            self._poll(_SWEEP_SECONDS)
 
-    def _attend(self, seconds: float) -> None:
-        stopped_by = self._news.get(seconds)
+    def _poll(self, seconds: float) -> None:
+        stopped_by = self._inbox.get(seconds)
         if self._code is not None and not self._shutdown:
             return
-        if self._loan:
+        if self._control:
             if stopped_by:
-                self._loan.stopped(stopped_by)
-            self._stop_if_asked()  # First, since tending may stop our whole job.
-            self._loan.tend()
+                self._control.stopped(stopped_by)
+            self._stop_if_asked()  # First, since polling may stop our whole job.
+            self._control.poll()
         self._stop_if_asked()
         if self._shutdown:
             self._shutdown.enforce(now=self._cancel.is_forced)
@@ -234,8 +241,8 @@ class _Job:
         if self._shutdown:
             return
         with ExitStack() as stack:
-            if self._loan:
-                stack.enter_context(self._loan.ending())
+            if self._control:
+                stack.enter_context(self._control.ending())
             if not self._shutdown:  # Or Ctrl-C got there first.
                 self._shutdown = Shutdown(self._group, number, self._clock)
                 ask_to_stop(self._group, number)
@@ -250,7 +257,7 @@ class _Job:
         patience = _SINK_SECONDS
         while not self._drained and patience > 0:
             began = self._clock()
-            self._news.get(_TEND_SECONDS)
+            self._inbox.get(_POLL_SECONDS)
             if self._shutdown or self._cancel.is_set:
                 patience -= self._clock() - began
 
@@ -259,7 +266,7 @@ class _Job:
     def _await_exit(self) -> None:
         try:
             while os.WIFSTOPPED(status := os.waitpid(self._group, os.WUNTRACED)[1]):
-                self._news.put(os.WSTOPSIG(status))
+                self._inbox.put(os.WSTOPSIG(status))
             code = os.waitstatus_to_exitcode(status)
         except ChildProcessError:
             code = 1
@@ -269,7 +276,7 @@ class _Job:
             )
         self._process.returncode = code
         self._code = 128 - code if code < 0 else code
-        self._news.wake()
+        self._inbox.wake()
 
     def _copy_output(self, ended: int) -> None:
         try:
@@ -277,21 +284,21 @@ class _Job:
         except BaseException as error:
             self._error = self._error or error
         self._drained = True
-        self._news.wake()
+        self._inbox.wake()
 
-    def _deliver(self, sink: Callable[[bytes], None], data: bytes, screen: Screen | None) -> None:
-        if screen and self._loan:
-            self._loan.mirror_modes()
+    def _deliver(self, sink: Callable[[bytes], None], data: bytes, pty: Pty | None) -> None:
+        if pty and self._control:
+            self._control.mirror_modes()
         try:
             sink(data)
         except BrokenPipeError:
             if self._shutdown or self._cancel.is_set:
                 return  # Ctrl-C ends the reader too, which must not cut the cleanup short.
-            if screen and self._code is None:
+            if pty and self._code is None:
                 signal_group(self._group, signal.SIGPIPE)  # A pty would not send it.
-                screen.hang_up()
+                pty.hang_up()
             raise
         except BaseException as error:
             self._sink_error = error
             self._pump.abandon()
-            self._news.wake()
+            self._inbox.wake()

@@ -6,7 +6,7 @@ import os
 import signal
 from collections.abc import Callable
 
-from taskp.process.group import ask_to_stop, members, offshoots, signal_group
+from taskp.process.group import ask_to_stop, descendant_groups, members, signal_group
 
 GRACE_SECONDS = 5.0
 KILL_SECONDS = 2.0
@@ -25,19 +25,21 @@ class Shutdown:
         # Found now, because the trail ends when their parents do. One in a session of its own
         # is a daemon, or belongs to a parent that will pass the signal on.
         session = _session(group)
-        self._groups = {group} | {each for each in offshoots({group}) if _session(each) == session}
+        self._groups = {group} | {
+            each for each in descendant_groups({group}) if _session(each) == session
+        }
 
     def enforce(self, *, now: bool) -> None:
         """Kill what is left if the grace period is over, or `now`."""
         if not self._killed and (now or self._clock() >= self._deadline):
             self._killed = True
             self._deadline = self._clock() + KILL_SECONDS
-            self._groups |= offshoots(self._groups)
+            self._groups |= descendant_groups(self._groups)
             for group in self._groups:
                 signal_group(group, signal.SIGKILL)
 
     @property
-    def is_hopeless(self) -> bool:
+    def kill_timed_out(self) -> bool:
         """Whether SIGKILL has had its time. Another user's process (sudo) is beyond it."""
         return self._killed and self._clock() >= self._deadline
 

@@ -21,11 +21,11 @@ def spawn(
     stdio: tuple[int | None, int, int | None],
     pass_fds: Sequence[int],
     keep_terminal: bool,
-    prepare: Callable[[], None] | None = None,
+    preexec: Sequence[Callable[[], None]] = (),
 ) -> subprocess.Popen[bytes]:
     """Start `argv` as the leader of a new process group; without the terminal, of a session.
 
-    `prepare` runs in the new process, before the program does.
+    Each of `preexec` runs in the new process, before the program does.
     """
     # Inside `$(...)` an interactive bash ignores these signals. A process that inherited that
     # would get an I/O error from the terminal, where it should stop and be given it.
@@ -34,8 +34,8 @@ def spawn(
     def before_exec() -> None:
         for number in _TERMINAL_STOPS:
             signal.signal(number, signal.SIG_DFL)
-        if prepare:
-            prepare()
+        for call in preexec:
+            call()
 
     try:
         return subprocess.Popen(
@@ -48,7 +48,7 @@ def spawn(
             pass_fds=pass_fds,
             process_group=0 if keep_terminal else None,
             start_new_session=not keep_terminal,
-            preexec_fn=before_exec if deaf or prepare else None,
+            preexec_fn=before_exec if deaf or preexec else None,
         )
     except OSError as error:
         raise _explain(error, argv, cwd, env) from error

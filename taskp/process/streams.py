@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from taskp.process.terminal import Terminal
+from taskp.process.tty.terminal import Terminal
 
 
 class Streams(NamedTuple):

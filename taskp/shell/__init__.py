@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from taskp.shell.binding import Script, bind
-    from taskp.shell.indirect import CodeUse, indirect_code
     from taskp.shell.lint import review
     from taskp.shell.previews import preview
-    from taskp.shell.running import ScriptResult, run_script
+    from taskp.shell.runner import ScriptResult
+    from taskp.shell.safety.indirect import CodeUse, indirect_code
     from taskp.shell.simple import ends_in_simple_command, simple_command
 
 __all__ = [
@@ -22,20 +22,18 @@ __all__ = [
     "indirect_code",
     "preview",
     "review",
-    "run_script",
     "simple_command",
 ]
 
 _MODULES = {
-    "CodeUse": "indirect",
+    "CodeUse": "safety.indirect",
     "Script": "binding",
-    "ScriptResult": "running",
+    "ScriptResult": "runner",
     "bind": "binding",
     "ends_in_simple_command": "simple",
-    "indirect_code": "indirect",
+    "indirect_code": "safety.indirect",
     "preview": "previews",
     "review": "lint",
-    "run_script": "running",
     "simple_command": "simple",
 }
 

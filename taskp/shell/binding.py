@@ -49,9 +49,9 @@ def delivered(slot: Slot) -> str:
 
 
 def _with_variables(parts: Parts, secret: bool) -> Script:
-    from taskp.shell.analysis import analyse, marked, reference
-    from taskp.shell.harmless import refuse_harmful
-    from taskp.shell.syntax import SLOT
+    from taskp.shell.parser.nodes import SLOT
+    from taskp.shell.safety.analysis import analyse, marked, reference
+    from taskp.shell.safety.policy import refuse_harmful
 
     text, slots = marked(parts)
     analysis = analyse(text, slots)

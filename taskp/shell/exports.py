@@ -6,7 +6,7 @@ import os
 import re
 
 from taskp.shell.binding import PREFIX
-from taskp.shell.escapes import unescape_ansi
+from taskp.shell.parser.escapes import unescape_ansi
 
 REPORT = f"{PREFIX}report"
 

@@ -8,14 +8,14 @@ import subprocess
 from collections.abc import Iterator, Sequence
 
 from taskp.errors import Place, Problem, TaskpError
-from taskp.shell.analysis import Analysis, analyse, marked, reference
-from taskp.shell.flow import joined, reaching
-from taskp.shell.foreign import foreign_code
-from taskp.shell.grammar import DECLARATIONS
-from taskp.shell.harmless import fix, rule, written
-from taskp.shell.programs import SHELLS, program, unwrap
-from taskp.shell.running import bash
-from taskp.shell.syntax import SLOT, Command, Word
+from taskp.shell.parser.nodes import SLOT, Command, Word
+from taskp.shell.parser.parser import DECLARATIONS
+from taskp.shell.runner import bash
+from taskp.shell.safety.analysis import Analysis, analyse, marked, reference
+from taskp.shell.safety.interpreters import foreign_code
+from taskp.shell.safety.policy import fix, rule, written
+from taskp.shell.safety.programs import SHELLS, program, unwrap
+from taskp.shell.safety.taint import joined, reaching
 from taskp.slots import INPUT_PREFIX, Parts, Slot
 
 _BUILTINS = DECLARATIONS | {":", "[", "cd", "echo", "eval", "printf", "read", "set", "test", "trap"}

@@ -6,8 +6,8 @@ import re
 import shlex
 
 from taskp.shell.binding import delivered
-from taskp.shell.escapes import escape_backticks, escape_heredoc, quote_ansi
-from taskp.shell.syntax import SLOT, Site
+from taskp.shell.parser.escapes import escape_backticks, escape_heredoc, quote_ansi
+from taskp.shell.parser.nodes import SLOT, Site
 from taskp.slots import MASK, Parts, Slot, plain_text
 
 _LONGEST = 2000
@@ -21,7 +21,7 @@ def preview(parts: Parts) -> str:
     """
     if all(isinstance(part, str) for part in parts):
         return plain_text(parts)
-    from taskp.shell.analysis import analyse, marked, reference
+    from taskp.shell.safety.analysis import analyse, marked, reference
 
     text, slots = marked([_shown(part) if isinstance(part, Slot) else part for part in parts])
     if not slots:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from taskp.shell.grammar import read
-from taskp.shell.syntax import Command
+from taskp.shell.parser.nodes import Command
+from taskp.shell.parser.parser import read
 
 # One word in which nothing expands: no `$`, backtick, glob, braces or leading `~`.
 _LITERAL = re.compile(

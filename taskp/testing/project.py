@@ -13,8 +13,8 @@ from pathlib import Path
 from textwrap import dedent
 from typing import Any, NamedTuple
 
+from taskp.project.workspace import Workspace
 from taskp.records import JSON
-from taskp.workspace import Workspace
 
 INHERITED = ("PYTHONPYCACHEPREFIX", "PYTHONDONTWRITEBYTECODE", "LD_LIBRARY_PATH")
 

@@ -22,7 +22,6 @@ def test_every_plugin_is_under_the_import_contracts():
     contracts.read(CHECKOUT / ".importlinter")
     for section, key in [
         ("importlinter", "root_packages"),
-        ("importlinter:contract:public", "source_modules"),
         ("importlinter:contract:independent", "modules"),
     ]:
         assert set(contracts[section][key].split()) - {"taskp"} == PACKAGES

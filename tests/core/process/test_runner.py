@@ -370,7 +370,7 @@ with ThreadPoolExecutor(20) as pool:
 
 
 def test_a_run_without_a_terminal_imports_no_terminal_code():
-    assert not {"termios", "taskp.process.loan"} & set(
+    assert not {"termios", "taskp.process.tty.job_control"} & set(
         python("""
 import sys
 from taskp.process import *

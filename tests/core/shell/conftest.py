@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import pytest
 
-from taskp.process import Cancel, Streams
-from taskp.shell import Script, bind, run_script
+from taskp.process import Cancel, Streams, run_process
+from taskp.shell import Script, bind
+from taskp.shell.runner import run_script
 from taskp.slots import Slot
 
 
@@ -32,16 +33,23 @@ class Shell:
             parts += value if isinstance(value, Slot) else Slot("x", value, **fields), literal
         return parts
 
-    def run(self, script, env=None, stdin=False, **options):
+    def run(self, script, env=None, stdin=False, timeout_ms=None, **options):
         out, err = bytearray(), bytearray()
-        result = run_script(
-            Script(script) if isinstance(script, str) else script,
-            cwd=str(self.folder),
-            env={"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", **(env or {})},
-            streams=Streams(out.extend, err.extend, stdin),
-            cancel=Cancel(),
-            **options,
-        )
+        env = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", **(env or {})}
+
+        def start(argv, fds):
+            return run_process(
+                argv,
+                cwd=str(self.folder),
+                env=env,
+                streams=Streams(out.extend, err.extend, stdin),
+                cancel=Cancel(),
+                timeout_ms=timeout_ms,
+                pass_fds=fds,
+            )
+
+        script = Script(script) if isinstance(script, str) else script
+        result = run_script(script, start, env=env, **options)
         texts = os.fsdecode(bytes(out)), os.fsdecode(bytes(err))
         return Ran(result.exit.code, *texts, result.exports)
 

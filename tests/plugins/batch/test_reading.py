@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from taskp import TaskpError, find_skill
-from taskp_batch.reading import read_rows
+from taskp_batch.reader import read_rows
 
 INPUTS = "{name: name}, {name: zip_code, default: none}, {name: size, type: number, default: 1}"
 CLEAN = [{"name": "a b", "zip_code": "007", "size": "1.50"}, {"name": "é", "size": "2"}]

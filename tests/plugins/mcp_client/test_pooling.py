@@ -16,7 +16,7 @@ def test_a_warm_call_reuses_the_server_and_imports_no_sdk(project, fake):
     warm = project.run("fake:count", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert warm.out == "2\n"
     imported = set(re.findall(r"\| +([\w.]+)$", warm.err, re.MULTILINE))
-    assert "taskp_daemon.wire" in imported
+    assert "taskp_daemon.protocol" in imported
     assert not imported & {"mcp", "asyncio", "anyio", "pydantic", "httpx2", "msgspec"}
     assert project.run("daemon", "ping", "fake", env={"TASKP_TRUST": "1"}).out.startswith(
         "fake listed 17 tools in "

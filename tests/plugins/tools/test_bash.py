@@ -2,7 +2,7 @@ import taskp
 from taskp.events import ProcessStarted
 from taskp.testing import call
 from taskp.tools import RESULT_LIMIT, ToolContext
-from taskp_tools.commands import bash
+from taskp_tools.bash import bash
 
 TOKEN = [{"name": "token", "type": "password"}]
 

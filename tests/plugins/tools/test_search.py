@@ -11,7 +11,7 @@ from taskp.process import Cancel
 from taskp.testing import call
 from taskp.tools import ToolContext
 from taskp_tools.patterns import escape, matches_path
-from taskp_tools.walking import walk
+from taskp_tools.walk import walk
 
 
 @pytest.fixture

@@ -1,0 +1,37 @@
+"""Flags and keys for a model, where no model runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from taskp import ExitCode, Problem, Run, Skill, Step, TaskpError, Workspace, starts_runs
+
+
+def check_options(run: Run) -> None:
+    """Refuse `--approve` where it would ask nothing, and say when `--model` does nothing."""
+    # The TUI gives the same options to every skill, and a resume takes them from the record.
+    is_asked_for = not (run.frontend.shared_options or run.request.progress)
+    if not (is_asked_for and _has_no_model(run.workspace, run.steps)):
+        return
+    options, ref = run.request.options, run.skill.ref
+    if options.get("approve"):
+        raise TaskpError(
+            f"--approve asks before a model's tool calls, and {ref} has no agent step",
+            code=ExitCode.NOT_FOUND,
+            hint="--step asks before every step.",
+        )
+    if options.get("model"):
+        run.workspace.warn(f"--model does nothing, since {ref} has no agent step")
+
+
+def unused_keys(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
+    """A warning for each such key. An action may inherit them for the sake of its neighbours."""
+    if _has_no_model(workspace, steps) and skill.mode == "template" and not skill.action:
+        for key in ("model", "tools", "output_schema"):
+            if key in skill.settings:
+                hint = "add `mode: agent`, or remove the key."
+                yield Problem(f"only an agent step uses {key}", skill.place(key), hint, "warning")
+
+
+def _has_no_model(workspace: Workspace, steps: Sequence[Step]) -> bool:
+    return bool(steps) and not starts_runs(workspace, steps)

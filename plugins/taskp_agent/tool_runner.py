@@ -1,0 +1,137 @@
+"""Carrying out a model's tool calls: parse, approve, run, mask and cap."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+from taskp import JSON, Approval, RefusedError, Tool, truncate_middle
+from taskp.tools import (
+    RESULT_LIMIT,
+    ToolContext,
+    ToolResult,
+    call_tool,
+    concern_about,
+    tool_definition,
+)
+from taskp_agent.models import inherited_option
+from taskp_agent.step_context import StepContext
+
+PARALLEL_CALLS = 8
+SUMMARY_LIMIT = 200
+
+
+class ToolRunner:
+    """The tools of one step, by their names on the wire."""
+
+    def __init__(
+        self, step_context: StepContext, tools: Mapping[str, Tool], context: ToolContext
+    ) -> None:
+        self._step_context, self._tools, self._context = step_context, tools, context
+        self._asks = bool(inherited_option(step_context.run, "approve"))
+        self.refused: list[str] = []
+        """The calls that got no approval, a line for each."""
+        self.definitions = [self._define(name, tool) for name, tool in tools.items()]
+
+    def prompts(self) -> list[str]:
+        """What the tools have to say in the system prompt, as of now."""
+        prompts = dict.fromkeys(tool.prompt for tool in self._tools.values() if tool.prompt)
+        return [text for prompt in prompts if (text := prompt(self._step_context.run))]
+
+    def run(self, calls: Sequence[JSON]) -> Iterator[tuple[JSON, ToolResult]]:
+        """Each call with its result, in order. Neighbours that only read run side by side."""
+        for reads, neighbours in groupby(calls, self._only_reads):
+            group = list(neighbours)
+            if reads and len(group) > 1:
+                from concurrent.futures import ThreadPoolExecutor
+
+                with ThreadPoolExecutor(PARALLEL_CALLS) as pool:
+                    results = list(pool.map(self._call, group))
+            else:
+                results = [self._call(call) for call in group]
+            yield from zip(group, results, strict=True)
+
+    def _define(self, name: str, tool: Tool) -> JSON:
+        _, description, schema = tool_definition(self._context.workspace, tool)
+        parameters = {"type": "object", "properties": {}, **schema}
+        function = {"name": name, "description": description, "parameters": parameters}
+        return {"type": "function", "function": function}
+
+    def _only_reads(self, call: JSON) -> bool:
+        tool = self._tools.get(call["function"]["name"])
+        return bool(tool and tool.read_only)
+
+    def _call(self, call: JSON) -> ToolResult:
+        step_context, function, started = self._step_context, call["function"], time.monotonic()
+        step_context.check()
+        tool = self._tools.get(function["name"])
+        name = tool.name if tool else function["name"]
+        arguments, fault = _parse(function["arguments"])
+        summary = name if step_context.secret else self._summary(name, arguments)
+        step_context.tool_started(call["id"], name, arguments, summary)
+        if not arguments:
+            # Some servers refuse a whole conversation that holds arguments that are no object.
+            function["arguments"] = "{}"
+        if tool is None:
+            fault = f'there is no tool "{name}"; the tools are: {", ".join(self._tools) or "none"}'
+        result = (
+            self._use(tool, arguments) if tool and not fault else ToolResult(fault, failed=True)
+        )
+        if result.refused:
+            self.refused.append(summary)
+        text = cap(step_context.mask(result.text))
+        duration_ms = round((time.monotonic() - started) * 1000)
+        step_context.tool_finished(call["id"], name, text, result.failed, duration_ms)
+        return result._replace(text=f"Error: {text}" if result.failed else text or "(no output)")
+
+    def _use(self, tool: Tool, arguments: dict[str, JSON]) -> ToolResult:
+        detail = "\n".join(_shown(name, _text(value)) for name, value in arguments.items())
+        concern = concern_about(tool, arguments, self._context)
+        title = concern or f"the call to {tool.name}"
+        required = bool(concern) or (self._asks and not tool.read_only)
+        try:
+            self._step_context.run.approve(
+                Approval("tool", title, detail, tool.name, arguments, required)
+            )
+        except RefusedError as error:
+            return ToolResult.of_error(error)
+        self._step_context.check()
+        return call_tool(tool, arguments, self._context._replace(approved=concern))
+
+    def _summary(self, name: str, arguments: Mapping[str, JSON]) -> str:
+        leading = ("command", "pattern", "path", "url", "skill", "question")
+        shown = [arguments[key] for key in leading if key in arguments] or arguments.values()
+        line = self._step_context.mask(" ".join([name, *map(_text, shown)]))
+        return " ".join(line[:SUMMARY_LIMIT].split()) + "…" * (len(line) > SUMMARY_LIMIT)
+
+
+def cap(text: str) -> str:
+    """The start and the end of a text that is too long for a model, with a note between."""
+    if len(text) <= RESULT_LIMIT:
+        return text
+    gap = (
+        f"[Cut: {{:,}} of {len(text):,} characters are left out here. "
+        "To see them, call the tool again and ask for a smaller part.]"
+    )
+    return truncate_middle(text, RESULT_LIMIT - 200, gap)
+
+
+def _parse(text: str) -> tuple[dict[str, JSON], str]:
+    try:
+        arguments = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        return {}, f"invalid arguments: they are not JSON ({error})"
+    if arguments is None or isinstance(arguments, dict):
+        return arguments or {}, ""
+    return {}, "invalid arguments: they must be a JSON object"
+
+
+def _shown(name: str, text: str) -> str:
+    """An argument for a person to judge. No line of its value can pass for another argument."""
+    return f"{name}:\n{text}".replace("\n", "\n  ") if "\n" in text else f"{name}: {text}"
+
+
+def _text(value: JSON) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

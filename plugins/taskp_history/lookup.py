@@ -1,0 +1,48 @@
+"""Finding a run's skill again. One that was made in memory has no name that leads to it."""
+
+from __future__ import annotations
+
+from taskp import (
+    ExitCode,
+    Place,
+    Run,
+    Skill,
+    TaskpError,
+    Workspace,
+    all_listings,
+    find_skill,
+    runnable,
+)
+
+
+def find_again(
+    workspace: Workspace, ref: str, path: str, mode: str | None, *, running: bool
+) -> Skill:
+    """The skill as it is now, if its name still means the same one."""
+    try:
+        skill = runnable(find_skill(workspace, ref, running=running))
+    except TaskpError:
+        if all_listings(workspace, ref.split(":")[0]):
+            raise
+        raise TaskpError(
+            f'this run cannot be resumed, since there is no skill named "{ref}"',
+            code=ExitCode.NOT_FOUND,
+            hint="restore the skill; if a command started the run, give that command again.",
+        ) from None
+    if (skill.ref, str(skill.path), skill.mode) != (ref, path, mode or skill.mode):
+        raise TaskpError(
+            f"{ref} is no longer the {mode or skill.mode} skill that this run took from {path}",
+            place=Place(str(skill.path)),
+            hint=f"`taskp run {ref}` starts over.",
+        )
+    return skill
+
+
+def is_findable(run: Run) -> bool:
+    """Whether a resume would find the run's skill."""
+    skill = run.skill
+    try:
+        find_again(run.workspace, skill.ref, str(skill.path), skill.mode, running=False)
+    except TaskpError:
+        return False
+    return True

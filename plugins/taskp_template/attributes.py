@@ -1,0 +1,58 @@
+"""The attributes of a fence, such as `capture=` and `confirm`."""
+
+from __future__ import annotations
+
+import re
+import shlex
+
+from taskp import (
+    JSON,
+    VARIABLE_NAME,
+    Place,
+    Problem,
+    did_you_mean,
+)
+from taskp_markdown.blocks import STEP_KINDS, Block
+
+SWITCHES = ("skip", "secret", "confirm")
+
+
+VALUED = {
+    # attribute: the step's field, the shape of its value, and that shape in words
+    "id": ("id", r"[^\W\d][\w.-]*", "a name"),
+    "capture": ("capture", VARIABLE_NAME, "a variable's name"),
+    "cwd": ("cwd", r"(?!.*\{\{).+", "a directory, without variables"),
+    "timeout": ("timeout_ms", r"[1-9][0-9]{0,11}", "a number of milliseconds"),
+    "retry": ("retry", r"[0-9]{1,3}", "a number below 1000"),
+}
+
+
+def parse_attributes(block: Block, place: Place, problems: list[Problem]) -> dict[str, JSON]:
+    """The fields of a fence's step. Mistakes are added to `problems`."""
+    language, *rest = re.split(r"(?=\W)", block.marker, maxsplit=1)
+    fields: dict[str, JSON] = {"kind": STEP_KINDS[language.lower()]}
+    try:
+        words = shlex.split("".join(rest))
+    except ValueError:
+        problems.append(Problem("a quote among the fence's attributes is never closed", place))
+        return fields
+    for word in words:
+        name, equals, value = word.partition("=")
+        name = name.lower()
+        if name in SWITCHES and not equals:
+            fields[name] = True
+        elif name in SWITCHES:
+            problems.append(Problem(f"the attribute {name} takes no value", place))
+        elif name in VALUED:
+            field, shape, described = VALUED[name]
+            if not re.fullmatch(shape, value):
+                problems.append(Problem(f"{name}= must be {described}", place))
+            elif field in fields:
+                problems.append(Problem(f"the attribute {name} is given twice", place))
+            else:
+                fields[field] = int(value) if name in ("timeout", "retry") else value
+        else:
+            known = [*VALUED, *SWITCHES]
+            hint = did_you_mean(name, known) or f"the attributes are: {', '.join(known)}."
+            problems.append(Problem(f'unknown attribute "{name}"', place, hint))
+    return fields

@@ -1,0 +1,1 @@
+"""Running a skill, from request to result."""

@@ -1,0 +1,273 @@
+"""One run: all that travels with it, and all that plugins do through it."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from threading import RLock
+from typing import TYPE_CHECKING, Literal
+
+from taskp.engine.approval import require_approval
+from taskp.engine.buffers import Tail
+from taskp.engine.environment import build_environment
+from taskp.engine.lineage import Lineage, new_run_id
+from taskp.engine.masking import Secrets
+from taskp.engine.request import Request
+from taskp.engine.result import Result, StepResult
+from taskp.engine.side_output import SideOutput
+from taskp.errors import TaskpError, describe_error
+from taskp.events import Event, Notice, Output
+from taskp.frontend import Approval, ChildFrontend, Frontend, Question, Verdict
+from taskp.plugin.state import State
+from taskp.process import Cancel, Exit
+from taskp.project.workspace import Workspace
+from taskp.records import JSON
+from taskp.skills.inputs import input_type
+from taskp.skills.model import Skill
+from taskp.skills.plan import Step
+from taskp.skills.template import Template, Value, Values
+from taskp.slots import MASK, Parts, Slot, input_variable
+
+if TYPE_CHECKING:
+    from taskp.engine.launch import Launch
+    from taskp.shell import ScriptResult
+
+LOG_LIMIT = 64_000
+
+
+class Run:
+    """A run from its planning to its end. Use it from any thread."""
+
+    def __init__(
+        self,
+        *,
+        request: Request,
+        skill: Skill,
+        steps: Sequence[Step],
+        workspace: Workspace,
+        frontend: Frontend,
+        cancel: Cancel,
+        lineage: Lineage,
+        execute: Callable[[Request, Workspace, Frontend, Cancel, Run], Result],
+        parent: Run | None = None,
+    ) -> None:
+        self._execute = execute
+        self.request = request
+        self.skill = skill
+        self.plan = steps
+        self.steps = list(steps)
+        """The plan, with values filled into its titles."""
+        self.workspace = workspace
+        self.frontend = frontend
+        self.cancel = cancel
+        self.lineage = lineage
+        self.parent = parent
+        """The run in this process that started it."""
+
+        progress = request.progress
+        self.id: str = progress.run_id if progress else new_run_id()
+        self.session_id: str = progress.session_id if progress else lineage.session_id or self.id
+        """The ID of the outermost run."""
+        self.parent_id: str | None = progress.parent_id if progress else lineage.parent_id
+
+        self.values: dict[str, Value] = {}
+        """Reserved variables, inputs, and the captures so far."""
+        self.exports: dict[str, str | None] = {}
+        """What the steps so far exported; None is a variable that one unset."""
+        self.results: dict[int, StepResult] = {}
+        self.notes: list[tuple[str, str]] = []
+        """What plugins added to the plan."""
+        self.extra: dict[str, JSON] = {}
+        """Joins the result's JSON form."""
+        self.state = State(progress.state if progress else {})
+        """Plugins' data for this run, each under a `StateKey`."""
+        self.approvers: dict[str, Callable[[Approval], Verdict | None]] = {}
+        """Approvers for this run alone, by plugin; they act like `taskp_approve`."""
+        self.error: TaskpError | None = None
+        """Why the run fails, once it does."""
+        self.secrets: Secrets = parent.secrets if parent else Secrets()
+        self.output = Tail(frontend.output_limit)
+        self.log = Tail(LOG_LIMIT)
+        self.started = time.monotonic()
+
+        self.prompt_lock: RLock = parent.prompt_lock if parent else RLock()
+        """Held while the user is asked something, so that prompts come one at a time."""
+        self._muted: set[str] = set()
+        self._log_mask = self.secrets.stream()
+        for name in lineage.secret_variables:
+            self.secrets.add(workspace.env.get(name, ""))
+        for name, text in (self._reserved() | dict(progress.reserved if progress else {})).items():
+            self.set_value(name, Value(text, text))
+
+    @property
+    def cwd(self) -> Path:
+        """Where its steps start."""
+        return self.workspace.cwd
+
+    @property
+    def shares_stderr(self) -> bool:
+        """Whether its processes may write straight to our stderr, where nothing is masked."""
+        return self.frontend.share_stderr and not self.secrets
+
+    def set_value(self, name: str, value: Value) -> None:
+        """Give a variable its value."""
+        self.values[name] = value
+        if value.secret:
+            self.secrets.add(value.text)
+
+    def render(self, template: Template, values: Values | None = None) -> Parts | None:
+        """A template with this run's values; None when a condition leaves it out."""
+        parts = template.render(self.workspace, self.values if values is None else values)
+        for part in parts or ():
+            if isinstance(part, Slot) and part.secret:
+                self.secrets.add(part.text)  # A filter may have given it another form.
+        return parts
+
+    def values_for(self, step: Step, values: Values | None = None) -> Values:
+        """The values as a step gets them: in another directory, a path still means its file."""
+        values = self.values if values is None else values
+        if not step.cwd:
+            return values
+        moved = dict(values)
+        for spec in self.skill.inputs:
+            value = values[spec.name]
+            if input_type(self.workspace, spec).widget == "path" and value.text not in ("", "-"):
+                whole = os.path.join(self.cwd, value.text)
+                moved[spec.name] = value._replace(text=whole, data=whole)
+        return moved
+
+    def environment(self, index: int | None = None) -> dict[str, str]:
+        """The environment for a process that this run, or its step at `index`, starts."""
+        return build_environment(self, index)
+
+    def launch(self, launch: Launch) -> Exit:
+        """Run a process through the `taskp_launch` hook, and wait for it."""
+        ended: Exit = self.workspace.plugins.hook.taskp_launch(run=self, launch=launch)
+        return ended
+
+    def shell(
+        self,
+        parts: Parts,
+        launch: Launch,
+        *,
+        args: Sequence[str] = (),
+        strict: bool = True,
+        keep_exports: bool = False,
+    ) -> ScriptResult:
+        """Run `parts` in bash, with `args` as `$1` and so on. `strict` is `-e -o pipefail`.
+
+        Steps, hooks, context commands and the `bash` tool all start their scripts with this.
+        """
+        from taskp.shell import bind
+        from taskp.shell.runner import run_script
+
+        def start(argv: Sequence[str], pass_fds: Sequence[int]) -> Exit:
+            launch.argv, launch.pass_fds = list(argv), [*launch.pass_fds, *pass_fds]
+            return self.launch(launch)
+
+        return run_script(
+            bind(parts),
+            start,
+            env=launch.env,
+            terminal=launch.streams.terminal is not None,
+            args=args,
+            strict=strict,
+            keep_exports=keep_exports,
+        )
+
+    def descent(self) -> Lineage:
+        """The lineage of a run that this one starts."""
+        scope, above = self.skill.scope, self.lineage
+        secret = [input_variable(name) for name, v in list(self.values.items()) if v.secret]
+        secret += [n for n, t in list(self.exports.items()) if t and self.secrets.mask(t) == MASK]
+        return Lineage(
+            session_id=self.session_id,
+            parent_id=self.id,
+            skills=[*above.skills, (self.skill.ref, str(self.skill.path))],
+            accepted=[*above.accepted, *([] if scope.kind == "global" else [str(scope.root)])],
+            secret_variables=[*above.secret_variables, *secret],
+        )
+
+    def child(
+        self,
+        request: Request,
+        *,
+        workspace: Workspace | None = None,
+        frontend: Frontend | None = None,
+        cancel: Cancel | None = None,
+    ) -> Result:
+        """Run another skill inside this run. Raises TaskpError if that is refused at the start.
+
+        A tool passes its context's `workspace`, which has its step's directory and exports.
+        """
+        frontend = frontend or ChildFrontend(self.frontend)
+        cancel = cancel or Cancel(self.cancel)
+        return self._execute(request, workspace or self.workspace, frontend, cancel, self)
+
+    def stop(self, error: TaskpError) -> None:
+        """Fail the run. No further step starts, and the first error is the one reported."""
+        self.error = self.error or error
+
+    def emit(self, event: Event) -> None:
+        """Send an event to the observers, then to the front end."""
+        if isinstance(event, Output):
+            self._keep(event)
+        self.workspace.plugins.call("taskp_observe", self._mute, skip=self._muted, event=event)
+        self.frontend.show(event)
+
+    def report_crash(self, error: BaseException) -> None:
+        """Show the traceback of an unexpected exception, if `TASKP_DEBUG` is set."""
+        if self.workspace.env.get("TASKP_DEBUG"):
+            from traceback import format_exception
+
+            self.notify("".join(format_exception(error)).rstrip(), "warning")
+
+    def notify(
+        self, text: str, level: Literal["detail", "info", "warning", "hint"] = "info"
+    ) -> None:
+        """Say something to the user."""
+        self.emit(Notice(self, self.secrets.mask(text), level))
+
+    def side_output(self, step: int | None = None) -> SideOutput:
+        """A sink for what is not the run's output, such as stderr or a hook's stdout."""
+        return SideOutput(self, step, self.secrets.stream())
+
+    def ask(self, question: Question) -> str | None:
+        """The person's answer, or None if there is nobody to ask."""
+        with self.prompt_lock:
+            return self.frontend.ask(question._replace(message=self.secrets.mask(question.message)))
+
+    def approve(self, approval: Approval) -> None:
+        """Return if no approver objects and, where required, the user agrees.
+
+        Raises RefusedError otherwise.
+        """
+        require_approval(self, approval)
+
+    def _mute(self, plugin: str, error: Exception) -> None:
+        self._muted.add(plugin)
+        self.report_crash(error)
+        self.notify(f"plugin {plugin} failed: {describe_error(error)}", "warning")
+
+    def _keep(self, event: Output) -> None:
+        if event.stream == "stdout":
+            self.output.add(event.data)
+        self.log.add(self._log_mask.feed(event.data) if event.stream == "stdout" else event.data)
+
+    def log_text(self) -> str:
+        """The end of stdout and stderr, once the run is over."""
+        self.log.add(self._log_mask.flush())
+        return self.secrets.mask(self.log.text())
+
+    def _reserved(self) -> dict[str, str]:
+        now = time.time()
+        instant = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now))
+        return {
+            "__cwd__": str(self.cwd),
+            "__skill_dir__": str(self.skill.path.parent),
+            "__date__": time.strftime("%Y-%m-%d", time.localtime(now)),
+            "__timestamp__": f"{instant}.{int(now % 1 * 1000):03d}Z",
+            "__session_id__": self.session_id,
+        }

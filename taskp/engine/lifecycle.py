@@ -1,0 +1,195 @@
+"""The one path of every run: find, trust, plan, inputs, execute."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from taskp.engine.context import Run
+from taskp.engine.launch import Launch, start_process
+from taskp.engine.lineage import Lineage
+from taskp.engine.preflight import verify_steps
+from taskp.engine.rendering import fill_title
+from taskp.engine.request import Request
+from taskp.engine.result import Result, Status
+from taskp.engine.scheduler import run_steps
+from taskp.errors import TaskpError, describe_error
+from taskp.events import RunFinished, RunStarted
+from taskp.frontend import Frontend, RefusedError
+from taskp.hookspecs import hookimpl
+from taskp.plugin.types import RunOption
+from taskp.process import Cancel, Exit
+from taskp.project.trust import require_trust
+from taskp.project.workspace import Workspace
+from taskp.records import JSON
+from taskp.skills.discovery import find_skill, runnable
+from taskp.skills.inputs import collect_inputs
+from taskp.skills.planner import plan_skill
+from taskp.skills.template import Value
+
+
+class _Defaults:
+    """The innermost implementations of the hooks that plugins wrap."""
+
+    @hookimpl(trylast=True)
+    def taskp_wrap_run(self, run: Run) -> Result:
+        return execute_steps(run)
+
+    @hookimpl(trylast=True)
+    def taskp_launch(self, run: Run, launch: Launch) -> Exit:
+        return start_process(run, launch)
+
+
+def run(
+    skill: str,
+    inputs: Mapping[str, JSON] | None = None,
+    *,
+    arguments: Sequence[str] = (),
+    cwd: str | os.PathLike[str] | None = None,
+    env: Mapping[str, str] | None = None,
+    dry_run: bool = False,
+    yes: bool = False,
+    frontend: Frontend | None = None,
+    cancel: Cancel | None = None,
+    **options: JSON,
+) -> Result:
+    """Run a skill or action by name, printing nothing and asking nobody.
+
+    A run that fails gives a Result that says so. One that is refused before it starts (no such
+    skill, a bad input) raises TaskpError. `options` are plugins' run options, such as `model`.
+    """
+    if isinstance(arguments, str):
+        raise TypeError("arguments is a list of words, not one string")
+    request = Request(
+        skill=skill,
+        inputs=inputs or {},
+        arguments=arguments,
+        options=options,
+        dry_run=dry_run,
+        yes=yes,
+    )
+    return execute(request, Workspace(cwd, env), frontend, cancel)
+
+
+def execute(
+    request: Request,
+    workspace: Workspace,
+    frontend: Frontend | None = None,
+    cancel: Cancel | None = None,
+    parent: Run | None = None,
+) -> Result:
+    """Carry out a request for a front end. Raises TaskpError if it is refused before it starts."""
+    return start(prepare(request, workspace, frontend, cancel, parent))
+
+
+def prepare(
+    request: Request,
+    workspace: Workspace,
+    frontend: Frontend | None = None,
+    cancel: Cancel | None = None,
+    parent: Run | None = None,
+) -> Run:
+    """The first half of `execute`: a run that is ready to start, with nothing done yet."""
+    frontend = frontend or Frontend()
+    workspace.require_plugins()
+    workspace.plugins.register_core(_Defaults)
+    skill = request.skill
+    if isinstance(skill, str):
+        skill = find_skill(workspace, skill, running=not request.dry_run)
+    skill = runnable(skill)
+    lineage = parent.descent() if parent else Lineage.from_environment(workspace.env)
+    lineage.refuse_cycle(skill)
+    steps = plan_skill(workspace, skill)
+    _check_request(request, workspace, skill.ref, takes_arguments=skill.arguments != "none")
+    if not request.dry_run:
+        own = [] if skill.scope.kind == "global" else [skill.scope.root]
+        require_trust(workspace, frontend, accepted=[*own, *map(Path, lineage.accepted)])
+    prepared = Run(
+        request=request,
+        skill=skill,
+        steps=steps,
+        workspace=workspace,
+        frontend=frontend,
+        cancel=cancel or Cancel(),
+        lineage=lineage,
+        execute=execute,
+        parent=parent,
+    )
+    for done in request.progress.finished if request.progress else ():
+        prepared.results[done.index] = done
+        if capture := steps[done.index].capture:
+            if done.captured is not None:
+                prepared.set_value(capture, Value(done.captured, done.captured))
+            elif capture not in prepared.values:
+                prepared.set_value(capture, Value(""))
+    collect_inputs(prepared)
+    for index in range(len(steps)):
+        fill_title(prepared, index)
+    prepared.notes += workspace.plugins.gather("taskp_prepare_run", run=prepared)
+    verify_steps(prepared)
+    return prepared
+
+
+def start(run: Run) -> Result:
+    """The second half of `execute`. From here on a failure is a Result, not an exception."""
+    if run.request.dry_run:
+        from taskp.engine.dry_run import dry_result
+
+        return dry_result(run)
+    run.started = time.monotonic()
+    run.emit(RunStarted(run))
+    try:
+        result: Result = run.workspace.plugins.hook.taskp_wrap_run(run=run)
+        if run.error and result.ok:  # A wrapper objected after the steps.
+            result = _result(run)
+    except Exception as error:
+        if not isinstance(error, TaskpError):
+            run.report_crash(error)
+        run.stop(error if isinstance(error, TaskpError) else TaskpError(describe_error(error)))
+        result = _result(run)
+    run.emit(RunFinished(run, result))
+    return result
+
+
+def execute_steps(run: Run) -> Result:
+    """What every `taskp_wrap_run` wrapper surrounds."""
+    try:
+        run_steps(run)
+    except TaskpError as error:
+        run.stop(error)
+    return _result(run)
+
+
+def _check_request(request: Request, workspace: Workspace, ref: str, takes_arguments: bool) -> None:
+    if request.arguments and not takes_arguments:
+        raise TaskpError(
+            f"{ref} takes no free arguments", hint=f"`taskp show {ref}` lists its inputs."
+        )
+    for name in request.options:
+        workspace.plugins.one(RunOption, name)
+
+
+def _result(run: Run) -> Result:
+    error = run.error
+    status: Status = "stopped" if isinstance(error, RefusedError) else "failed"
+    if number := run.cancel.signal:
+        status = "cancelled"
+        error = TaskpError(f"interrupted by {signal.Signals(number).name}", code=128 + number)
+    return Result(
+        run_id=run.id,
+        session_id=run.session_id,
+        skill=run.skill.ref,
+        mode=run.skill.mode,
+        status=status if error else "success",
+        exit_code=error.code if error else 0,
+        duration_ms=round((time.monotonic() - run.started) * 1000),
+        steps=[run.results[index] for index in sorted(run.results)],
+        output=run.output.text(),
+        output_truncated=run.output.truncated,
+        log=run.log_text(),
+        error=error,
+        extra=run.extra,
+    )

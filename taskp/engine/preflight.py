@@ -1,0 +1,67 @@
+"""Checking the whole plan against the inputs before the first step runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from taskp.engine.context import Run
+from taskp.engine.rendering import render_step, step_label
+from taskp.engine.selection import selected_steps
+from taskp.errors import TaskpError
+from taskp.plugin.types import StepKind
+from taskp.skills.plan import Step
+from taskp.skills.template import Value
+from taskp.slots import Parts
+
+
+def verify_steps(run: Run) -> None:
+    """Refuse the run now if a step that is sure to come could not run."""
+    for _, step, parts, awaits in simulate(run):
+        verify = run.workspace.plugins.one(StepKind, step.kind).verify
+        if verify and parts is not None and not awaits:
+            verify(run, step, parts)
+
+
+def simulate(run: Run) -> Iterator[tuple[int, Step, Parts | None, Sequence[str]]]:
+    """Each step with its position, its text (None: it will not run) and the captures it awaits."""
+    chosen = selected_steps(run)
+    values = dict(run.values)
+    pending: set[str] = set()
+    left_out: dict[str, int] = {}
+    made: set[str | None] = set()
+    for index, step in enumerate(run.steps):
+        if index in run.results or index not in chosen:
+            if step.capture and step.capture not in values:
+                left_out[step.capture] = index
+            made.add(step.capture)
+            yield index, step, None, ()
+            continue
+        for name in step.template.names:
+            if name in left_out and name not in values:
+                user, maker = step_label(run, index), step_label(run, left_out[name])
+                raise TaskpError(
+                    f"{user} needs {name} from {maker}, which is left out",
+                    place=step.place,
+                    hint=f"include it, or pass --set {name}=...",
+                )
+        if step.capture in values and step.capture not in made:
+            raise TaskpError(
+                f"{step.capture} is given, but {step_label(run, index)} would capture it anew",
+                hint="leave that step out with --from or --only.",
+            )
+        made.add(step.capture)
+        awaits = [name for name in step.template.names if name in pending]
+        try:
+            parts = render_step(run, step, values)
+        except TaskpError:
+            if not awaits:
+                raise
+            parts = None
+        if parts is None and awaits:
+            parts = ["(decided when it is reached)"]
+        yield index, step, parts, awaits
+        if step.capture and parts is not None:
+            pending.add(step.capture)
+            values[step.capture] = Value(f"<{step.capture}>", f"<{step.capture}>")
+        elif step.capture:
+            values.setdefault(step.capture, Value(""))

@@ -1,0 +1,52 @@
+"""What a front end asks the engine to run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import TYPE_CHECKING, Any
+
+from taskp.plugin.state import StateKey
+from taskp.records import JSON, record
+
+if TYPE_CHECKING:
+    from taskp.engine.result import StepResult
+    from taskp.skills.model import Skill
+    from taskp.skills.template import Values
+
+
+@record
+class Progress:
+    """What an earlier attempt at a run achieved, handed in to resume it."""
+
+    run_id: str
+    session_id: str
+    parent_id: str | None = None
+    reserved: Mapping[str, str] = field(default_factory=dict)
+    values: Values = field(default_factory=dict)
+    """Inputs as they were settled then. They are neither asked for nor checked again."""
+    finished: Sequence[StepResult] = ()
+    """These steps do not run again; their captures count."""
+    state: Mapping[StateKey[Any], Any] = field(default_factory=dict)
+    """What `run.state` starts with."""
+
+
+@record
+class Request:
+    """What a front end wants run."""
+
+    skill: str | Skill
+    inputs: Mapping[str, JSON] = field(default_factory=dict)
+    arguments: Sequence[str] = ()
+    options: Mapping[str, JSON] = field(default_factory=dict)
+    """The values of plugins' run options, such as `model`."""
+    dry_run: bool = False
+    force: bool = False
+    """Go on after a failed step. The run still fails."""
+    yes: bool = False
+    """Approve in advance whatever would be asked."""
+    confirm_steps: bool = False
+    start_at: str | None = None
+    """A step's id or number."""
+    only: Sequence[str] = ()
+    progress: Progress | None = None

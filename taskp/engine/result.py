@@ -1,0 +1,108 @@
+"""The outcome of a run and of each of its steps."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import TYPE_CHECKING, Literal
+
+from taskp.errors import ExitCode, TaskpError
+from taskp.records import JSON, record
+
+if TYPE_CHECKING:
+    pass
+
+
+Status = Literal["success", "failed", "cancelled", "stopped", "skipped", "planned"]
+"""`cancelled`: by a signal or the caller. `stopped`: for want of approval. `planned`: dry run."""
+
+
+@record
+class StepResult:
+    """How one step went."""
+
+    index: int
+    """Its position in the plan, from 0."""
+    title: str
+    status: Status
+    id: str | None = None
+    exit_code: int | None = None
+    duration_ms: int = 0
+    attempts: int = 0
+    error: TaskpError | None = None
+    captured: str | None = None
+    """None for a secret step too."""
+    exported: Sequence[str] = ()
+    """The names of the variables that it exported."""
+
+    def to_json(self) -> dict[str, JSON]:
+        """Its entry in `run --json`."""
+        return {
+            "step": self.index + 1,
+            "id": self.id,
+            "title": self.title,
+            "status": self.status,
+            "exit_code": self.exit_code,
+            "duration_ms": self.duration_ms,
+            "attempts": self.attempts,
+            "error": self.error.message if self.error else None,
+        }
+
+
+@record
+class Result:
+    """How a run went."""
+
+    run_id: str
+    session_id: str
+    skill: str
+    mode: str
+    status: Status
+    exit_code: int
+    duration_ms: int = 0
+    steps: Sequence[StepResult] = ()
+    output: str = ""
+    """The steps' stdout; its end, if it was longer than the front end keeps."""
+    output_truncated: bool = False
+    log: str = ""
+    """The end of stdout and stderr as they came, with secrets masked."""
+    error: TaskpError | None = None
+    extra: Mapping[str, JSON] = field(default_factory=dict)
+    """Keys that plugins add to the JSON form, such as `usage`. They cannot replace taskp's."""
+    plan: Sequence[JSON] = ()
+    """For a dry run, each step as `--json` shows it."""
+
+    @property
+    def ok(self) -> bool:
+        """Whether the run, or the dry run, succeeded."""
+        return self.exit_code == 0
+
+    def to_json(self) -> dict[str, JSON]:
+        """The object that `run --json` prints."""
+        is_plan = self.status == "planned"
+        own = {
+            "session_id": self.session_id or None,
+            "run_id": self.run_id or None,
+            "skill": self.skill or None,
+            "mode": self.mode or None,
+            "status": self.status,
+            "duration_ms": self.duration_ms,
+            "steps": list(self.plan) if is_plan else [step.to_json() for step in self.steps],
+            "output": "" if is_plan else self.output,
+            "output_truncated": self.output_truncated,
+            "error": self.error.message if self.error else None,
+        }
+        return own | {key: value for key, value in self.extra.items() if key not in own}
+
+
+def refusal_json(ref: str | None, mode: str | None, message: str) -> JSON:
+    """The `--json` object of a run that never started."""
+    return Result(
+        run_id="",
+        session_id="",
+        skill=ref or "",
+        mode=mode or "",
+        status="failed",
+        exit_code=ExitCode.FAILED,
+        error=TaskpError(message),
+    ).to_json()

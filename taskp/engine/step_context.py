@@ -1,0 +1,146 @@
+"""One attempt at one step: what its kind is given, and where its output goes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from taskp.engine.buffers import Tail
+from taskp.engine.context import LOG_LIMIT, Run
+from taskp.engine.launch import Launch
+from taskp.engine.masking import SHORTEST_GUESS
+from taskp.errors import TaskpError
+from taskp.events import Output
+from taskp.process import Exit, Streams
+from taskp.skills.inputs import VALUE_LIMIT
+from taskp.skills.plan import Step
+from taskp.slots import Parts
+
+if TYPE_CHECKING:
+    from taskp.process import Cancel
+
+SIGPIPE_STATUS = 141
+TIMEOUT_STATUS = 124
+
+
+class StepCall:
+    """What a step kind gets: the step, its rendered text, and the means to carry it out."""
+
+    def __init__(self, run: Run, index: int, parts: Parts, cwd: Path) -> None:
+        self.run = run
+        self.index = index
+        self.step: Step = run.steps[index]
+        self.parts = parts
+        self.cwd = cwd
+        self.cancel: Cancel = run.cancel
+        self.timeout_ms: int | None = self.step.timeout_ms
+        self.exports: dict[str, str | None] = {}
+        """Variables for later steps and hooks."""
+        self.reader_left = False
+        """Whoever read taskp's stdout has gone, as after `| head -1`."""
+        self._stdout = Tail(VALUE_LIMIT + 1) if self.step.capture or self.step.secret else None
+        self._stderr = run.side_output(index)
+        # What a secret step prints is known to be secret only when it has ended.
+        self._withheld = Tail(LOG_LIMIT) if self.step.secret else None
+
+    def write(self, data: bytes, *, markdown: bool = False) -> None:
+        """Write to the step's stdout. `markdown` marks a finished answer, for display."""
+        if self._stdout:
+            self._stdout.add(data)
+        if not (self.step.secret or self.step.quiet):
+            try:
+                self.run.emit(Output(self.run, self.index, "stdout", data, markdown))
+            except BrokenPipeError:
+                self.reader_left = True
+                raise
+
+    def write_error(self, data: bytes) -> None:
+        """Write to the step's stderr."""
+        (self._withheld.add if self._withheld else self._stderr)(data)
+
+    @property
+    def streams(self) -> Streams:
+        """For a process that is the step: it gets whatever the front end lends."""
+        frontend, alone = self.run.frontend, self.step.lane is None
+        direct = self.run.shares_stderr and not self.step.secret
+        return Streams(
+            stdout=self.write,
+            stderr=None if direct else self.write_error,
+            stdin=frontend.stdin and alone,
+            terminal=frontend.terminal if alone else None,
+            pty=frontend.pty and alone and self._stdout is None,
+        )
+
+    @property
+    def process_timeout_ms(self) -> int | None:
+        """The time limit for a process that is the step."""
+        limit: int | None = self.timeout_ms or self.run.workspace.config["cli.command_timeout_ms"]
+        return limit
+
+    def environment(self) -> dict[str, str]:
+        """The environment for a process that the step starts."""
+        return self.run.environment(self.index) | {"PWD": str(self.cwd)}
+
+    def shell(self, parts: Parts, args: Sequence[str] = (), *, strict: bool = True) -> int:
+        """Run `parts` in bash as the step, and return its status. `strict` is `-e -o pipefail`."""
+        ended = self.run.shell(parts, self._launch(), args=args, strict=strict, keep_exports=True)
+        self.exports.update(ended.exports)
+        return self._status(ended.exit)
+
+    def process(self, argv: Sequence[str], *, stdin: bytes | None = None) -> int:
+        """Run a program as the step, and return its status."""
+        launch = self._launch(argv)
+        if stdin is not None:
+            launch.streams = launch.streams._replace(stdin=stdin)
+        return self._status(self.run.launch(launch))
+
+    def close(self) -> None:
+        """End the attempt: learn its secrets, then pass on what was held back."""
+        if self._withheld and self._stdout:
+            self.run.secrets.add(os.fsdecode(self._stdout.bytes()))
+            for text in self.exports.values():
+                if text and len(text) >= SHORTEST_GUESS:
+                    self.run.secrets.add(text)
+            self._stderr(self._withheld.bytes())
+        self._stderr.flush()
+
+    def captured(self) -> str:
+        """Its stdout, less the last newline."""
+        assert self._stdout is not None
+        data = self._stdout.bytes().removesuffix(b"\n")
+        if self._stdout.truncated or len(data) > VALUE_LIMIT:
+            hint = "write it to a file, and capture the path."
+            raise TaskpError("its output is larger than the 10 MB that a capture holds", hint=hint)
+        if b"\0" in data:
+            raise TaskpError("its output holds a NUL byte, which a capture cannot")
+        return os.fsdecode(data)
+
+    def _launch(self, argv: Sequence[str] = ()) -> Launch:
+        return Launch(
+            "step",
+            argv=argv,
+            cwd=self.cwd,
+            env=self.environment(),
+            streams=self.streams,
+            cancel=self.cancel,
+            timeout_ms=self.process_timeout_ms,
+            step=self.index,
+        )
+
+    def _status(self, ended: Exit) -> int:
+        if ended.timed_out:
+            hint = None if self.timeout_ms else "cli.command_timeout_ms in config.toml sets that."
+            raise StepTimeoutError(f"timed out after {self.process_timeout_ms} ms", hint=hint)
+        if ended.cancelled:
+            return ended.code or 128 + (self.cancel.signal or 0)
+        return ended.code
+
+
+class StepTimeoutError(TaskpError):
+    """A step ran out of time."""
+
+
+class ReaderLeftError(TaskpError):
+    """Whoever read the run's stdout has gone. A pipeline ends quietly on that."""

@@ -1,0 +1,146 @@
+"""Running one step: its condition, approval, attempts and capture."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from taskp.engine.context import Run
+from taskp.engine.rendering import describe_step, render_step, step_label
+from taskp.engine.result import StepResult
+from taskp.engine.retry import with_retries
+from taskp.engine.step_context import (
+    SIGPIPE_STATUS,
+    TIMEOUT_STATUS,
+    ReaderLeftError,
+    StepCall,
+    StepTimeoutError,
+)
+from taskp.errors import ExitCode, TaskpError, describe_error
+from taskp.events import StepStarted
+from taskp.frontend import Approval, RefusedError
+from taskp.plugin.types import StepKind
+from taskp.skills.plan import Step
+from taskp.skills.template import Value
+from taskp.slots import Parts
+
+
+def skipped_result(run: Run, index: int) -> StepResult:
+    """The result of a step that did not run."""
+    step = run.steps[index]
+    return StepResult(index=index, title=step.title, id=step.id, status="skipped")
+
+
+def run_step(run: Run, index: int) -> StepResult:
+    """Run a step, unless a condition skips it. A failure is in the result."""
+    step, result = run.steps[index], skipped_result(run, index)
+    if any(run.results[at].status == "failed" for at in step.needs):
+        return result
+    try:
+        _require_captures(run, index)
+        if (parts := render_step(run, step)) is None:
+            return result
+        cwd = _directory(run, step)
+        _approve(run, index, parts)
+    except RefusedError as error:
+        return replace(result, status="cancelled" if run.cancel.is_set else "stopped", error=error)
+    except TaskpError as error:
+        return replace(result, status="failed", error=error)
+    started = time.monotonic()
+    calls: list[StepCall] = []
+
+    def attempt(number: int) -> StepResult:
+        run.emit(StepStarted(run, index, number))
+        calls[:] = [StepCall(run, index, parts, cwd)]
+        return _attempt(calls[0], replace(result, attempts=number))
+
+    result = with_retries(run, step, attempt)
+    # From a failed step too: `after: rm -r "$WORK"/*` must not find it empty.
+    run.exports.update(calls[0].exports)
+    if run.cancel.is_set and result.error:
+        result = replace(result, status="cancelled")
+    return replace(result, duration_ms=round((time.monotonic() - started) * 1000))
+
+
+def _require_captures(run: Run, index: int) -> None:
+    step = run.steps[index]
+    for name in step.template.names:
+        if name not in run.values:
+            makers = [at for at in range(index) if run.steps[at].capture == name]
+            maker = step_label(run, makers[-1]) if makers else "its step"
+            message = f"{step_label(run, index)} needs {name}, which {maker} never captured"
+            raise TaskpError(message, place=step.place)
+
+
+def _directory(run: Run, step: Step) -> Path:
+    cwd = run.cwd / os.path.expanduser(step.cwd) if step.cwd else run.cwd
+    if step.cwd and not cwd.is_dir():
+        raise TaskpError(f"cwd={step.cwd} is not a directory", place=step.place)
+    return cwd
+
+
+def _approve(run: Run, index: int, parts: Parts) -> None:
+    step = run.steps[index]
+    required = step.confirm or run.request.confirm_steps
+    # Describing a step costs time, so only do it for somebody who will look.
+    if required or run.approvers or run.workspace.plugins.is_implemented("taskp_approve"):
+        detail = describe_step(run, step, parts)
+        run.approve(Approval("step", step_label(run, index), detail, step.kind, required=required))
+
+
+def _attempt(call: StepCall, result: StepResult) -> StepResult:
+    run, step, label = call.run, call.step, step_label(call.run, call.index)
+    status: int | None = None
+    try:
+        try:
+            status = run.workspace.plugins.one(StepKind, step.kind).run(call)
+        finally:
+            call.close()
+        if status == 0:
+            return _succeeded(call, result)
+        error = TaskpError(f"exit status {status}", hint=_status_hint(status))
+    except RefusedError as refusal:
+        error = RefusedError(run.secrets.mask(f"{label}: {refusal.message}"), hint=refusal.hint)
+        return replace(result, status="stopped", exit_code=None, error=error)
+    except TaskpError as failure:
+        error = failure
+        status = TIMEOUT_STATUS if isinstance(failure, StepTimeoutError) else None
+    except Exception as crash:
+        run.report_crash(crash)
+        error = TaskpError(describe_error(crash))
+    if call.reader_left:
+        error = ReaderLeftError("the reader of stdout has gone", code=SIGPIPE_STATUS)
+    else:
+        error = TaskpError(
+            run.secrets.mask(f"{label} failed: {error.message}"),
+            code=status if status and step.own_exit_code else error.code or ExitCode.FAILED,
+            place=error.place or step.place,
+            hint=error.hint and run.secrets.mask(error.hint),
+        )
+    return replace(result, status="failed", exit_code=status or 1, error=error)
+
+
+def _succeeded(call: StepCall, result: StepResult) -> StepResult:
+    run, step = call.run, call.step
+    text = call.captured() if step.capture else None
+    if step.capture and text is not None:
+        run.set_value(step.capture, Value(text, text, step.secret))
+    return replace(
+        result,
+        status="success",
+        exit_code=0,
+        error=None,
+        captured=None if step.secret else text,
+        exported=sorted(name for name, value in call.exports.items() if value is not None),
+    )
+
+
+def _status_hint(status: int) -> str | None:
+    if status != SIGPIPE_STATUS:
+        return None
+    return (
+        "a command was cut off by a later one in its pipeline, such as `head` or `grep -q`, and"
+        " pipefail counts that. Let the reader take all (`sed -n 1,10p`, `grep x >/dev/null`)."
+    )

@@ -1,0 +1,1 @@
+"""Sharing the controlling terminal with child processes."""

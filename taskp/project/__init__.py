@@ -1,0 +1,1 @@
+"""The workspace: its directories, config and trust."""

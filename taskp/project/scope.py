@@ -1,0 +1,13 @@
+"""A directory that can hold skills and config."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+
+class Scope(NamedTuple):
+    """A directory that may hold skills and settings: the working one, one above it, or home."""
+
+    kind: Literal["local", "parent", "global"]
+    root: Path

@@ -1,0 +1,142 @@
+"""A cloned repository's settings act on other skills only once the user has trusted them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from taskp.cache import digest
+from taskp.errors import ExitCode, TaskpError
+from taskp.files import make_private_directory, write_atomically
+from taskp.frontend import Approval, Frontend
+from taskp.project.config_keys import config_keys, config_path
+from taskp.project.scope import Scope
+
+if TYPE_CHECKING:
+    from taskp.project.workspace import Workspace
+
+FORMAT_VERSION = 1
+
+
+class Claim(NamedTuple):
+    """Something that a project brings which would run code, send data or steer a model."""
+
+    what: str
+    scope: Scope
+    path: Path
+    content: str
+    """What the trust is tied to, and what the user is shown."""
+    blocks: bool = True
+    """False: its plugin asks `is_trusted` when it matters, and other skills run without it."""
+
+    @property
+    def digest(self) -> str:
+        return digest(self.what, str(self.path), self.content)
+
+
+def project_claims(workspace: Workspace) -> list[Claim]:
+    """All that the project's directories bring."""
+    claims = [
+        Claim(
+            name, scope, config_path(scope), json.dumps(value, sort_keys=True, ensure_ascii=False)
+        )
+        for name, key in config_keys(workspace).items()
+        if key.needs_trust
+        for scope, value in workspace.config.layers(name)
+        if value
+    ]
+    claims += workspace.plugins.gather("taskp_claims", workspace=workspace)
+    return [claim for claim in claims if claim.scope.kind != "global"]
+
+
+def is_trusted(workspace: Workspace, claim: Claim) -> bool:
+    """Whether the claim is the user's own, was trusted with this content, or TASKP_TRUST=1."""
+    return (
+        claim.scope.kind == "global"
+        or workspace.env.get("TASKP_TRUST") == "1"
+        or claim.digest in _trusted_digests(workspace, claim.scope)
+    )
+
+
+def grant_trust(workspace: Workspace, claims: Sequence[Claim]) -> None:
+    """Trust these claims as they stand now, and nothing else in their directories."""
+    for scope in {claim.scope for claim in claims}:
+        digests = sorted(claim.digest for claim in claims if claim.scope == scope)
+        entry = {"version": FORMAT_VERSION, "root": str(scope.root), "claims": digests}
+        path = _store(workspace, scope)
+        make_private_directory(path.parent)
+        write_atomically(path, json.dumps(entry).encode(), private=True)
+
+
+def revoke_trust(workspace: Workspace) -> None:
+    """Forget what was trusted in the project's directories."""
+    for scope in workspace.project_scopes:
+        _store(workspace, scope).unlink(missing_ok=True)
+
+
+def accepts(workspace: Workspace, own: Path, scope: Scope) -> bool:
+    """Whether naming a skill of the directory `own` accepts the settings of `scope`.
+
+    It does for that directory, those above it and its repository, but not for a clone below it.
+    """
+    if own.is_relative_to(scope.root):
+        return True
+    repository = workspace.repository_of(own)
+    return repository is not None and repository == workspace.repository_of(scope.root)
+
+
+def require_trust(
+    workspace: Workspace,
+    frontend: Frontend,
+    claims: Sequence[Claim] | None = None,
+    *,
+    accepted: Iterable[Path] = (),
+) -> None:
+    """Return if the claims are trusted, by now or after asking; else raise TaskpError.
+
+    No `claims` means all of the project's that block. A claim needs no trust if the user accepted
+    its directory by naming a skill in one of `accepted`.
+    """
+    own = list(accepted)
+
+    def is_foreign(scope: Scope) -> bool:
+        return not any(accepts(workspace, root, scope) for root in own)
+
+    if claims is None:
+        found = project_claims(workspace) if any(map(is_foreign, workspace.project_scopes)) else []
+        claims = [claim for claim in found if claim.blocks]
+    pending = [c for c in claims if is_foreign(c.scope) and not is_trusted(workspace, c)]
+    if not pending:
+        return
+    if frontend.approve(Approval("trust", "Trust this project?", describe_claims(pending))):
+        known = [claim for claim in project_claims(workspace) if is_trusted(workspace, claim)]
+        grant_trust(workspace, [*known, *pending])
+        return
+    brings = ", ".join(dict.fromkeys(f"{c.what} ({c.path})" for c in pending))
+    raise TaskpError(
+        f"this project is not trusted, and it brings {brings}",
+        code=ExitCode.CONFIG,
+        hint="review it and run `taskp trust`. In CI, set TASKP_TRUST=1.",
+    )
+
+
+def describe_claims(claims: Iterable[Claim]) -> str:
+    """The claims in full, for the person who decides."""
+    return "\n".join(
+        f"{claim.path}: {claim.what}\n"
+        + "\n".join(f"  {line}" for line in claim.content.split("\n"))
+        for claim in claims
+    )
+
+
+def _store(workspace: Workspace, scope: Scope) -> Path:
+    return workspace.state_directory / "trust" / f"{digest(str(scope.root))}.json"
+
+
+def _trusted_digests(workspace: Workspace, scope: Scope) -> Sequence[str]:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return list(json.loads(_store(workspace, scope).read_bytes())["claims"])
+    return ()

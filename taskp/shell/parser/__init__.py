@@ -1,0 +1,1 @@
+"""A parser for bash that reports the quoting context of every slot."""

@@ -1,0 +1,1 @@
+"""Finding the places where a value would be evaluated as code."""

@@ -1,0 +1,1 @@
+"""Skills: their model, discovery, inputs, templates and plans."""

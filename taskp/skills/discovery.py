@@ -1,0 +1,105 @@
+"""The skills of every source, and which of them a name means."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from taskp.errors import ExitCode, TaskpError, describe_error, did_you_mean
+from taskp.plugin.types import SkillSource
+from taskp.skills.model import Listing, Skill
+
+if TYPE_CHECKING:
+    from taskp.project.workspace import Workspace
+
+
+def all_listings(workspace: Workspace, name: str | None = None) -> list[Listing]:
+    """Every skill, or every one of a name, hidden ones too. The first of a name wins it."""
+    ranked: list[tuple[tuple[bool, bool, int, int], Listing]] = []
+    for source in workspace.plugins.all(SkillSource):
+        try:
+            found = [item for item in source.find(workspace, name) if name in (None, item.name)]
+        except TaskpError:
+            raise
+        except Exception as error:
+            problem = f"the skill source {source.name} failed: {describe_error(error)}"
+            if name is not None:
+                # It may hold this name, and another skill must not run in its place.
+                raise TaskpError(problem, hint="mend or disable its plugin.") from error
+            workspace.warn(problem)
+            continue
+        for listing in found:
+            nearness = listing.scope.kind == "global", -len(listing.scope.root.parts)
+            ranked.append(((source.fallback, *nearness, source.order), listing))
+    return [listing for _, listing in sorted(ranked, key=lambda pair: (pair[0], pair[1].name))]
+
+
+def list_skills(workspace: Workspace) -> list[Listing]:
+    """The skill that each name means, nearest scope first."""
+    winners: dict[str, Listing] = {}
+    for listing in all_listings(workspace):
+        winners.setdefault(listing.name, listing)
+    return list(winners.values())
+
+
+def find_skill(
+    workspace: Workspace, ref: str, *, running: bool = False, exploring: bool = False
+) -> Skill:
+    """The skill or action that `ref` names. Unless `running` or `exploring`, nothing starts."""
+    name, *actions = ref.split(":")
+    if not (listings := all_listings(workspace, name)):
+        near = did_you_mean(name, (listing.name for listing in all_listings(workspace)))
+        hints = [near or "`taskp list` shows the skills here.", workspace.plugins.absent()]
+        hint = " ".join(filter(None, hints))
+        raise TaskpError(f'no skill named "{name}"', code=ExitCode.NOT_FOUND, hint=hint)
+    chosen = listings[0]
+    if running and chosen.scope.kind != "global":
+        for hidden in [listing for listing in listings if listing.scope.kind == "global"][:1]:
+            workspace.warn(f"{chosen.path} shadows your global skill {name} ({hidden.path})")
+    skill = chosen.explore() if exploring and chosen.explore else chosen.load(running)
+    return find_action(skill, actions)
+
+
+def find_action(skill: Skill, names: Sequence[str]) -> Skill:
+    """The action that a path of names leads to."""
+    for name in names:
+        if (action := skill.actions.get(name)) is None:
+            raise_errors(skill)
+            hint = did_you_mean(name, skill.actions) or _actions_hint(skill)
+            message = f'{skill.ref} has no action "{name}"'
+            raise TaskpError(message, code=ExitCode.NOT_FOUND, hint=hint)
+        skill = action
+    return skill
+
+
+def sole_action(skill: Skill) -> Skill:
+    """A skill's only action, if it has one alone and that needs no input; else the skill."""
+    if len(skill.actions) == 1:
+        (action,) = skill.actions.values()
+        if not action.actions and not any(spec.needs_value for spec in action.inputs):
+            return action
+    return skill
+
+
+def runnable(skill: Skill) -> Skill:
+    """What running `skill` means, or an error that names its actions."""
+    if not (skill := sole_action(skill)).actions:
+        return skill
+    raise_errors(skill)
+    raise TaskpError(
+        f"{skill.ref} needs an action, such as {skill.ref}:{next(iter(skill.actions))}",
+        code=ExitCode.NOT_FOUND,
+        hint=_actions_hint(skill),
+    )
+
+
+def raise_errors(skill: Skill) -> None:
+    """Raise the errors that were found while reading the skill, if there are any."""
+    if any(problem.severity == "error" for problem in skill.problems):
+        raise TaskpError.of(skill.problems)
+
+
+def _actions_hint(skill: Skill) -> str | None:
+    names = list(skill.actions)
+    more = ", ..." if len(names) > 30 else "."
+    return f"its actions are: {', '.join(names[:30])}{more}" if names else None

@@ -1,0 +1,58 @@
+"""A plan: the list of steps that an executor makes from a skill."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import field
+from typing import TYPE_CHECKING
+
+from taskp.errors import ExitCode, Place, Problem, TaskpError
+from taskp.records import JSON, record
+
+if TYPE_CHECKING:
+    from taskp.skills.template import Template, Values
+
+
+@record
+class Step:
+    """One unit of a plan. Only the core runs it."""
+
+    kind: str
+    template: Template
+    """Its text. When that renders to nothing, the step is skipped."""
+    title: str = ""
+    place: Place | None = None
+    data: Mapping[str, JSON] = field(default_factory=dict)
+    """For the step's kind."""
+    id: str | None = None
+    capture: str | None = None
+    """The variable that its stdout becomes."""
+    cwd: str | None = None
+    timeout_ms: int | None = None
+    retry: int = 0
+    """Further attempts after a failure."""
+    secret: bool = False
+    confirm: bool = False
+    when: Callable[[Values], bool] | None = None
+    """A condition besides those in the template."""
+    optional: bool = False
+    """Its failure does not fail the run."""
+    quiet: bool = False
+    """Its stdout is only captured."""
+    own_exit_code: bool = False
+    """When it fails, taskp exits with its status."""
+    lane: tuple[int, ...] | None = None
+    """Neighbours with one first number run side by side; with one second number, in order.
+    Further pairs divide a lane in the same way."""
+    needs: Sequence[int] = ()
+    """The positions of earlier optional steps. If one of them failed, this one is skipped."""
+
+
+class FaultyPlanError(TaskpError):
+    """An executor's errors, with the steps that it made all the same, so those get checked too."""
+
+    def __init__(self, problems: Sequence[Problem], steps: Sequence[Step]) -> None:
+        first = problems[0]
+        super().__init__(first.message, code=ExitCode.INVALID, place=first.place, hint=first.hint)
+        self.problems = problems
+        self.steps = steps
