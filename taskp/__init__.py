@@ -67,6 +67,7 @@ from taskp.skills.template import (
 from taskp.slots import MASK, Parts, Slot, input_variable, plain_text
 
 if TYPE_CHECKING:
+    from taskp.credentials import is_secret_name, is_secret_variable, secret_texts, url_credentials
     from taskp.engine.buffers import Excerpt, Tail, truncate_middle
     from taskp.engine.context import Run
     from taskp.engine.launch import Launch
@@ -169,6 +170,8 @@ __all__ = [
     "input_schema",
     "input_type",
     "input_variable",
+    "is_secret_name",
+    "is_secret_variable",
     "is_trusted",
     "lazy",
     "list_skills",
@@ -185,6 +188,7 @@ __all__ = [
     "run",
     "runnable",
     "safe_tool_name",
+    "secret_texts",
     "selected_steps",
     "skill_problems",
     "start",
@@ -192,6 +196,7 @@ __all__ = [
     "step_index",
     "step_label",
     "truncate_middle",
+    "url_credentials",
     "variable_names",
     "yes_or_no",
 ]
@@ -201,6 +206,12 @@ if not TYPE_CHECKING:
     __getattr__ = lazy_attributes(
         globals(),
         {
+            "taskp.credentials": [
+                "is_secret_name",
+                "is_secret_variable",
+                "secret_texts",
+                "url_credentials",
+            ],
             "taskp.engine.buffers": ["Excerpt", "Tail", "truncate_middle"],
             "taskp.engine.context": ["Run"],
             "taskp.engine.launch": ["Launch"],
