@@ -14,7 +14,8 @@ class Event(Protocol):
     """Any event. Plugins may add their own; ignore those that you do not know."""
 
     @property
-    def run(self) -> Run: ...
+    def run(self) -> Run:
+        """The run."""
 
 
 class RunStarted(NamedTuple):

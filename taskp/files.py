@@ -13,6 +13,16 @@ from pathlib import Path
 
 from taskp.errors import ExitCode, Place, Problem, TaskpError
 
+__all__ = [
+    "decode_text",
+    "lock",
+    "locked_directory",
+    "make_private_directory",
+    "read_bytes",
+    "read_text",
+    "write_atomically",
+]
+
 FILE_LIMIT = 5_000_000
 
 

@@ -30,7 +30,9 @@ if TYPE_CHECKING:
     from taskp.skills.plan import Step
 
 hookspec = pluggy.HookspecMarker("taskp")
+"""Marks a function as the specification of a plugin's own hook."""
 hookimpl = pluggy.HookimplMarker("taskp")
+"""Marks a function as the implementation of a hook."""
 
 
 @hookspec

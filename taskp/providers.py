@@ -70,6 +70,7 @@ class TransientError(ProviderError):
     ) -> None:
         super().__init__(message, hint=hint)
         self.retry_after = retry_after
+        """The seconds that the server asked us to wait."""
 
 
 class AuthenticationError(ProviderError):
@@ -99,13 +100,19 @@ class ChatRequest:
     """One request to a model. Use `dataclasses.replace` to pass on a changed one."""
 
     provider: str
+    """The provider's name."""
     model: str
+    """The model's name, without the provider."""
     messages: Sequence[JSON]
     """In Chat Completions form, as are `tools`."""
     tools: Sequence[JSON] = ()
+    """The definitions of the tools that the model may call."""
     base_url: str | None = None
+    """The endpoint."""
     api_key: str | None = None
+    """The key, if the provider needs one."""
     headers: Mapping[str, str] = field(default_factory=dict)
+    """Extra HTTP headers."""
     parameters: Mapping[str, JSON] = field(default_factory=dict)
     """Further fields for the body: the provider's option `parameters`, under the user's."""
     options: Mapping[str, JSON] = field(default_factory=dict)
@@ -117,6 +124,7 @@ class ChatRequest:
     cancel: Cancel
     """Once it is set, stop soon, by returning or raising."""
     resources: Resources
+    """For what should last from one request to the next."""
     secrets: Secrets
     """The run's. Add a token that you make, and it is masked in all that taskp shows or stores."""
 
@@ -132,10 +140,13 @@ class ApiType:
     kind: ClassVar[str] = "api type"
 
     name: str
+    """The value of `api_type` that selects it."""
     stream: Callable[[ChatRequest], Iterable[JSON]]
+    """Send one request and yield Chat Completions chunks."""
     key_env: Sequence[str] = ()
     """Variables in which it may find keys by itself."""
     options: Mapping[str, JSON] = field(default_factory=dict)
+    """Passed on to `stream`."""
     providers: Callable[[Workspace, Cancel], Collection[str]] | None = None
     """For one that goes by the provider's name: the names that it knows."""
 

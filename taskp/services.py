@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from taskp.process import Cancel
     from taskp.project.workspace import Workspace
 
+__all__ = ["Session", "open_service"]
+
 
 class Session(Protocol):
     """An open service, lent to one run at a time."""

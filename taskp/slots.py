@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from taskp.errors import Place
 
 MASK = "********"
+"""What is shown in place of a secret."""
 INPUT_PREFIX = "TASKP_INPUT_"
 
 Binding = Literal["word", "words", "quote", "raw"]
@@ -29,13 +30,19 @@ class Slot(NamedTuple):
     """
 
     name: str
+    """The variable."""
     text: str
+    """Its value."""
     binding: Binding = "word"
+    """How a shell receives it."""
     secret: bool = False
+    """It is masked wherever it is shown."""
     place: Place | None = None
+    """Where the template uses it."""
 
 
 Parts = Sequence[str | Slot]
+"""Rendered text: the author's strings, and a Slot for each value."""
 
 
 def plain_text(parts: Parts) -> str:

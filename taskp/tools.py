@@ -44,7 +44,9 @@ class ToolContext(NamedTuple):
     """What a tool works in. A parameter annotated with it is filled in, and hidden from models."""
 
     workspace: Workspace
+    """The workspace, with the step's directory and environment."""
     cancel: Cancel
+    """Set when the tool must stop."""
     run: Run | None = None
     """None when `taskp serve` calls the tool."""
     step: int | None = None
@@ -62,6 +64,7 @@ class Image(NamedTuple):
     """A picture for a model."""
 
     media_type: str
+    """Such as `image/png`."""
     data: str
     """In base64."""
 
@@ -75,8 +78,11 @@ class ToolResult(NamedTuple):
     """What a call gave. A tool may also return plain text, None, or anything that JSON can hold."""
 
     text: str = ""
+    """What the model reads."""
     images: Sequence[Image] = ()
+    """Pictures for the model."""
     failed: bool = False
+    """The model is told that the call failed."""
     data: JSON = None
     """The result as structured data, for callers that can use it. `text` says the same."""
     refused: bool = False
@@ -93,8 +99,11 @@ class ToolDefinition(NamedTuple):
     """What a model is told of a tool."""
 
     name: str
+    """The tool's name."""
     description: str
+    """What it does."""
     schema: Mapping[str, JSON]
+    """The JSON Schema of its arguments."""
 
 
 def tool_definition(workspace: Workspace, tool: Tool) -> ToolDefinition:
@@ -242,6 +251,8 @@ def _bind(
 ) -> dict[str, Any]:
     import msgspec
 
+    from taskp.pydantic_types import to_instance
+
     signature = _signature(function)
     known = f"the parameters are: {', '.join(signature.fields) or 'none'}."
     if unknown := [name for name in arguments if name not in signature.fields]:
@@ -249,7 +260,9 @@ def _bind(
     # Models send null for what they mean to leave out, and numbers as text.
     given = {n: v for n, v in arguments.items() if v is not None or n not in signature.defaults}
     try:
-        bound: dict[str, Any] = msgspec.convert(given, signature.table(), strict=False)
+        bound: dict[str, Any] = msgspec.convert(
+            given, signature.table(), strict=False, dec_hook=to_instance
+        )
     except msgspec.ValidationError as error:
         raise TaskpError(f"invalid arguments: {error}", hint=known) from None
     return bound | dict.fromkeys(signature.contexts, context)
@@ -277,5 +290,7 @@ def _result(value: Any) -> ToolResult:
         return ToolResult(value or "")
     import msgspec
 
-    data = msgspec.to_builtins(value, str_keys=True, enc_hook=str)
+    from taskp.pydantic_types import to_plain
+
+    data = msgspec.to_builtins(value, str_keys=True, enc_hook=to_plain)
     return ToolResult(json.dumps(data, ensure_ascii=False), data=data)

@@ -1,8 +1,8 @@
 """Checking data that people typed against an annotation, with every fault and where it is.
 
-Annotations may be dataclasses, lists, dictionaries, literals, unions and scalars, with
-`Annotated[..., Meta(...)]` for limits and descriptions. msgspec converts the scalars and writes the
-JSON Schema; the walk here is what lets a user see all faults at once, each with its key.
+Annotations may be dataclasses, pydantic models, lists, dictionaries, literals, unions and scalars,
+with `Annotated[..., Meta(...)]` for limits and descriptions. msgspec converts the scalars and
+writes the JSON Schema; the walk here reports all faults at once, each with its key.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ import msgspec
 from msgspec import Meta
 from msgspec import inspect as shapes
 
+from taskp import pydantic_types
 from taskp.errors import did_you_mean
 from taskp.names import match_name
 from taskp.plugin.lazy import load
@@ -35,6 +36,7 @@ __all__ = [
 
 T = TypeVar("T")
 Positive = Annotated[int, Meta(gt=0, lt=10**12)]
+"""The type of a whole number above zero."""
 KeyPath = tuple[str, ...]
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -48,8 +50,11 @@ class Fault(NamedTuple):
     """Something wrong at a path of keys, spelt as the user spelt them."""
 
     path: KeyPath
+    """The keys that lead to it."""
     message: str
+    """What is wrong."""
     hint: str | None = None
+    """How to fix it."""
     missing: bool = False
     """A required key is absent."""
     unknown: bool = False
@@ -74,27 +79,31 @@ def validate(annotation: Any, data: JSON, path: KeyPath = ()) -> tuple[JSON, lis
 
 def convert(data: JSON, annotation: type[T]) -> T:
     """Validated data as an instance of its annotation, with defaults filled in."""
-    return msgspec.convert(data, annotation)
+    return msgspec.convert(data, annotation, dec_hook=pydantic_types.to_instance)
 
 
 def json_schema(annotation: Any) -> dict[str, JSON]:
     """The JSON Schema of an annotation, standing alone: it holds no reference."""
     (schema,), definitions = msgspec.json.schema_components(
-        [load(annotation)], ref_template="{name}"
+        [load(annotation)], ref_template="{name}", schema_hook=pydantic_types.to_schema
     )
 
-    def expand(node: JSON) -> JSON:
+    def expand(node: JSON, within: frozenset[str] = frozenset()) -> JSON:
         if isinstance(node, list):
-            return [expand(item) for item in node]
+            return [expand(item, within) for item in node]
         if not isinstance(node, dict):
             return node
+        definitions.update(node.pop("$defs", {}))
         if isinstance(name := node.get("$ref"), str):
+            if name in within:  # A type that contains itself.
+                return {"type": "object"}
+            within |= {name}
             own = {key: value for key, value in node.items() if key != "$ref"}
             shared = {key: value for key, value in definitions[name].items() if key != "title"}
             node = (
                 shared | ({"additionalProperties": False} if "properties" in shared else {}) | own
             )
-        return {key: expand(value) for key, value in node.items()}
+        return {key: expand(value, within) for key, value in node.items()}
 
     return cast("dict[str, JSON]", expand(schema))
 
@@ -130,6 +139,10 @@ def _walk(shape: shapes.Type, data: JSON, path: KeyPath, faults: list[Fault]) ->
                 return value if len(options) == 1 else None
         case shapes.DataclassType() | shapes.TypedDictType() if isinstance(data, dict):
             return _fields({field.name: field for field in shape.fields}, data, path, faults)
+        case shapes.CustomType() if pydantic_types.is_model(shape.cls) and isinstance(data, dict):
+            value, errors = pydantic_types.check(shape.cls, data)
+            faults.extend(_model_fault(shape.cls, path, error) for error in errors)
+            return _untyped(data) if errors else value
         case shapes.DictType() if isinstance(data, dict):
             empty: JSON = {} if _form(shape.value_type) == "table" else None
             return {
@@ -160,11 +173,24 @@ def _fields(
         elif value is not None:
             found[name] = _walk(fields[name].type, value, (*path, key), faults)
     faults.extend(
-        Fault(path, f'{".".join(path) or "the file"} needs the key "{name}"', missing=True)
+        _missing_key(path, name)
         for name, field in fields.items()
         if field.required and name not in found
     )
     return {name: value for name, value in found.items() if value is not None}
+
+
+def _model_fault(model: Any, path: KeyPath, error: Mapping[str, Any]) -> Fault:
+    at = (*path, *map(str, error["loc"]))
+    if error["type"] == "missing":
+        return _missing_key(at[:-1], at[-1])
+    if error["type"] == "extra_forbidden" and len(error["loc"]) == 1:
+        return unknown_key(at, (f.alias or name for name, f in model.model_fields.items()))
+    return Fault(at, f"{'.'.join(at) or 'the file'}: {error['msg']}")
+
+
+def _missing_key(path: KeyPath, name: str) -> Fault:
+    return Fault(path, f'{".".join(path) or "the file"} needs the key "{name}"', missing=True)
 
 
 def _scalar(shape: shapes.Type, data: JSON) -> JSON:
@@ -210,6 +236,8 @@ def _form(shape: shapes.Type) -> str:
         case shapes.Metadata():
             return _form(shape.type)
         case shapes.DataclassType() | shapes.TypedDictType() | shapes.DictType():
+            return "table"
+        case shapes.CustomType() if pydantic_types.is_model(shape.cls):
             return "table"
         case shapes.CollectionType():
             return "list"

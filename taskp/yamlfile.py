@@ -14,6 +14,8 @@ from taskp.files import no_break_space
 from taskp.records import JSON
 from taskp.validation import Fault, Unquoted
 
+__all__ = ["Document", "parse_yaml", "split_frontmatter"]
+
 DEPTH_LIMIT = 50
 VALUE_LIMIT = 200_000
 TEXT_LIMIT = 20_000_000
@@ -27,10 +29,13 @@ class Document(NamedTuple):
     """Parsed YAML."""
 
     data: JSON
+    """The content, with unquoted scalars as `Unquoted`."""
     path: str
+    """The file."""
     lines: dict[str, int]
     """The line of each value, by dotted path in lower case: `inputs.0.name`."""
     warnings: Sequence[Problem] = ()
+    """Mistakes that were read leniently."""
 
     def place(self, key: str) -> Place:
         """Where a dotted path stands, or the nearest thing that holds it."""

@@ -187,4 +187,4 @@ def taskp_check_skill(
         return unused_keys(workspace, skill, steps)
     from taskp_agent.preflight import problems
 
-    return problems(workspace, skill)
+    return problems(workspace, skill, thorough=True)

@@ -54,14 +54,14 @@ def verify_later_steps(run: Run) -> None:
                 return
 
 
-def problems(workspace: Workspace, skill: Skill) -> Iterator[Problem]:
+def problems(workspace: Workspace, skill: Skill, *, thorough: bool = False) -> Iterator[Problem]:
     """What is wrong with the skill's `tools` and `output_schema`."""
     try:
         _, specs = find_tools(workspace, skill)
     except TaskpError as error:
         yield from error.problems
     else:
-        yield from _spec_problems(workspace, skill, specs)
+        yield from _spec_problems(workspace, skill, specs) if thorough else ()
     if schema := skill.settings.get("output_schema"):
         from taskp_agent.structured import schema_fault
 

@@ -46,15 +46,19 @@ class Server(NamedTuple):
     """An MCP server as somebody defined it."""
 
     name: str
+    """Its name as a skill."""
     scope: Scope
+    """The directory that defines it."""
     path: Path
     """The file that defines it."""
     settings: Mapping[str, JSON]
     """The keys of `[mcp.servers.NAME]`, with `${VAR}` not yet expanded."""
     description: str = ""
+    """One line for `taskp list`."""
     cwd: Path | None = None
     """Where it starts. None: the project's directory; for a global one, the working directory."""
     line: int = 0
+    """Its line in that file."""
     error: str | None = None
     """What is wrong with the definition."""
     listed: bool = True

@@ -11,7 +11,10 @@ from contextlib import suppress
 from taskp.errors import TaskpError
 from taskp.records import JSON
 
-STDOUT, STDERR = 1, 2
+STDOUT = 1
+"""The file descriptor of standard output."""
+STDERR = 2
+"""The file descriptor of standard error."""
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 

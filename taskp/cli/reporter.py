@@ -53,6 +53,7 @@ class ConsoleFrontend(Frontend):
         self.quiet = quiet
         """`--quiet`: show no progress."""
         self.interactive = not no_input and os.isatty(STDIN) and os.isatty(STDERR)
+        """Whether it can prompt."""
         self.pty = not json and os.isatty(STDOUT)
         self.terminal = Terminal.open(eager=os.isatty(STDOUT))
         self.share_stderr = os.isatty(STDERR)

@@ -13,7 +13,9 @@ class Tail:
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
+        """How many bytes are kept."""
         self.total = 0
+        """How many bytes were added."""
         self._chunks: deque[bytes] = deque()
         self._size = 0
         self._lock = Lock()

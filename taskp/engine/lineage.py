@@ -22,7 +22,9 @@ class Lineage(NamedTuple):
     """The runs above this one."""
 
     session_id: str | None = None
+    """The ID of the outermost run."""
     parent_id: str | None = None
+    """The ID of the run directly above."""
     skills: Sequence[Sequence[str]] = ()
     """The reference and the file of each, outermost first."""
     accepted: Sequence[str] = ()

@@ -46,13 +46,17 @@ class InputType:
     kind: ClassVar[str] = "input type"
 
     name: str
+    """The value of an input's `type` that selects it."""
     parse: Callable[[str, Input, Workspace], JSON] | None = None
     """Turn what was typed into the value, or raise ValueError. None: the text is the value."""
     choices: Callable[[Input, Workspace], Sequence[str]] | None = None
     """The only values allowed, found when needed. Completion calls it, so it must be harmless."""
     schema: Mapping[str, JSON] = field(default_factory=lambda: {"type": "string"})
+    """The JSON Schema of its values, for MCP clients."""
     widget: Literal["line", "lines", "choice", "toggle", "path"] = "line"
+    """How prompts and the TUI ask for it."""
     secret: bool = False
+    """Its values are masked and never stored."""
     empty: str = ""
     """The text of an optional input that was left out."""
 
@@ -65,6 +69,7 @@ class Executor:
     kind: ClassVar[str] = "mode"
 
     name: str
+    """The value of `mode` that selects it."""
     plan: Callable[[Skill, Workspace], Sequence[Step]]
     """Sees no values and runs nothing: `list` and `check` call it too. Raises TaskpError."""
 
@@ -77,6 +82,7 @@ class StepKind:
     kind: ClassVar[str] = "step kind"
 
     name: str
+    """The value of `Step.kind` that selects it."""
     run: Callable[[StepCall], int]
     """Do the step and return its exit status, or raise TaskpError."""
     verify: Callable[[Run, Step, Parts], None] | None = None
@@ -97,6 +103,7 @@ class Syntax:
     kind: ClassVar[str] = "syntax"
 
     name: str
+    """The value of `syntax` that selects it."""
     compile: Callable[[Sequence[Segment], str], Sequence[Compiled]]
     """Given the segments of one file and its path, give one result for each kept segment.
 
@@ -114,6 +121,7 @@ class SkillSource:
     kind: ClassVar[str] = "skill source"
 
     name: str
+    """The source's name."""
     find: Callable[[Workspace, str | None], Iterable[Listing]]
     """List all its skills, or only those of the given name. Runs none of the project's code.
 
@@ -138,12 +146,15 @@ class Tool:
     kind: ClassVar[str] = "tool"
 
     name: str
+    """The name that a skill lists."""
     function: Callable[..., Any]
     """A typed function: its schema, validation and description follow from it."""
     description: str = ""
+    """What the model is told. Default: the function's docstring."""
     schema: Mapping[str, JSON] | None = None
     """For a tool that is known only at run time: its arguments' JSON Schema."""
     read_only: bool = False
+    """It changes nothing, so it needs no approval and may run in parallel."""
     prompt: Callable[[Run], str] | None = None
     """Text for the system prompt of a skill that lists the tool, taken afresh on every turn."""
     serve: Callable[[Workspace], bool] | None = None
@@ -158,6 +169,7 @@ class ToolSet:
     kind: ClassVar[str] = "tool set"
 
     name: str
+    """The prefix before the colon."""
     open: Callable[[Run, Sequence[str]], AbstractContextManager[Sequence[Tool]]]
     """Given what follows each `name:`, provide the tools for as long as the step lasts."""
     bare: Callable[[Workspace], Collection[str]] | None = None
@@ -174,12 +186,15 @@ class Provider:
     kind: ClassVar[str] = "provider"
 
     name: str
+    """The part of a model's name before the slash."""
     stream: Callable[[ChatRequest], Iterable[JSON]]
     """Send one request and yield Chat Completions chunks."""
     base_url: str | None = None
+    """The default endpoint."""
     key_env: Sequence[str] = ()
     """The variables that may hold its key, in order. Empty: it needs none."""
     default_model: str | None = None
+    """The model to use when none is named."""
     options: Mapping[str, JSON] = field(default_factory=dict)
     """Passed on to `stream`."""
 
@@ -192,6 +207,7 @@ class ContextSource:
     kind: ClassVar[str] = "context source"
 
     name: str
+    """The entry's `type`."""
     fields: Sequence[str]
     """The keys that an entry has besides `type`. Each may hold variables."""
     collect: Callable[[Run, Mapping[str, Parts]], Iterable[JSON]]
@@ -206,7 +222,9 @@ class Command:
     kind: ClassVar[str] = "command"
 
     name: str
+    """The word after `taskp`."""
     help: str
+    """One line for `taskp --help`."""
     command: Any
     """A click command or group; its context object is the Workspace."""
     shortcuts: Mapping[tuple[str, ...], Callable[[Workspace], int]] = field(default_factory=dict)
@@ -223,10 +241,13 @@ class RunOption:
     kind: ClassVar[str] = "run option"
 
     name: str
+    """The flag without its dashes, with `_` for `-`."""
     help: str
+    """One line for `--help`."""
     metavar: str | None = None
     """None: a switch that takes no value."""
     short: str | None = None
+    """A short form, such as `-m`."""
     type: Callable[[str], JSON] = str
     """Converts the value, or raises ValueError."""
     takes_over: Callable[[Workspace, Request, Mapping[str, bool]], int] | None = None
@@ -253,6 +274,7 @@ class SkillKey:
     kind: ClassVar[str] = "frontmatter key"
 
     name: str
+    """The key."""
     type: Any
     """An annotation, as `taskp.validation` understands it."""
 
@@ -265,10 +287,13 @@ class ConfigKey:
     kind: ClassVar[str] = "config key"
 
     name: str
+    """The dotted name, such as `acme.url`."""
     type: Any
     """An annotation, as `taskp.validation` understands it."""
     description: str
+    """One sentence, for the reference and the editor schema."""
     default: JSON = None
+    """The value when no file sets it."""
     example: str = ""
     """TOML for `taskp setup` to write as a comment: the value, or whole tables."""
     needs_trust: bool = False
@@ -287,6 +312,7 @@ class Service:
     kind: ClassVar[str] = "service"
 
     name: str
+    """The name that `open_service` takes."""
     open: Callable[[JSON], Session]
     """Open a session from settings that say all it needs, since it may be in another process."""
 
@@ -299,5 +325,6 @@ class ServiceHost:
     kind: ClassVar[str] = "service host"
 
     name: str
+    """The host's name."""
     open: Callable[[Workspace, str, JSON], Session | None]
     """A session of the named service with these settings, or None to leave it to the caller."""

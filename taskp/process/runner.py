@@ -40,9 +40,13 @@ class Exit(NamedTuple):
     """
 
     code: int
+    """The exit status."""
     timed_out: bool = False
+    """It was stopped by its time limit."""
     cancelled: bool = False
+    """It was stopped by a Cancel."""
     broken_pipe: bool = False
+    """The reader of its output went away."""
 
 
 def run_process(

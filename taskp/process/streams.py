@@ -24,7 +24,12 @@ class Streams(NamedTuple):
     """
 
     stdout: Callable[[bytes], None]
+    """Takes each chunk of standard output."""
     stderr: Callable[[bytes], None] | None = None
+    """Takes each chunk of standard error."""
     stdin: bool | bytes = False
+    """What it reads."""
     terminal: Terminal | None = None
+    """The terminal that it may use."""
     pty: bool = False
+    """Whether stdout is a pseudo-terminal."""

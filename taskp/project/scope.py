@@ -10,4 +10,6 @@ class Scope(NamedTuple):
     """A directory that may hold skills and settings: the working one, one above it, or home."""
 
     kind: Literal["local", "parent", "global"]
+    """`local` is the working directory, and `global` is home."""
     root: Path
+    """The directory."""

@@ -25,8 +25,11 @@ class Claim(NamedTuple):
     """Something that a project brings which would run code, send data or steer a model."""
 
     what: str
+    """A short name for it, such as a config key."""
     scope: Scope
+    """The directory that defines it."""
     path: Path
+    """The file that defines it."""
     content: str
     """What the trust is tied to, and what the user is shown."""
     blocks: bool = True
@@ -34,6 +37,7 @@ class Claim(NamedTuple):
 
     @property
     def digest(self) -> str:
+        """The hash that is stored when the user trusts it."""
         return digest(self.what, str(self.path), self.content)
 
 

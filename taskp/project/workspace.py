@@ -38,8 +38,11 @@ class Workspace:
                 f"cannot work in {cwd or 'this directory'}: {error.strerror}"
             ) from None
         self.env: Mapping[str, str] = dict(os.environ if env is None else env)
+        """The environment. Read this, never `os.environ`."""
         self.home = Path(os.path.realpath(self.env.get("HOME") or Path.home()))
+        """The user's home directory."""
         self.warnings: list[str] = []
+        """The warnings so far."""
         self._extra_plugins = plugins or {}
         self._on_warning = warn
 

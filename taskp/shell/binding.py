@@ -18,8 +18,11 @@ class Script(NamedTuple):
     """
 
     text: str
+    """The bash code."""
     variables: tuple[tuple[str, str | tuple[str, ...]], ...] = ()
+    """The name and value of each variable that it expects."""
     secret: bool = False
+    """The code itself contains a secret."""
 
     def __repr__(self) -> str:
         return f"<Script of {len(self.text)} characters with {len(self.variables)} variables>"

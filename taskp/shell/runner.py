@@ -49,7 +49,9 @@ class ScriptResult(NamedTuple):
     """How a script ended, and the variables that it exported, changed or unset (None)."""
 
     exit: Exit
+    """How the process ended."""
     exports: dict[str, str | None]
+    """The variables that it exported or changed. None means unset."""
 
 
 def run_script(

@@ -29,6 +29,7 @@ class MissingInputError(TaskpError):
     """Required inputs have no value, and there is nobody to ask."""
 
     inputs: Sequence[Input] = ()
+    """The inputs that have no value."""
 
 
 class FileText(str):

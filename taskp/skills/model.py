@@ -17,12 +17,17 @@ class Input:
     """One value that a skill asks for."""
 
     name: str
+    """Its name in templates and flags."""
     type: str = "text"
+    """The name of an InputType."""
     message: str = ""
+    """The prompt. It may use earlier inputs."""
     default: str | None = None
     """As a user would type it; it passes the same checks as any other value."""
     choices: Sequence[str] = ()
+    """The only values allowed. Empty: any."""
     required: bool = True
+    """False: it may be left out."""
     validate: str | None = None
     """A regular expression that is searched for in the value."""
     env: str | None = None
@@ -40,11 +45,13 @@ class Input:
     ask: bool = True
     """False: when it has a default or is optional, do not prompt for it."""
     may_be_empty: bool = False
+    """An empty text is a value, and does not mean "left out"."""
     gate: bool = False
     """Nothing reads this confirm, so it decides whether the run starts."""
     schema: Mapping[str, JSON] | None = None
     """JSON Schema to publish in place of the type's own."""
     line: int = 0
+    """Its line in the skill's file."""
 
     @property
     def needs_value(self) -> bool:
@@ -59,21 +66,27 @@ class Skill:
     ref: str
     """How a user names it: `deploy`, `task:add`, `docs:guides:intro`."""
     scope: Scope
+    """Where it was found."""
     path: Path
     """The file that defines it."""
     mode: str
     """The name of the executor that plans it."""
     description: str = ""
+    """What it does, in one line."""
     inputs: Sequence[Input] = ()
+    """The values that it asks for, in order."""
     actions: Mapping[str, Skill] = field(default_factory=dict)
     """A skill that has actions is not run itself. The mapping may load them on demand."""
     inputs_select_action: bool = False
     """Its own inputs can choose any of its actions, so a server may offer it as one tool."""
     body: str = ""
+    """The Markdown below the frontmatter, or an action's section."""
     body_line: int = 1
+    """The first line of `body` in the file."""
     preamble: str = ""
     """For an action: the text that stands above the first action."""
     preamble_line: int = 1
+    """The first line of `preamble` in the file."""
     syntax: str = ""
     """The template syntax of its texts. Empty: they hold no variables."""
     arguments: Literal["none", "text", "verbatim"] = "none"
@@ -114,13 +127,18 @@ class Listing:
     """What a source says of a skill before anyone asks for the whole of it."""
 
     name: str
+    """The skill's name."""
     scope: Scope
+    """Where it was found."""
     path: Path
+    """The file that defines it."""
     load: Callable[[bool], Skill]
     """Read it. Only when the argument is true (a real run) may this start a process."""
     explore: Callable[[], Skill] | None = None
     """What `taskp show` calls in place of `load`. It may start a process that the user trusts."""
     description: str = ""
+    """One line for `taskp list`."""
     actions: Mapping[str, str] = field(default_factory=dict)
     """Each action's description, by name."""
     error: str | None = None
+    """Why it cannot run, if it is broken."""

@@ -24,25 +24,33 @@ class Value(NamedTuple):
     """An input, capture or reserved variable: its text, and its typed form (None: left out)."""
 
     text: str
+    """As a step receives it."""
     data: JSON = None
+    """As JSON, such as a number. None if it was left out."""
     secret: bool = False
+    """It is masked and never stored."""
 
 
 Values = Mapping[str, Value]
+"""Values by name."""
 
 
 class Segment(NamedTuple):
     """A stretch of a file, and whether it becomes a template (a step) or only lies between."""
 
     text: str
+    """The source text."""
     line: int
+    """Its first line in the file."""
     keep: bool = True
+    """True for a step, False for the prose between steps."""
 
 
 class Compiled(NamedTuple):
     """What a syntax makes of a kept segment."""
 
     code: JSON
+    """Whatever the syntax's `render` needs, as JSON."""
     names: Mapping[str, int]
     """The variables that it, or a condition around it, needs, each with its first line."""
     mentions: Mapping[str, int] = {}
@@ -62,11 +70,17 @@ class Template(NamedTuple):
     """A compiled text. It is plain JSON, so plans can be cached."""
 
     syntax: str
+    """The name of its Syntax. Empty for literal text."""
     path: str
+    """The file that it came from."""
     code: JSON
+    """The compiled form."""
     names: Mapping[str, int] = {}
+    """The variables that it needs, each with its first line."""
     mentions: Mapping[str, int] = {}
+    """The variables that only the prose around it uses."""
     setting: str = ""
+    """The conditions and definitions around it."""
     text: str = ""
     """As its author wrote it."""
 
@@ -138,7 +152,9 @@ def _as_url(value: Value) -> str:
 
 
 ENCODINGS: Mapping[str, Callable[[Value], str]] = {"json": _as_json, "url": _as_url}
+"""The filters that encode a value, by name."""
 BINDINGS: Mapping[str, Binding] = {"words": "words", "quote": "quote", "raw": "raw"}
+"""The filters that choose how a value reaches the shell, by name."""
 
 
 def make_slot(name: str, value: Value, filters: Sequence[str], place: Place) -> Slot:

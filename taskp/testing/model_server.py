@@ -26,9 +26,11 @@ class Received(NamedTuple):
     """A request as it arrived. `system`, `prompt`, `tools` and `results` read Chat requests."""
 
     path: str
+    """The URL's path."""
     headers: Mapping[str, str]
     """Names are in lower case."""
     body: JSON
+    """The request's JSON."""
     port: int
     """The client's, which tells one connection from another."""
 
@@ -69,6 +71,7 @@ class ModelServer:
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         self.requests: list[Received] = []
+        """Every request received, in order."""
         self.always: Turn = Reply(status=400, body={"error": {"message": "the script has ended"}})
         """The reply when the script has none left."""
         self._turns: deque[Turn] = deque()
@@ -78,6 +81,7 @@ class ModelServer:
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.port: int = self._server.server_address[1]
+        """The port that it listens on."""
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/v1"
         """The `base_url` for a provider."""
 

@@ -23,8 +23,11 @@ class Outcome(NamedTuple):
     """What a command did. Bytes that are not UTF-8 are kept as `os.fsdecode` keeps them."""
 
     code: int
+    """The exit code."""
     out: str
+    """Standard output."""
     err: str
+    """Standard error."""
 
     @property
     def json(self) -> JSON:
@@ -41,6 +44,7 @@ class Project:
         for directory in (self.root, self.home, self._site, base / "tmp"):
             directory.mkdir()
         self.command = [sys.executable, "-P", "-m", "taskp"]
+        """The command line that starts taskp."""
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ} | {
             "HOME": str(self.home),
             "TMPDIR": str(base / "tmp"),
@@ -50,6 +54,7 @@ class Project:
             "TERM": "xterm-256color",
             "TASKP_NO_DAEMON": "1",
         }
+        """The environment of that command."""
         self._spawned: list[subprocess.Popen[bytes]] = []
 
     def write(self, path: str | Path, content: str | bytes) -> Path:

@@ -19,7 +19,9 @@ class Call:
     """A tool call. `arguments` that are text are sent as they stand."""
 
     name: str
+    """The tool."""
     arguments: Mapping[str, JSON] | str = ""
+    """Its arguments."""
 
     @property
     def text(self) -> str:
@@ -37,17 +39,25 @@ class Reply:
     """One reply in full detail."""
 
     text: str = ""
+    """The answer."""
     calls: Sequence[Call] = ()
+    """The tool calls."""
     reasoning: str = ""
+    """The reasoning before the answer."""
     finish: str | None = None
     """A Chat `finish_reason`. None: `stop`, or `tool_calls` if there are any."""
     end: Literal["finish", "cut", "drop", "stall"] = "finish"
     """Instead of finishing, the stream can end early, lose its connection, or fall silent."""
     input_tokens: int = 10
+    """The input tokens to report."""
     output_tokens: int = 5
+    """The output tokens to report."""
     cached_tokens: int = 0
+    """The cached tokens to report."""
     status: int = 200
+    """The HTTP status."""
     headers: Mapping[str, str] = field(default_factory=dict)
+    """Extra HTTP headers."""
     body: JSON = None
     """JSON to send in place of a stream."""
     events: Iterable[JSON | bytes] | None = None

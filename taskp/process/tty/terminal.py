@@ -26,8 +26,11 @@ class Terminal:
         on_return: Callable[[], object] | None = None,
     ) -> None:
         self.eager = eager
+        """Each process gets it at once, and not only when it first uses it."""
         self.on_lend = on_lend
+        """Called before a process gets it."""
         self.on_return = on_return
+        """Called after that process has ended."""
         self.interrupted = False
         """Whether a process that held the terminal took a Ctrl-C meant for our whole job.
 
@@ -35,6 +38,7 @@ class Terminal:
         should send it to its process group, as the terminal would have.
         """
         self.lent = threading.Lock()
+        """Held while a process has it."""
         self.background: set[int] = set()
         """The running process groups that the keyboard's signals do not reach."""
         self._paused_at: float | None = None

@@ -19,7 +19,9 @@ class CodeUse(NamedTuple):
     """A slot whose value is run. `where` completes "it reaches ..."."""
 
     slot: Slot
+    """The value."""
     where: str
+    """The place that would evaluate it."""
     is_foreign: bool = False
     """It is run by a program that is no shell."""
     is_whole: bool = False

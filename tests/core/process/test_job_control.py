@@ -106,9 +106,10 @@ def test_modes_are_restored_before_it_returns_from_a_killed_process(front_end):
     assert lines(child) == ["lend True", "return True True"]
 
 
-def test_it_comes_back_from_a_nested_shell_that_was_killed(front_end):
-    child = front_end("""
-run("exec bash --norc -ic 'sh -c \\"kill -9 $$ 0\\"; true'", announcing(eager=True))
+@pytest.mark.parametrize("job", ["kill -9 $$ 0", "kill -9 $$; sleep 1"])
+def test_it_comes_back_from_a_nested_shell_that_was_killed(front_end, job):
+    child = front_end(f"""
+run("exec bash --norc -ic 'sh -c \\"{job}\\"; true'", announcing(eager=True))
 """)
     assert lines(child)[-1] == "return True True"
 

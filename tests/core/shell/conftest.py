@@ -33,7 +33,7 @@ class Shell:
             parts += value if isinstance(value, Slot) else Slot("x", value, **fields), literal
         return parts
 
-    def run(self, script, env=None, stdin=False, timeout_ms=None, **options):
+    def run(self, script, env=None, stdin=False, timeout_ms=None, on_start=None, **options):
         out, err = bytearray(), bytearray()
         env = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", **(env or {})}
 
@@ -46,6 +46,7 @@ class Shell:
                 cancel=Cancel(),
                 timeout_ms=timeout_ms,
                 pass_fds=fds,
+                on_start=on_start,
             )
 
         script = Script(script) if isinstance(script, str) else script

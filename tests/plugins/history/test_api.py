@@ -112,7 +112,7 @@ def test_free_arguments_come_back_unless_they_held_a_password(
             yield taskp.StepKind(name="wrap", run=run_step)
 
     class Console(Frontend):
-        name = "cli"
+        has_shell = True
 
         def show(self, event):
             if isinstance(event, events.Notice) and event.level == "hint":

@@ -1,5 +1,4 @@
 import json
-from contextlib import suppress
 from pathlib import Path
 
 from hypothesis import given
@@ -49,6 +48,9 @@ def test_any_app_is_usable_or_has_an_error_with_a_line(app):
 
 @given(tables({}, header=SLIPS, apps_config=SLIPS | tables({}, enabled_apps=SLIPS, isolate=SLIPS)))
 def test_any_head_gives_a_list_of_names_or_a_clean_error(head):
-    with suppress(TaskpError):
+    try:
         enabled = parse_file(json.dumps(head), Path("tasak.yaml"))["enabled"]
+    except TaskpError as error:
+        assert error.message and error.place == ("tasak.yaml", 1)
+    else:
         assert isinstance(enabled, list) and all(isinstance(name, str) for name in enabled)
