@@ -16,6 +16,7 @@ from taskp.errors import ExitCode, Place, Problem, TaskpError, describe_error, d
 from taskp.frontend import (
     Approval,
     ChildFrontend,
+    DeniedError,
     Frontend,
     Question,
     RefusedError,
@@ -104,6 +105,7 @@ __all__ = [
     "ConfigKey",
     "ConsoleView",
     "ContextSource",
+    "DeniedError",
     "Excerpt",
     "Executor",
     "ExitCode",

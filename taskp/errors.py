@@ -20,6 +20,7 @@ class ExitCode(IntEnum):
     NOT_FOUND = 2
     INVALID = 3
     CONFIG = 4
+    STOPPED = 5
 
 
 class Place(NamedTuple):
@@ -67,6 +68,9 @@ class Problem(NamedTuple):
 
 class TaskpError(Exception):
     """A failure that a user can act on. Front ends show it without a traceback."""
+
+    status: Literal["failed", "stopped"] = "failed"
+    """The status of a step or run that ends with this error."""
 
     def __init__(
         self,

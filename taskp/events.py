@@ -61,6 +61,21 @@ class StepFinished(NamedTuple):
     result: StepResult
 
 
+class UndoStarted(NamedTuple):
+    """An attempt at the undo of `run.steps[step]` is about to begin. Its output is all stderr."""
+
+    run: Run
+    step: int
+    attempt: int
+
+
+class UndoFinished(NamedTuple):
+    """The undo of the step at `result.index` has ended. Only `success` means that it is undone."""
+
+    run: Run
+    result: StepResult
+
+
 class Decided(NamedTuple):
     """An approval was given or withheld."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from taskp.errors import TaskpError
+from taskp.errors import ExitCode, Place, TaskpError
 from taskp.events import Event, Output
 from taskp.records import JSON
 
@@ -43,7 +43,8 @@ class Question(NamedTuple):
 class Approval(NamedTuple):
     """Something that is about to happen. `title` and `detail` hold no secret."""
 
-    kind: Literal["step", "tool", "trust", "resume"]
+    kind: Literal["step", "manual", "tool", "trust", "resume"]
+    """`manual` asks whether the person has done something; the others ask for permission."""
     title: str
     detail: str = ""
     name: str = ""
@@ -51,6 +52,31 @@ class Approval(NamedTuple):
     arguments: Mapping[str, JSON] = {}
     required: bool = True
     """False: only approvers see it, unless one of them wants the person asked."""
+    prose: str = ""
+    """The Markdown above the step's fence. Show it before `detail`."""
+    step: int | None = None
+    """The index of the step that it lets run, which `--yes-to` can name."""
+    flag: str = "--yes"
+    """What gives this approval in advance. A refusal names it."""
+    explicit: bool = False
+    """True: `--yes` does not give it, only `flag` or a person."""
+
+    @property
+    def question(self) -> str:
+        """What to ask the person."""
+        if self.title.endswith("?"):
+            return self.title
+        return f"{'Have you done' if self.kind == 'manual' else 'Go ahead with'} {self.title}?"
+
+    def refusal(self, answer: bool | None) -> RefusedError:
+        """The error to raise when the person said no (False), or nobody was there (None)."""
+        if self.kind == "manual":
+            hint = f"once it is done, confirm that with {self.flag}."
+            return RefusedError(f"{self.title} waits for a person to do it", hint=hint)
+        if answer is None:
+            message = f"{self.title} needs approval, and there is nobody to ask"
+            return RefusedError(message, hint=f"{self.flag} approves in advance.")
+        return RefusedError(f"{self.title} was declined")
 
 
 class Verdict(NamedTuple):
@@ -61,7 +87,26 @@ class Verdict(NamedTuple):
 
 
 class RefusedError(TaskpError):
-    """An approval was withheld."""
+    """An approval was withheld. The run waits for a person: it is `stopped`, with exit code 5."""
+
+    status: Literal["failed", "stopped"] = "stopped"
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: int | None = None,
+        place: Place | None = None,
+        hint: str | None = None,
+    ) -> None:
+        usual = ExitCode.STOPPED if self.status == "stopped" else ExitCode.FAILED
+        super().__init__(message, code=code or usual, place=place, hint=hint)
+
+
+class DeniedError(RefusedError):
+    """A policy withheld an approval. No person can give it, so the run is `failed`."""
+
+    status = "failed"
 
 
 class Frontend:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-STEP_KINDS = {"bash": "bash", "sh": "bash", "shell": "bash", "agent": "agent"}
+STEP_KINDS = {"bash": "bash", "sh": "bash", "shell": "bash", "agent": "agent", "manual": "manual"}
 _COMMENT_MARK = re.compile(r"`[^`\n]*`|<!--|-->")
 
 

@@ -21,6 +21,8 @@ def taskp_executors() -> Iterator[Executor | StepKind]:
         describe=lazy("taskp_template.steps:describe_bash"),
         review=lazy("taskp_template.steps:review_bash"),
     )
+    # The work is the person's, and the engine has had it confirmed by now.
+    yield StepKind(name="manual", run=lambda call: 0)
 
 
 @hookimpl

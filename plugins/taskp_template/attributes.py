@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Iterator, Mapping
 
 from taskp import (
     JSON,
@@ -14,8 +15,24 @@ from taskp import (
 )
 from taskp_markdown.blocks import STEP_KINDS, Block
 
-SWITCHES = ("skip", "secret", "confirm")
-
+SWITCHES = (
+    "skip",
+    "secret",
+    "renewable",
+    "confirm",
+    "manual",
+    "undo",
+    "always",
+    "commit",
+    "parallel",
+)
+# An attribute that means something only beside another.
+REQUIRES = {"renewable": "secret", "always": "undo"}
+# The attributes that a fence of each sort has no use for.
+EXCLUDES = {
+    "undo": ("id", "capture", "commit", "parallel", "renewable"),
+    "manual": ("capture", "cwd", "timeout", "retry", "secret", "parallel"),
+}
 
 VALUED = {
     # attribute: the step's field, the shape of its value, and that shape in words
@@ -55,4 +72,17 @@ def parse_attributes(block: Block, place: Place, problems: list[Problem]) -> dic
             known = [*VALUED, *SWITCHES]
             hint = did_you_mean(name, known) or f"the attributes are: {', '.join(known)}."
             problems.append(Problem(f'unknown attribute "{name}"', place, hint))
+    if fields["kind"] == "manual" or "manual" in fields:
+        fields |= {"kind": "manual", "manual": True}
+    problems += [Problem(message, place) for message in _conflicts(fields)]
     return fields
+
+
+def _conflicts(fields: Mapping[str, JSON]) -> Iterator[str]:
+    for name, other in REQUIRES.items():
+        if name in fields and other not in fields:
+            yield f"the attribute {name} goes with {other}: write `{other} {name}`"
+    for sort, names in EXCLUDES.items():
+        for name in names if sort in fields else ():
+            if (VALUED[name][0] if name in VALUED else name) in fields:
+                yield f"the attribute {name} cannot be combined with {sort}"

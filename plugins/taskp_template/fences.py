@@ -33,9 +33,11 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
     segments: list[Segment] = []
     steps: list[tuple[int, dict[str, JSON]]] = []
     heading, done = "", 0
+    prose_start, comments = 0, set[int]()
     for block in blocks(skill.body):
         if block.kind == "heading":
-            heading = heading if block.quoted else block.text
+            if not block.quoted:
+                heading, prose_start = block.text, block.end
             continue
         place = start.down(block.start)
         problems += _structure_problems(block, place)
@@ -44,9 +46,18 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
         # Examples and comments are left out whole: braces in them are not ours.
         segments.append(Segment("\n".join(lines[done : block.start]), start.line + done, False))
         done = block.end
-        if block.is_step:
-            title = heading or _title(block.text)
-            steps.append((place.line, {"title": title} | parse_attributes(block, place, problems)))
+        if block.kind == "comment":
+            comments.update(range(block.start, block.end))
+        elif block.is_step:
+            above = [lines[at] for at in range(prose_start, block.start) if at not in comments]
+            prose_start = block.end
+            fields = {"title": heading or _title(block.text), "prose": "\n".join(above).strip()}
+            fields |= parse_attributes(block, place, problems)
+            if "undo" in fields and (not steps or "undo" in steps[-1][1]):
+                message = "the step above has an undo already" if steps else "no step is above it"
+                hint = "an undo fence follows the step that it reverses."
+                problems.append(Problem(f"this undo has no step: {message}", place, hint))
+            steps.append((place.line, fields))
             segments.append(Segment(block.text, place.line + 1))
     segments.append(Segment("\n".join(lines[done:]), start.line + done, False))
     if not steps and not problems:

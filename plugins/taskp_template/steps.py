@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from taskp import JSON, FaultyPlanError, Parts, Place, Problem, Skill, Step, Template, Workspace
@@ -22,10 +23,16 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
     key = f"{skill.syntax} {skill.body_line} {skill.body}"
     parsed, errors = workspace.cache.get(f"steps of {skill.ref} at {skill.path}", key, parse)
     path, defaults = str(skill.path), {"timeout_ms": skill.settings.get("timeout")}
-    steps = [
-        Step(template=Template(*template), place=Place(path, line), **(defaults | fields))
-        for template, line, fields in parsed
-    ]
+    steps: list[Step] = []
+    for template, line, written in parsed:
+        fields = defaults | written
+        is_undo = fields.pop("undo", False)
+        step = Step(template=Template(*template), place=Place(path, line), **fields)
+        if is_undo and steps:
+            owner = steps[-1]
+            steps[-1] = replace(owner, undo=replace(step, cwd=step.cwd or owner.cwd))
+        elif not is_undo:
+            steps.append(step)
     if errors:
         raise FaultyPlanError([Problem.from_json(error) for error in errors], steps)
     return steps

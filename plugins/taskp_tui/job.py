@@ -73,12 +73,10 @@ class Job(Frontend):
         return answer
 
     def approve(self, approval: Approval) -> bool | None:
-        title = approval.title
-        message = title if title.endswith("?") else f"Go ahead with {title}?"
-        question = Question(message, widget="toggle", default="false")
-        return (
-            self._put(Dialog("Approval", question, self._workspace.cwd, approval.detail)) == "true"
-        )
+        question = Question(approval.question, widget="toggle", default="false")
+        title = "Manual step" if approval.kind == "manual" else "Approval"
+        detail = "\n\n".join(filter(None, (approval.prose, approval.detail)))
+        return self._put(Dialog(title, question, self._workspace.cwd, detail)) == "true"
 
     def show(self, event: events.Event) -> None:
         if isinstance(event, events.Output):

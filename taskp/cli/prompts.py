@@ -46,11 +46,11 @@ def ask(question: Question, cancel: Cancel) -> str:
 
 def approve(approval: Approval, cancel: Cancel) -> bool:
     """Show what is about to happen, in full, and ask. Enter alone says no."""
+    if approval.prose:
+        say(f"\n{approval.prose}\n")
     if approval.detail:
         say(indent(approval.detail.rstrip(), "    ", lambda _: True))
-    title = approval.title
-    message = title if title.endswith("?") else f"Go ahead with {title}?"
-    return ask(Question(message, widget="toggle", default="false"), cancel) == "true"
+    return ask(Question(approval.question, widget="toggle", default="false"), cancel) == "true"
 
 
 def _title(question: Question, help_text: str = "") -> StyleAndTextTuples:

@@ -39,7 +39,7 @@ def run_words(workspace: Workspace, words: Sequence[str], *, shorthand: bool) ->
                 ]
         if line.flags.get("json"):
             ref, mode = (line.skill.ref, line.skill.mode) if line.skill else (line.name, None)
-            print_json(refusal_json(ref, mode, error.message))
+            print_json(refusal_json(ref, mode, error))
         elif isinstance(error, MissingInputError) and line.skill:
             from taskp.cli.skill_help import describe_skill
 

@@ -68,6 +68,8 @@ class RunLine:
             dry_run="dry_run" in flags,
             force="force" in flags,
             yes="yes" in flags,
+            yes_to=[step for steps in flags.get("yes_to", ()) for step in steps.split(",")],
+            undo="never" if "no_undo" in flags else "on_failure",
             confirm_steps="step" in flags,
             start_at=flags.get("from"),
             only=[step for steps in flags.get("only", ()) for step in steps.split(",")],

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from taskp.engine.selection import step_index
 from taskp.errors import describe_error
 from taskp.events import Decided
-from taskp.frontend import Approval, RefusedError, Verdict
+from taskp.frontend import Approval, DeniedError, Verdict
 
 if TYPE_CHECKING:
     from taskp.engine.context import Run
@@ -15,13 +16,15 @@ if TYPE_CHECKING:
 def require_approval(run: Run, approval: Approval) -> None:
     """Return if no approver objects and, where required, the user agrees. Raises RefusedError."""
     mask = run.secrets.mask
-    approval = approval._replace(title=mask(approval.title), detail=mask(approval.detail))
+    approval = approval._replace(
+        title=mask(approval.title), detail=mask(approval.detail), prose=mask(approval.prose)
+    )
     for plugin, verdict in _verdicts(run, approval):
         if not isinstance(verdict, Verdict):
             verdict = Verdict("deny", "TypeError: an approver returns a Verdict or None")
         if verdict.action != "ask":
             run.emit(Decided(run, approval, False, "policy"))
-            raise RefusedError(mask(f"{plugin} denied {approval.title}: {verdict.reason}"))
+            raise DeniedError(mask(f"{plugin} denied {approval.title}: {verdict.reason}"))
         title = mask(f"{approval.title} ({verdict.reason})")
         approval = approval._replace(title=title, required=True)
     if approval.required:
@@ -47,14 +50,12 @@ def _verdicts(run: Run, approval: Approval) -> list[tuple[str, object]]:
 
 
 def _ask_user(run: Run, approval: Approval) -> None:
-    if run.request.yes:
+    named = {step_index(run.steps, name) for name in run.request.yes_to}
+    if approval.step in named or (run.request.yes and not approval.explicit):
         run.emit(Decided(run, approval, True, "yes"))
         return
     with run.prompt_lock:
         granted = None if run.cancel.is_set else run.frontend.approve(approval)
     run.emit(Decided(run, approval, bool(granted), "nobody" if granted is None else "user"))
-    if granted is None:
-        message = f"{approval.title} needs approval, and there is nobody to ask"
-        raise RefusedError(message, hint="--yes approves in advance.")
     if not granted:
-        raise RefusedError(f"{approval.title} was declined")
+        raise approval.refusal(granted)

@@ -207,8 +207,12 @@ class Run:
         return self._execute(request, workspace or self.workspace, frontend, cancel, self)
 
     def stop(self, error: TaskpError) -> None:
-        """Fail the run. No further step starts, and the first error is the one reported."""
-        self.error = self.error or error
+        """Fail the run. No further step starts, and the first error is the one reported.
+
+        A failure replaces a withheld approval, since the run no longer only waits.
+        """
+        if not self.error or (self.error.status, error.status) == ("stopped", "failed"):
+            self.error = error
 
     def emit(self, event: Event) -> None:
         """Send an event to the observers, then to the front end."""
@@ -242,7 +246,7 @@ class Run:
     def approve(self, approval: Approval) -> None:
         """Return if no approver objects and, where required, the user agrees.
 
-        Raises RefusedError otherwise.
+        Raises RefusedError otherwise; DeniedError if it was an approver.
         """
         require_approval(self, approval)
 

@@ -16,9 +16,10 @@ from taskp.engine.rendering import fill_title
 from taskp.engine.request import Request
 from taskp.engine.result import Result, Status
 from taskp.engine.scheduler import run_steps
+from taskp.engine.selection import step_index
 from taskp.errors import TaskpError, describe_error
 from taskp.events import RunFinished, RunStarted
-from taskp.frontend import Frontend, RefusedError
+from taskp.frontend import Frontend
 from taskp.hookspecs import hookimpl
 from taskp.plugin.types import RunOption
 from taskp.process import Cancel, Exit
@@ -52,6 +53,8 @@ def run(
     env: Mapping[str, str] | None = None,
     dry_run: bool = False,
     yes: bool = False,
+    yes_to: Sequence[str] = (),
+    undo: bool = True,
     frontend: Frontend | None = None,
     cancel: Cancel | None = None,
     **options: JSON,
@@ -61,8 +64,8 @@ def run(
     A run that fails gives a Result that says so. One that is refused before it starts (no such
     skill, a bad input) raises TaskpError. `options` are plugins' run options, such as `model`.
     """
-    if isinstance(arguments, str):
-        raise TypeError("arguments is a list of words, not one string")
+    if isinstance(arguments, str) or isinstance(yes_to, str):
+        raise TypeError("arguments and yes_to are each a list of words, not one string")
     request = Request(
         skill=skill,
         inputs=inputs or {},
@@ -70,6 +73,8 @@ def run(
         options=options,
         dry_run=dry_run,
         yes=yes,
+        yes_to=yes_to,
+        undo="on_failure" if undo else "never",
     )
     return execute(request, Workspace(cwd, env), frontend, cancel)
 
@@ -104,6 +109,8 @@ def prepare(
     lineage.refuse_cycle(skill)
     steps = plan_skill(workspace, skill)
     _check_request(request, workspace, skill.ref, takes_arguments=skill.arguments != "none")
+    for name in request.yes_to:
+        step_index(steps, name)
     if not request.dry_run:
         own = [] if skill.scope.kind == "global" else [skill.scope.root]
         require_trust(workspace, frontend, accepted=[*own, *map(Path, lineage.accepted)])
@@ -174,7 +181,7 @@ def _check_request(request: Request, workspace: Workspace, ref: str, takes_argum
 
 def _result(run: Run) -> Result:
     error = run.error
-    status: Status = "stopped" if isinstance(error, RefusedError) else "failed"
+    status: Status = error.status if error else "success"
     if number := run.cancel.signal:
         status = "cancelled"
         error = TaskpError(f"interrupted by {signal.Signals(number).name}", code=128 + number)
@@ -183,7 +190,7 @@ def _result(run: Run) -> Result:
         session_id=run.session_id,
         skill=run.skill.ref,
         mode=run.skill.mode,
-        status=status if error else "success",
+        status=status,
         exit_code=error.code if error else 0,
         duration_ms=round((time.monotonic() - run.started) * 1000),
         steps=[run.results[index] for index in sorted(run.results)],

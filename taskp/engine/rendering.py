@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+import re
 from dataclasses import replace
 
 from taskp.engine.context import Run
@@ -13,6 +13,7 @@ from taskp.skills.template import Value, Values, compile_text
 from taskp.slots import Parts, plain_text
 
 TITLE_LIMIT = 120
+_BLOCK_TAG = r"(?:\{\{\s*(?:[#/]|else\b)[^{}]*\}\}|\{%[^{}]*%\})\n?"
 
 
 def step_label(run: Run, index: int) -> str:
@@ -23,13 +24,27 @@ def step_label(run: Run, index: int) -> str:
 
 def fill_title(run: Run, index: int) -> None:
     """Fill the values known so far into a step's title, if that is a template by itself."""
-    if "{{" not in (written := run.plan[index].title):
-        return
-    with suppress(TaskpError):
-        template = compile_text(run.workspace, run.skill, written, 0)
-        later = {name: Value(f"<{name}>") for name in template.names}
-        text = run.secrets.mask(plain_text(run.render(template, later | run.values) or []))
+    if "{{" in (written := run.plan[index].title) and (text := _fill(run, written)) is not None:
         run.steps[index] = replace(run.plan[index], title=" ".join(text[:TITLE_LIMIT].split()))
+
+
+def fill_prose(run: Run, step: Step) -> str:
+    """The Markdown above a step, with values. A condition around the step may open in it."""
+    if "{" not in step.prose:
+        return step.prose
+    bare = re.sub(_BLOCK_TAG, "", step.prose)
+    filled = (_fill(run, written) for written in (step.prose, bare))
+    return next((text for text in filled if text is not None), bare).strip()
+
+
+def _fill(run: Run, written: str) -> str | None:
+    """A text with the values known so far, or None if it is not a template by itself."""
+    try:
+        template = compile_text(run.workspace, run.skill, written, 0)
+        later = {name: run.values.get(name, Value(f"<{name}>")) for name in template.names}
+        return run.secrets.mask(plain_text(run.render(template, later) or []))
+    except TaskpError:
+        return None
 
 
 def render_step(run: Run, step: Step, values: Values | None = None) -> Parts | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from taskp.plugin.state import StateKey
 from taskp.records import JSON, record
@@ -44,7 +44,11 @@ class Request:
     force: bool = False
     """Go on after a failed step. The run still fails."""
     yes: bool = False
-    """Approve in advance whatever would be asked."""
+    """Give in advance every approval that is not `explicit`."""
+    yes_to: Sequence[str] = ()
+    """The ids or numbers of steps to approve in advance, `manual` ones included."""
+    undo: Literal["on_failure", "never", "only"] = "on_failure"
+    """`only` runs no step and no hook: it undoes the steps in `progress.finished`."""
     confirm_steps: bool = False
     start_at: str | None = None
     """A step's id or number."""

@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from taskp.errors import ExitCode, TaskpError
+from taskp.errors import TaskpError
 from taskp.records import JSON, record
-
-if TYPE_CHECKING:
-    pass
-
 
 Status = Literal["success", "failed", "cancelled", "stopped", "skipped", "planned"]
 """`cancelled`: by a signal or the caller. `stopped`: for want of approval. `planned`: dry run."""
@@ -95,14 +91,15 @@ class Result:
         return own | {key: value for key, value in self.extra.items() if key not in own}
 
 
-def refusal_json(ref: str | None, mode: str | None, message: str) -> JSON:
+def refusal_json(ref: str | None, mode: str | None, error: TaskpError | str) -> JSON:
     """The `--json` object of a run that never started."""
+    error = TaskpError(error) if isinstance(error, str) else error
     return Result(
         run_id="",
         session_id="",
         skill=ref or "",
         mode=mode or "",
-        status="failed",
-        exit_code=ExitCode.FAILED,
-        error=TaskpError(message),
+        status=error.status,
+        exit_code=error.code,
+        error=error,
     ).to_json()

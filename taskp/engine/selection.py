@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
-from taskp.engine.context import Run
 from taskp.errors import TaskpError, did_you_mean
 from taskp.skills.plan import Step
+
+if TYPE_CHECKING:
+    from taskp.engine.context import Run
 
 
 def step_index(steps: Sequence[Step], name: str) -> int:

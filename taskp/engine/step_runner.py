@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from taskp.engine.context import Run
-from taskp.engine.rendering import describe_step, render_step, step_label
-from taskp.engine.result import StepResult
+from taskp.engine.rendering import describe_step, fill_prose, render_step, step_label
+from taskp.engine.result import Status, StepResult
 from taskp.engine.retry import with_retries
 from taskp.engine.step_context import (
     SIGPIPE_STATUS,
@@ -44,10 +44,9 @@ def run_step(run: Run, index: int) -> StepResult:
             return result
         cwd = _directory(run, step)
         _approve(run, index, parts)
-    except RefusedError as error:
-        return replace(result, status="cancelled" if run.cancel.is_set else "stopped", error=error)
     except TaskpError as error:
-        return replace(result, status="failed", error=error)
+        status: Status = "cancelled" if run.cancel.is_set else error.status
+        return replace(result, status=status, error=error)
     started = time.monotonic()
     calls: list[StepCall] = []
 
@@ -83,11 +82,22 @@ def _directory(run: Run, step: Step) -> Path:
 
 def _approve(run: Run, index: int, parts: Parts) -> None:
     step = run.steps[index]
-    required = step.confirm or run.request.confirm_steps
+    required = step.confirm or step.manual or run.request.confirm_steps
     # Describing a step costs time, so only do it for somebody who will look.
     if required or run.approvers or run.workspace.plugins.is_implemented("taskp_approve"):
-        detail = describe_step(run, step, parts)
-        run.approve(Approval("step", step_label(run, index), detail, step.kind, required=required))
+        run.approve(
+            Approval(
+                "manual" if step.manual else "step",
+                step_label(run, index),
+                describe_step(run, step, parts),
+                step.kind,
+                required=required,
+                prose=fill_prose(run, step),
+                step=index,
+                flag=f"--yes-to {step.id or index + 1}" + ("" if step.manual else " or --yes"),
+                explicit=step.manual,
+            )
+        )
 
 
 def _attempt(call: StepCall, result: StepResult) -> StepResult:
@@ -102,8 +112,8 @@ def _attempt(call: StepCall, result: StepResult) -> StepResult:
             return _succeeded(call, result)
         error = TaskpError(f"exit status {status}", hint=_status_hint(status))
     except RefusedError as refusal:
-        error = RefusedError(run.secrets.mask(f"{label}: {refusal.message}"), hint=refusal.hint)
-        return replace(result, status="stopped", exit_code=None, error=error)
+        error = type(refusal)(run.secrets.mask(f"{label}: {refusal.message}"), hint=refusal.hint)
+        return replace(result, status=error.status, exit_code=None, error=error)
     except TaskpError as failure:
         error = failure
         status = TIMEOUT_STATUS if isinstance(failure, StepTimeoutError) else None

@@ -32,7 +32,21 @@ class Step:
     retry: int = 0
     """Further attempts after a failure."""
     secret: bool = False
+    renewable: bool = False
+    """With `secret`: it may give a new value when a resume runs it again."""
     confirm: bool = False
+    manual: bool = False
+    """It is an instruction, which a person confirms having carried out."""
+    prose: str = ""
+    """The Markdown above its fence, as written. Its approval shows this."""
+    undo: Step | None = None
+    """What reverses it when the run fails. That is not numbered among the plan's steps."""
+    always: bool = False
+    """For an undo: it also runs if its own step failed."""
+    commit: bool = False
+    """Once it has succeeded, no step above it is undone."""
+    parallel: bool = False
+    """It may run at the same time as its `parallel` neighbours."""
     when: Callable[[Values], bool] | None = None
     """A condition besides those in the template."""
     optional: bool = False

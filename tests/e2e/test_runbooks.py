@@ -142,7 +142,7 @@ def test_a_signal_ends_the_retries(project):
 def test_with_nobody_to_ask_a_confirm_step_stops_the_run_ready_to_resume(project, flags):
     write(project, ("", "echo a"), ("confirm retry=1", "echo b"), ("", "echo c"))
     outcome = run(project, "--json", *flags, stdin="y\n")
-    assert (outcome.code, outcome.json["status"], outcome.json["output"]) == (1, "stopped", "a\n")
+    assert (outcome.code, outcome.json["status"], outcome.json["output"]) == (5, "stopped", "a\n")
     assert f"taskp resume {outcome.json['run_id']}" in outcome.err
     assert project.run("resume", "--yes").out == "b\nc\n"
 
