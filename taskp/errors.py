@@ -17,9 +17,13 @@ class ExitCode(IntEnum):
     """What taskp exits with. A signal gives 128 plus its number."""
 
     FAILED = 1
+    """A step failed, or the run was refused."""
     NOT_FOUND = 2
+    """No such skill, action or flag."""
     INVALID = 3
+    """A skill's file is invalid."""
     CONFIG = 4
+    """The config is invalid, or the project is not trusted."""
     STOPPED = 5
 
 
@@ -27,7 +31,9 @@ class Place(NamedTuple):
     """A file, and a line in it counted from 1 (0: the file as a whole)."""
 
     path: str
+    """The file."""
     line: int = 0
+    """The line, from 1. 0 means the whole file."""
 
     def down(self, lines: int) -> Place:
         """The place `lines` further down."""
@@ -41,9 +47,13 @@ class Problem(NamedTuple):
     """Something wrong, where it is, and how to mend it."""
 
     message: str
+    """What is wrong."""
     place: Place | None = None
+    """Where."""
     hint: str | None = None
+    """How to fix it."""
     severity: Literal["error", "warning"] = "error"
+    """An error keeps the skill from running."""
 
     @classmethod
     def from_json(cls, fields: Sequence[Any]) -> Problem:
@@ -82,10 +92,15 @@ class TaskpError(Exception):
     ) -> None:
         super().__init__(message)
         self.message = message
+        """What went wrong, in one line."""
         self.code = code
+        """The exit code."""
         self.place = place
+        """The file and line at fault."""
         self.hint = hint
+        """How to fix it."""
         self.problems: Sequence[Problem] = (Problem(message, place, hint),)
+        """Every problem that it reports; usually one."""
 
     @classmethod
     def of(cls, problems: Sequence[Problem], code: int = ExitCode.INVALID) -> Self:

@@ -22,22 +22,29 @@ class RunStarted(NamedTuple):
     """Inputs and plan are settled, and nothing has run yet."""
 
     run: Run
+    """The run."""
 
 
 class StepStarted(NamedTuple):
     """An attempt at `run.steps[step]` is about to begin."""
 
     run: Run
+    """The run."""
     step: int
+    """The step's position in the plan, from 0."""
     attempt: int
+    """1 for the first attempt."""
 
 
 class ProcessStarted(NamedTuple):
     """A step has started a process group."""
 
     run: Run
+    """The run."""
     step: int
+    """The step's position in the plan, from 0."""
     group: int
+    """The ID of the process group."""
 
 
 class Output(NamedTuple):
@@ -48,24 +55,33 @@ class Output(NamedTuple):
     """
 
     run: Run
+    """The run."""
     step: int | None
+    """The step's position in the plan, from 0."""
     stream: Literal["stdout", "stderr"]
+    """Which stream it was written to."""
     data: bytes
+    """The bytes."""
     markdown: bool = False
+    """It is a model's finished answer."""
 
 
 class StepFinished(NamedTuple):
     """A step has ended or was skipped. Steps that an earlier attempt finished are not repeated."""
 
     run: Run
+    """The run."""
     result: StepResult
+    """The step's result."""
 
 
 class UndoStarted(NamedTuple):
     """An attempt at the undo of `run.steps[step]` is about to begin. Its output is all stderr."""
 
     run: Run
+    """The run."""
     step: int
+    """The step's position in the plan, from 0."""
     attempt: int
 
 
@@ -73,6 +89,7 @@ class UndoFinished(NamedTuple):
     """The undo of the step at `result.index` has ended. Only `success` means that it is undone."""
 
     run: Run
+    """The run."""
     result: StepResult
 
 
@@ -80,21 +97,30 @@ class Decided(NamedTuple):
     """An approval was given or withheld."""
 
     run: Run
+    """The run."""
     approval: Approval
+    """What was asked."""
     granted: bool
+    """The decision."""
     by: Literal["user", "yes", "policy", "nobody"]
+    """Who decided: the user, `--yes`, an approver, or nobody who could be asked."""
 
 
 class Notice(NamedTuple):
     """A line for the user. `detail` is shown only on request; a `hint` closes the run's report."""
 
     run: Run
+    """The run."""
     text: str
+    """The message."""
     level: Literal["detail", "info", "warning", "hint"] = "info"
+    """How prominently to show it."""
 
 
 class RunFinished(NamedTuple):
     """The run is over, hooks included."""
 
     run: Run
+    """The run."""
     result: Result
+    """The run's result."""

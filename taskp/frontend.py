@@ -27,13 +27,19 @@ class Question(NamedTuple):
     """A value to ask a person for."""
 
     message: str
+    """The prompt."""
     name: str = ""
     """The input that it is for; empty for any other question."""
     widget: Literal["line", "lines", "choice", "toggle", "path"] = "line"
+    """How to ask."""
     choices: Sequence[str] = ()
+    """The options of a `choice`."""
     default: str | None = None
+    """The answer that Enter gives."""
     secret: bool = False
+    """Hide what is typed."""
     required: bool = True
+    """False: an empty answer is allowed."""
     gate: bool = False
     """It decides whether the run starts, so only a person may answer, never a model."""
     fault: Callable[[str], str | None] = lambda text: None
@@ -46,10 +52,13 @@ class Approval(NamedTuple):
     kind: Literal["step", "manual", "tool", "trust", "resume"]
     """`manual` asks whether the person has done something; the others ask for permission."""
     title: str
+    """One line, such as `step 2 (Deploy)`."""
     detail: str = ""
+    """The command or the arguments, in full."""
     name: str = ""
     """The kind of step, or the tool."""
     arguments: Mapping[str, JSON] = {}
+    """A tool call's arguments."""
     required: bool = True
     """False: only approvers see it, unless one of them wants the person asked."""
     prose: str = ""
@@ -83,7 +92,9 @@ class Verdict(NamedTuple):
     """An approver's objection: block it, or have the person asked."""
 
     action: Literal["deny", "ask"]
+    """`deny` blocks it, and `ask` has the user asked."""
     reason: str
+    """Shown to the user."""
 
 
 class RefusedError(TaskpError):
@@ -156,6 +167,7 @@ class ChildFrontend(Frontend):
 
     def __init__(self, parent: Frontend) -> None:
         self.parent = parent
+        """The front end of the run above."""
         self.inherit(parent)
 
     def ask(self, question: Question) -> str | None:

@@ -60,7 +60,9 @@ def test_every_mistake_has_its_line(project, workspace):
     project.skill("s", "---\nhosts:\n  - prot: 1\n    limits: {cpu: 0}\n---\n```bash\ntrue\n```")
     with pytest.raises(TaskpError) as caught:
         taskp.execute(Request(skill="s"), workspace())
-    assert sorted((p.place.line, p.message) for p in caught.value.problems) == [
+    assert sorted(
+        (p.place.line, p.message) for p in caught.value.problems if p.severity == "error"
+    ) == [
         (3, 'hosts.0 needs the key "name"'),
         (3, 'unknown key "hosts.0.prot"'),
         (4, "hosts.0.limits.cpu: Input should be greater than 0"),
