@@ -71,11 +71,13 @@ if TYPE_CHECKING:
     from taskp.credentials import is_secret_name, is_secret_variable, secret_texts, url_credentials
     from taskp.engine.buffers import Excerpt, Tail, truncate_middle
     from taskp.engine.context import Run
+    from taskp.engine.labels import LabelledLines
     from taskp.engine.launch import Launch
     from taskp.engine.lifecycle import execute, prepare, run, start
     from taskp.engine.lineage import Lineage, new_run_id
     from taskp.engine.masking import SHORTEST_GUESS, Secrets
     from taskp.engine.rendering import step_label
+    from taskp.engine.scheduler import schedule
     from taskp.engine.selection import selected_steps, step_index
     from taskp.engine.step_context import StepCall, StepTimeoutError
     from taskp.project.trust import Claim, is_trusted, require_trust
@@ -114,6 +116,7 @@ __all__ = [
     "Frontend",
     "Input",
     "InputType",
+    "LabelledLines",
     "Launch",
     "Lineage",
     "Listing",
@@ -190,6 +193,7 @@ __all__ = [
     "run",
     "runnable",
     "safe_tool_name",
+    "schedule",
     "secret_texts",
     "selected_steps",
     "skill_problems",
@@ -216,11 +220,13 @@ if not TYPE_CHECKING:
             ],
             "taskp.engine.buffers": ["Excerpt", "Tail", "truncate_middle"],
             "taskp.engine.context": ["Run"],
+            "taskp.engine.labels": ["LabelledLines"],
             "taskp.engine.launch": ["Launch"],
             "taskp.engine.lifecycle": ["execute", "prepare", "run", "start"],
             "taskp.engine.lineage": ["Lineage", "new_run_id"],
             "taskp.engine.masking": ["SHORTEST_GUESS", "Secrets"],
             "taskp.engine.rendering": ["step_label"],
+            "taskp.engine.scheduler": ["schedule"],
             "taskp.engine.selection": ["selected_steps", "step_index"],
             "taskp.engine.step_context": ["StepCall", "StepTimeoutError"],
             "taskp.project.trust": ["Claim", "is_trusted", "require_trust"],

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 __all__ = ["Pool"]
 
 NAME = "batch"
-OPTIONS = ("each", "jobs", "pool")
+OPTIONS = ("each", "pool")
 DEFAULT_POOL = "threads"
 
 
@@ -82,7 +82,6 @@ def taskp_commands() -> Iterator[RunOption]:
     option = partial(RunOption, takes_over=lazy("taskp_batch.command:run_each"))
     text = "Run once for each row of a CSV or JSON Lines file; - is stdin."
     yield option(name="each", metavar="FILE", help=text)
-    yield option(name="jobs", metavar="N", type=_count, help="With --each: rows to run at once.")
     yield option(name="pool", metavar="NAME", help="With --each: where the rows run.")
 
 
@@ -99,9 +98,3 @@ def taskp_resume_run(claim: Claim, flags: Mapping[str, JSON]) -> int | None:
     from taskp_batch.resume import resume
 
     return resume(claim, flags)
-
-
-def _count(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)

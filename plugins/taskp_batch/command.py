@@ -23,14 +23,13 @@ def run_each(workspace: Workspace, request: Request, flags: Mapping[str, bool]) 
         raise TaskpError(f"--{name} needs --each", code=ExitCode.NOT_FOUND, hint=hint)
     plan_skill(workspace, skill)  # A broken skill is a better message than its unknown columns.
     pool = find_pool(workspace, options.get("pool", DEFAULT_POOL))
-    common = replace(request, options={n: v for n, v in options.items() if n not in OPTIONS})
+    passed_on = {name: value for name, value in options.items() if name not in OPTIONS}
+    common = replace(request, options=passed_on, jobs=None)
     with closing(read_rows(workspace, skill, options["each"])) as rows:
         if not rows:
             workspace.warn(f"{rows.name} has no rows, so nothing runs")
             return 0
-        batch_spec = BatchSpec(
-            skill=skill, request=common, rows=rows, pool=pool, jobs=options.get("jobs")
-        )
+        batch_spec = BatchSpec(skill=skill, request=common, rows=rows, pool=pool, jobs=request.jobs)
         return run_batch(workspace, flags, lambda console: batch_spec)
 
 

@@ -43,6 +43,7 @@ def own_flags(workspace: Workspace) -> Iterator[Flag]:
     yield Flag("--step", None, "Ask before every step.")
     yield Flag("--from", "STEP", "Start at the step with this id or number.")
     yield Flag("--only", "STEP", "Run only this step; may be repeated.", repeats=True)
+    yield Flag("--jobs", "N", "Run up to N needs at once; with --each, N rows.", type=_count)
     yield Flag("--json", None, "Print one JSON object in place of the output.")
     yield Flag("-v --verbose", None, "Show each step's text and time.")
     yield Flag("-q --quiet", None, "Show no progress.")
@@ -50,6 +51,12 @@ def own_flags(workspace: Workspace) -> Iterator[Flag]:
         spelt = f"{option.short or ''} --{option.name.replace('_', '-')}"
         yield Flag(spelt, option.metavar, option.help, type=option.type)
     yield Flag("-h --help", None, "Describe the skill, or this command, and run nothing.")
+
+
+def _count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
 
 
 def input_flag(spec: Input) -> str:

@@ -70,6 +70,7 @@ class RunLine:
             yes="yes" in flags,
             yes_to=[step for steps in flags.get("yes_to", ()) for step in steps.split(",")],
             undo="never" if "no_undo" in flags else "on_failure",
+            jobs=flags.get("jobs"),
             confirm_steps="step" in flags,
             start_at=flags.get("from"),
             only=[step for steps in flags.get("only", ()) for step in steps.split(",")],

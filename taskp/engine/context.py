@@ -94,6 +94,7 @@ class Run:
 
         self.prompt_lock: RLock = parent.prompt_lock if parent else RLock()
         """Held while the user is asked something, so that prompts come one at a time."""
+        self._has_labels = any(step.label for step in steps)
         self._muted: set[str] = set()
         self._log_mask = self.secrets.stream()
         for name in lineage.secret_variables:
@@ -219,7 +220,11 @@ class Run:
         if isinstance(event, Output):
             self._keep(event)
         self.workspace.plugins.call("taskp_observe", self._mute, skip=self._muted, event=event)
-        self.frontend.show(event)
+        if self._has_labels:
+            with self.prompt_lock:  # A long write to a pipe is not atomic.
+                self.frontend.show(event)
+        else:
+            self.frontend.show(event)
 
     def report_crash(self, error: BaseException) -> None:
         """Show the traceback of an unexpected exception, if `TASKP_DEBUG` is set."""

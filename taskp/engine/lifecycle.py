@@ -11,11 +11,11 @@ from pathlib import Path
 from taskp.engine.context import Run
 from taskp.engine.launch import Launch, start_process
 from taskp.engine.lineage import Lineage
+from taskp.engine.plan_runner import run_steps
 from taskp.engine.preflight import verify_steps
 from taskp.engine.rendering import fill_title
 from taskp.engine.request import Request
 from taskp.engine.result import Result, Status
-from taskp.engine.scheduler import run_steps
 from taskp.engine.selection import step_index
 from taskp.errors import TaskpError, describe_error
 from taskp.events import RunFinished, RunStarted
@@ -55,6 +55,7 @@ def run(
     yes: bool = False,
     yes_to: Sequence[str] = (),
     undo: bool = True,
+    jobs: int | None = None,
     frontend: Frontend | None = None,
     cancel: Cancel | None = None,
     **options: JSON,
@@ -75,6 +76,7 @@ def run(
         yes=yes,
         yes_to=yes_to,
         undo="on_failure" if undo else "never",
+        jobs=jobs,
     )
     return execute(request, Workspace(cwd, env), frontend, cancel)
 

@@ -49,6 +49,8 @@ class Request:
     """The ids or numbers of steps to approve in advance, `manual` ones included."""
     undo: Literal["on_failure", "never", "only"] = "on_failure"
     """`only` runs no step and no hook: it undoes the steps in `progress.finished`."""
+    jobs: int | None = None
+    """How many needs, or rows of a batch, may run at once. None: the default of each."""
     confirm_steps: bool = False
     start_at: str | None = None
     """A step's id or number."""

@@ -1,62 +1,103 @@
-"""The order in which steps run, and what a failure does to the rest."""
+"""The one scheduler. Steps, needs and the rows of a batch all start through it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import groupby, repeat
+from collections.abc import Callable, Iterable, Iterator
+from heapq import heappop, heappush
+from typing import TYPE_CHECKING, Generic, TypeVar
 
-from taskp.engine.context import Run
-from taskp.engine.rendering import fill_title
-from taskp.engine.retry import is_final
-from taskp.engine.selection import selected_steps
-from taskp.engine.step_runner import run_step, skipped_result
-from taskp.errors import TaskpError
-from taskp.events import StepFinished
-from taskp.skills.template import Value
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+    from queue import SimpleQueue
+
+T = TypeVar("T")
+R = TypeVar("R")
+TICK_SECONDS = 0.25
 
 
-def run_steps(run: Run) -> None:
-    """Run what is left of the plan. The outcome is in `run.results` and `run.error`."""
-    chosen = selected_steps(run)
-    failures: list[TaskpError] = []
+def schedule(
+    items: Iterable[T],
+    start: Callable[[T], Future[R] | None],
+    *,
+    halted: Callable[[], object],
+    after: Callable[[T], Iterable[int]] = lambda item: (),
+    jobs: int | None = None,
+    waiting: Callable[[], object] = lambda: None,
+) -> Iterator[tuple[T, Future[R]]]:
+    """Start each item once its dependencies have ended, earliest first, `jobs` at a time.
 
-    def run_lane(indexes: Sequence[int]) -> None:
-        for index in indexes:
-            if run.error or run.cancel.is_set:
-                return
-            fill_title(run, index)
-            step = run.steps[index]
-            result = run_step(run, index) if index in chosen else skipped_result(run, index)
-            run.results[index] = result
-            # Only the author can allow an empty capture: `rm -rf build/{{v}}` must not get one
-            # from a failure, or from --from.
-            may_be_empty = index in chosen and (result.status == "skipped" or step.optional)
-            if step.capture and may_be_empty and step.capture not in run.values:
-                run.set_value(step.capture, Value(""))
-            run.emit(StepFinished(run, result))
-            if error := result.error:
-                final = is_final(error) or result.status == "cancelled"
-                if step.optional and not final:
-                    run.notify(f"{error.message}; going on", "warning")
-                elif run.request.force and not final:
-                    failures.append(error)
-                else:
-                    run.stop(error)
-
-    def run_lanes(indexes: Sequence[int], depth: int) -> None:
-        below = {index: (run.steps[index].lane or ())[depth:] for index in indexes}
-        for group, members in groupby(indexes, key=lambda index: below[index][:1]):
-            lanes: dict[tuple[int, ...], list[int]] = {}
-            for index in members:
-                lanes.setdefault(below[index][:2], []).append(index)
-            if not group:
-                run_lane(lanes[()])
+    `after` gives the positions of the earlier items that one depends on. `start` returns a
+    future, or None if it has done the work itself. Each future is yielded when it is done, before
+    anything else starts. Once `halted` is true nothing new starts, and what runs is waited for.
+    `waiting` is called a few times a second meanwhile. Items are read only as they can start, and
+    every callback runs in the caller's thread.
+    """
+    graph = _Graph(items, after)
+    running: dict[Future[R], tuple[int, T]] = {}
+    ended: SimpleQueue[Future[R]] | None = None
+    while True:
+        has_room = jobs is None or len(running) < jobs
+        if has_room and (ended is None or ended.empty()) and not halted() and graph.has_ready():
+            position, item = graph.take()
+            if (future := start(item)) is None:
+                graph.finish(position)
                 continue
-            from concurrent.futures import ThreadPoolExecutor
+            if ended is None:
+                from queue import SimpleQueue
 
-            with ThreadPoolExecutor(len(lanes)) as pool:
-                list(pool.map(run_lanes, lanes.values(), repeat(depth + 2)))
+                ended = SimpleQueue()
+            running[future] = position, item
+            future.add_done_callback(ended.put)
+        elif running and ended:
+            future = _next_ended(ended, waiting)
+            position, item = running.pop(future)
+            yield item, future
+            graph.finish(position)
+        else:
+            return
 
-    run_lanes([index for index in range(len(run.steps)) if index not in run.results], 0)
-    if failures:
-        run.stop(failures[0])
+
+def _next_ended(ended: SimpleQueue[R], waiting: Callable[[], object]) -> R:
+    from queue import Empty
+
+    while True:
+        waiting()
+        try:
+            return ended.get(timeout=TICK_SECONDS)
+        except Empty:
+            continue
+
+
+class _Graph(Generic[T]):
+    """The items that have been read and have not ended."""
+
+    def __init__(self, items: Iterable[T], after: Callable[[T], Iterable[int]]) -> None:
+        self._unread = enumerate(items)
+        self._after = after
+        self._ready: list[tuple[int, T]] = []
+        self._blocked: dict[int, tuple[T, set[int]]] = {}
+        self._dependents: dict[int, list[int]] = {}
+
+    def has_ready(self) -> bool:
+        while not self._ready and (entry := next(self._unread, None)):
+            position, item = entry
+            blockers = {earlier for earlier in self._after(item) if earlier in self._dependents}
+            self._dependents[position] = []
+            for earlier in blockers:
+                self._dependents[earlier].append(position)
+            if blockers:
+                self._blocked[position] = item, blockers
+            else:
+                self._ready.append(entry)
+        return bool(self._ready)
+
+    def take(self) -> tuple[int, T]:
+        return heappop(self._ready)
+
+    def finish(self, position: int) -> None:
+        for dependent in self._dependents.pop(position):
+            item, blockers = self._blocked[dependent]
+            blockers.remove(position)
+            if not blockers:
+                del self._blocked[dependent]
+                heappush(self._ready, (dependent, item))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from taskp.engine.labels import LabelledLines
 from taskp.engine.masking import MaskedStream
 from taskp.events import Output
 
@@ -16,12 +18,17 @@ class SideOutput:
 
     def __init__(self, run: Run, step: int | None, mask: MaskedStream) -> None:
         self._run, self._step, self._mask = run, step, mask
+        label = None if step is None else run.steps[step].label
+        self._lines = LabelledLines(label, self._emit) if label else None
+        self._write: Callable[[bytes], None] = self._lines or self._emit
 
     def __call__(self, data: bytes) -> None:
-        self._emit(self._mask.feed(data))
+        self._write(self._mask.feed(data))
 
     def flush(self) -> None:
-        self._emit(self._mask.flush())
+        self._write(self._mask.flush())
+        if self._lines:
+            self._lines.flush()
 
     def _emit(self, data: bytes) -> None:
         if data:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from taskp.engine.buffers import Tail
 from taskp.engine.context import LOG_LIMIT, Run
+from taskp.engine.labels import LabelledLines
 from taskp.engine.launch import Launch
 from taskp.engine.masking import SHORTEST_GUESS
 from taskp.errors import TaskpError
@@ -41,6 +42,7 @@ class StepCall:
         self.reader_left = False
         """Whoever read taskp's stdout has gone, as after `| head -1`."""
         self._stdout = Tail(VALUE_LIMIT + 1) if self.step.capture or self.step.secret else None
+        self._lines = LabelledLines(self.step.label, self._emit) if self.step.label else None
         self._stderr = run.side_output(index)
         # What a secret step prints is known to be secret only when it has ended.
         self._withheld = Tail(LOG_LIMIT) if self.step.secret else None
@@ -49,12 +51,12 @@ class StepCall:
         """Write to the step's stdout. `markdown` marks a finished answer, for display."""
         if self._stdout:
             self._stdout.add(data)
-        if not (self.step.secret or self.step.quiet):
-            try:
-                self.run.emit(Output(self.run, self.index, "stdout", data, markdown))
-            except BrokenPipeError:
-                self.reader_left = True
-                raise
+        if self.step.secret or self.step.quiet:
+            return
+        if self._lines:
+            self._lines(data)
+        else:
+            self._emit(data, markdown)
 
     def write_error(self, data: bytes) -> None:
         """Write to the step's stderr."""
@@ -64,7 +66,7 @@ class StepCall:
     def streams(self) -> Streams:
         """For a process that is the step: it gets whatever the front end lends."""
         frontend, alone = self.run.frontend, self.step.lane is None
-        direct = self.run.shares_stderr and not self.step.secret
+        direct = self.run.shares_stderr and not (self.step.secret or self.step.label)
         return Streams(
             stdout=self.write,
             stderr=None if direct else self.write_error,
@@ -105,6 +107,8 @@ class StepCall:
                     self.run.secrets.add(text)
             self._stderr(self._withheld.bytes())
         self._stderr.flush()
+        if self._lines:
+            self._lines.flush()
 
     def captured(self) -> str:
         """Its stdout, less the last newline."""
@@ -116,6 +120,13 @@ class StepCall:
         if b"\0" in data:
             raise TaskpError("its output holds a NUL byte, which a capture cannot")
         return os.fsdecode(data)
+
+    def _emit(self, data: bytes, markdown: bool = False) -> None:
+        try:
+            self.run.emit(Output(self.run, self.index, "stdout", data, markdown))
+        except BrokenPipeError:
+            self.reader_left = True
+            raise
 
     def _launch(self, argv: Sequence[str] = ()) -> Launch:
         return Launch(

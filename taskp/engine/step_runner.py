@@ -36,8 +36,6 @@ def skipped_result(run: Run, index: int) -> StepResult:
 def run_step(run: Run, index: int) -> StepResult:
     """Run a step, unless a condition skips it. A failure is in the result."""
     step, result = run.steps[index], skipped_result(run, index)
-    if any(run.results[at].status == "failed" for at in step.needs):
-        return result
     try:
         _require_captures(run, index)
         if (parts := render_step(run, step)) is None:

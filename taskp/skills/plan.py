@@ -58,6 +58,8 @@ class Step:
     lane: tuple[int, ...] | None = None
     """Neighbours with one first number run side by side; with one second number, in order.
     Further pairs divide a lane in the same way."""
+    label: str | None = None
+    """Put before each line of its output, which then arrives in whole lines."""
     needs: Sequence[int] = ()
     """The positions of earlier optional steps. If one of them failed, this one is skipped."""
 

@@ -96,9 +96,8 @@ def test_no_rows_is_a_warning_and_no_file_is_an_error(batch):
 
 
 def test_the_flags_need_each_and_the_command_line(batch, project):
-    for flag in (["--jobs", "2"], ["--pool", "threads"]):
-        done = project.run("run", "s", *flag)
-        assert (done.code, done.err) == (2, f"error: {flag[0]} needs --each\n")
+    done = project.run("run", "s", "--pool", "threads")
+    assert (done.code, done.err) == (2, "error: --pool needs --each\n")
     assert '--jobs cannot be "0"' in batch.refusal("--jobs", "0", code=2)
     assert 'did you mean "threads"' in batch.refusal("--pool", "thread", code=4)
     with pytest.raises(taskp.TaskpError, match="only with `taskp run`"):

@@ -1,0 +1,98 @@
+"""Running a plan: which steps wait for which, and what a failure does to the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from taskp.engine.context import Run
+from taskp.engine.rendering import fill_title
+from taskp.engine.retry import is_final
+from taskp.engine.scheduler import schedule
+from taskp.engine.selection import selected_steps
+from taskp.engine.step_runner import run_step, skipped_result
+from taskp.errors import TaskpError
+from taskp.events import StepFinished
+from taskp.skills.plan import Step
+from taskp.skills.template import Value
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+
+def run_steps(run: Run) -> None:
+    """Run what is left of the plan. The outcome is in `run.results` and `run.error`."""
+    chosen = selected_steps(run)
+    after = dependencies(run.steps)
+    failures: list[TaskpError] = []
+
+    def carry_out(index: int) -> None:
+        fill_title(run, index)
+        step = run.steps[index]
+        is_blocked = any(run.results[at].status == "failed" for at in step.needs)
+        is_due = index in chosen and not is_blocked
+        result = run_step(run, index) if is_due else skipped_result(run, index)
+        run.results[index] = result
+        # Only the author can allow an empty capture: `rm -rf build/{{v}}` must not get one
+        # from a failure, or from --from.
+        may_be_empty = index in chosen and (result.status == "skipped" or step.optional)
+        if step.capture and may_be_empty and step.capture not in run.values:
+            run.set_value(step.capture, Value(""))
+        run.emit(StepFinished(run, result))
+        if error := result.error:
+            final = is_final(error) or result.status == "cancelled"
+            if step.optional and not final:
+                run.notify(f"{error.message}; going on", "warning")
+            elif run.request.force and not final:
+                failures.append(error)
+            else:
+                run.stop(error)
+
+    with ExitStack() as stack:
+        if any(step.lane for step in run.steps):
+            from concurrent.futures import ThreadPoolExecutor
+
+            threads = stack.enter_context(ThreadPoolExecutor(len(run.steps)))
+
+        def start(index: int) -> Future[None] | None:
+            if index in run.results:
+                return None
+            if run.steps[index].lane:
+                return threads.submit(carry_out, index)
+            carry_out(index)
+            return None
+
+        for _, future in schedule(
+            range(len(run.steps)),
+            start,
+            after=after.__getitem__,
+            halted=lambda: run.error or run.cancel.is_set,
+        ):
+            future.result()
+    if failures:
+        run.stop(failures[0])
+
+
+def dependencies(steps: Sequence[Step]) -> list[list[int]]:
+    """For each step, the steps that must have ended before it starts."""
+    after = [list(step.needs) for step in steps]
+
+    def link(indexes: Sequence[int], depth: int, before: Sequence[int]) -> Sequence[int]:
+        """Put these steps behind `before`, and return the ones that end the stretch."""
+        below = {index: (steps[index].lane or ())[depth:] for index in indexes}
+        for group, members in groupby(indexes, key=lambda index: below[index][:1]):
+            lanes: dict[tuple[int, ...], list[int]] = {}
+            for index in members:
+                lanes.setdefault(below[index][:2], []).append(index)
+            if group:
+                before = [last for lane in lanes.values() for last in link(lane, depth + 2, before)]
+                continue
+            for index in lanes[()]:
+                after[index] += before
+                before = [index]
+        return before
+
+    link(range(len(steps)), 0, ())
+    return after
