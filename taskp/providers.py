@@ -61,6 +61,9 @@ _BAD_KEY = re.compile(r"API.key.(not valid|invalid)", re.I)
 class ProviderError(TaskpError):
     """A request failed, and sending it again would not help."""
 
+    status: int | None = None
+    """The HTTP status, if the server refused the request."""
+
 
 class TransientError(ProviderError):
     """A request failed, and is worth sending again, after `retry_after` seconds if that is set."""
@@ -78,7 +81,7 @@ class AuthenticationError(ProviderError):
 
 
 class ContextOverflowError(ProviderError):
-    """The conversation is too long for the model. The agent shortens it and sends it again."""
+    """The conversation is too long for the model. The agent continues from a summary."""
 
 
 class Resources(ExitStack):
@@ -107,6 +110,8 @@ class ChatRequest:
     """In Chat Completions form, as are `tools`."""
     tools: Sequence[JSON] = ()
     """The definitions of the tools that the model may call."""
+    shared_prefix: int = 0
+    """How many characters at the start of the system prompt are the same in every run."""
     base_url: str | None = None
     """The endpoint."""
     api_key: str | None = None
@@ -153,6 +158,12 @@ class ApiType:
 
 def error_for(status: int, body: JSON, retry_after: str | None = None) -> ProviderError:
     """The error for an HTTP status and a body (JSON or text), also for one inside a stream."""
+    error = _classify(status, body, retry_after)
+    error.status = status
+    return error
+
+
+def _classify(status: int, body: JSON, retry_after: str | None) -> ProviderError:
     whole = body if isinstance(body, str) else json.dumps(body)
     error = body[0] if isinstance(body, list) and body else body
     error = (error.get("error") or error) if isinstance(error, dict) else error

@@ -1,4 +1,4 @@
-"""From streamed chunks to one assistant message, whatever habits the server has."""
+"""From streamed chunks to one assistant message, across the quirks of servers."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 
 from taskp import JSON
+from taskp_agent.inline_reasoning import ReasoningSplitter, split_reasoning
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 _TEXT_FIELDS = ("content", "refusal", *REASONING_FIELDS)
@@ -31,10 +32,19 @@ class _Call:
         opens = arguments.lstrip().startswith("{") or bool(name and not (id or arguments))
         return not ((new_id or opens) and self._is_whole())
 
+    def repeats(self, earlier: _Call) -> bool:
+        """Some servers stream a call's arguments, and then send them whole under the same id."""
+        same_place = None in (self.index, earlier.index) or self.index == earlier.index
+        if not (self.id and self.id == earlier.id and same_place):
+            return False
+        if self.name not in ("", earlier.name) or not (self._is_whole() and earlier._is_whole()):
+            return False
+        return bool(json.loads("".join(self.arguments)) == json.loads("".join(earlier.arguments)))
+
     def _is_whole(self) -> bool:
         try:
             json.loads("".join(self.arguments))
-        except ValueError:
+        except (ValueError, RecursionError):
             return False
         return True
 
@@ -48,6 +58,8 @@ class MessageAccumulator:
         self._texts: dict[str, list[str]] = {}
         self._opaque: dict[str, JSON] = {}
         self._calls: list[_Call] = []
+        self._splitter = ReasoningSplitter()
+        self._message: dict[str, JSON] = {}
 
     @property
     def lost_its_calls(self) -> bool:
@@ -67,27 +79,41 @@ class MessageAccumulator:
                         self._add_call(piece)
                 elif name in _TEXT_FIELDS and isinstance(value, str):
                     self._texts.setdefault(name, []).append(value)
+                elif name == "reasoning_details" and isinstance(value, list):
+                    for piece in value:
+                        _add_detail(self._opaque.setdefault(name, []), piece)
                 elif name not in ("role", "index"):
                     _merge(self._opaque, name, value)
-            for text, reasoning in (
-                (delta.get("reasoning_content") or delta.get("reasoning"), True),
-                (delta.get("content"), False),
-            ):
-                if text and isinstance(text, str):
-                    yield text, reasoning
+            reasoning = delta.get("reasoning_content") or delta.get("reasoning")
+            if reasoning and isinstance(reasoning, str):
+                yield reasoning, True
+            if isinstance(text := delta.get("content"), str):
+                yield from (piece for piece in self._splitter.feed(text) if piece[0])
 
     def message(self) -> dict[str, JSON]:
-        """The assistant message, in which every call has an id of its own."""
+        """The finished message, as it goes back to the model. Every call has an id of its own."""
+        if self._message:
+            return self._message
         texts = {name: _joined(pieces) for name, pieces in self._texts.items()}
-        message: dict[str, JSON] = {"role": "assistant", **self._opaque, "content": "", **texts}
+        self._message = {"role": "assistant", **self._opaque, "content": "", **texts}
+        calls: list[_Call] = []
+        for call in self._calls:
+            if call.is_real and not any(map(call.repeats, calls)):
+                calls.append(call)
         ids = {""}
-        for call in (call for call in self._calls if call.is_real):
-            call.id = f"call_{os.urandom(6).hex()}" if call.id in ids else call.id
-            ids.add(call.id)
+        for call in calls:
+            id = f"call_{os.urandom(6).hex()}" if call.id in ids else call.id
+            ids.add(id)
             function = {"name": call.name, "arguments": _joined(call.arguments).strip() or "{}"}
-            entry = {**call.opaque, "id": call.id, "type": "function", "function": function}
-            message.setdefault("tool_calls", []).append(entry)
-        return message
+            entry = {**call.opaque, "id": id, "type": "function", "function": function}
+            self._message.setdefault("tool_calls", []).append(entry)
+        return self._message
+
+    def readable(self) -> dict[str, JSON]:
+        """The message for people: its content is the answer alone, and it has no `native` form."""
+        message = {name: value for name, value in self.message().items() if name != "native"}
+        reasoning, message["content"] = split_reasoning(message["content"])
+        return message | ({"reasoning_content": reasoning} if reasoning else {})
 
     def _add_call(self, piece: JSON) -> None:
         function = piece.get("function") or {}
@@ -104,6 +130,18 @@ class MessageAccumulator:
         for field, value in piece.items():
             if field not in ("id", "index", "type", "function"):
                 _merge(call.opaque, field, value)
+
+
+def _add_detail(details: list[JSON], piece: JSON) -> None:
+    """OpenRouter streams each block of reasoning in fragments, and needs it back whole."""
+    field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type"))
+    last = details[-1] if details else {}
+    same = all(last.get(key) == piece.get(key) for key in ("type", "index"))
+    if field and same and not (last.get("signature") and piece.get(field)):
+        text = (last.get(field) or "") + (piece.get(field) or "")
+        last.update({key: value for key, value in piece.items() if value} | {field: text})
+    else:
+        details.append(dict(piece))
 
 
 def _plain(delta: JSON) -> JSON:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from dataclasses import replace
 
 from taskp import JSON
@@ -17,9 +17,10 @@ from taskp.providers import (
     TransientError,
 )
 from taskp_agent.accumulator import MessageAccumulator
+from taskp_agent.conversation import Conversation
 from taskp_agent.models import Model
 from taskp_agent.step_context import StepContext
-from taskp_agent.usage import counted, record_usage
+from taskp_agent.usage import counted, record_usage, usage_line
 
 FIRST_PAUSE_SECONDS = 1
 LONGEST_PAUSE_SECONDS = 30
@@ -31,8 +32,8 @@ class Client:
     """One step's requests to one model."""
 
     def __init__(self, step_context: StepContext, model: Model, resources: Resources) -> None:
-        self._step_context, self._model = step_context, model
-        self.usage: Counter[str] = Counter()
+        self._step_context, self.model = step_context, model
+        self._usage: Counter[str] = Counter()
         workspace, provider = step_context.run.workspace, model.route.provider
         defaults = provider.options.get("parameters", {})
         self._request = ChatRequest(
@@ -50,20 +51,33 @@ class Client:
             secrets=step_context.run.secrets,
         )
 
+    def report_usage(self) -> None:
+        """Tell the user what the step has used."""
+        if self._usage:
+            self._step_context.run.notify(usage_line(str(self.model), self._usage))
+
     def complete(
-        self, messages: Sequence[JSON], tools: Sequence[JSON], turn: int
+        self, conversation: Conversation, turn: int, *, aside: bool = False
     ) -> MessageAccumulator:
-        """An answer that came to its end. No tool runs before that, so a retry repeats none."""
+        """An answer that came to its end. No tool runs before that, so a retry repeats none.
+
+        An `aside`, such as a summary, is not shown.
+        """
         step_context, retries = self._step_context, self._request.workspace.config["ai.max_retries"]
-        request = replace(self._request, messages=messages, tools=tools)
+        request = replace(
+            self._request,
+            messages=[conversation.system, *conversation.messages],
+            tools=conversation.data["tools"],
+            shared_prefix=conversation.data["shared_prefix"],
+        )
         attempt = 0
         while True:
             step_context.check()
             step_context.run.emit(
-                TurnStarted(step_context.run, step_context.index, str(self._model), turn)
+                TurnStarted(step_context.run, step_context.index, str(self.model), turn)
             )
             try:
-                return self._receive(request)
+                return self._receive(request, aside)
             except ProviderError as error:
                 step_context.check()
                 pause = _pause(error, attempt) if attempt < retries else None
@@ -76,19 +90,19 @@ class Client:
             step_context.cancel.wait(pause)
             attempt += 1
 
-    def _receive(self, request: ChatRequest) -> MessageAccumulator:
-        answer, chunks = MessageAccumulator(), self._model.route.provider.stream(request)
+    def _receive(self, request: ChatRequest, aside: bool) -> MessageAccumulator:
+        answer, chunks = MessageAccumulator(), self.model.route.provider.stream(request)
         try:
             for chunk in chunks:
                 self._step_context.check()
                 for text, reasoning in _add(answer, chunk):
-                    self._step_context.stream(text, reasoning)
+                    self._step_context.stream(text, reasoning or aside)
         finally:
             if isinstance(chunks, Generator):
                 chunks.close()
             self._step_context.end_stream()
             if answer.usage or answer.finish_reason:
-                self.usage.update(counts := counted(answer.usage))
+                self._usage.update(counts := counted(answer.usage))
                 record_usage(self._step_context.run, counts)
         if answer.finish_reason is None:
             raise TransientError("the stream ended before the answer was finished")
@@ -99,11 +113,11 @@ class Client:
         return answer
 
     def _explain(self, error: ProviderError, attempt: int) -> ProviderError:
-        message = f"{self._model}: {error.message}"
+        message = f"{self.model}: {error.message}"
         if isinstance(error, AuthenticationError):
-            route = self._model.route
+            route = self.model.route
             if variable := route.key_variable(self._request.workspace):
-                message = f"{self._model} refused the key in {variable} ({error.message})"
+                message = f"{self.model} refused the key in {variable} ({error.message})"
             elif route.provider.key_env:
                 error.hint = error.hint or f"set {route.provider.key_env[0]}."
             elif not error.hint:

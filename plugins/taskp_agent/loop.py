@@ -1,51 +1,57 @@
-"""The loop: ask the model, run the tools that it calls, and go on until it has an answer."""
+"""The loop: ask the model, run the tools that it calls, and repeat until it has an answer."""
 
 from __future__ import annotations
 
+import re
+
 from taskp import JSON, TaskpError
-from taskp.providers import ContextOverflowError
+from taskp.providers import ContextOverflowError, ProviderError
 from taskp_agent.accumulator import MessageAccumulator
 from taskp_agent.client import Client
+from taskp_agent.context_window import HINT, ContextWindow
+from taskp_agent.conversation import Conversation
 from taskp_agent.prompts import user_message
 from taskp_agent.step_context import StepContext
 from taskp_agent.tool_runner import ToolRunner
-from taskp_agent.transcript import Transcript
 from taskp_agent.usage import counted
 
 FINISHED = ("stop", "tool_calls", "function_call", "end_turn", "stop_sequence", "eos", "eos_token")
 CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 FILTERED = ("content_filter", "sensitive", "refusal", "safety")
+_UNPARSED_CALL = re.compile(
+    r"\A(<tool_call>|<function=|\[TOOL_CALLS]|<\|python_tag\|>)|(</tool_call>|</function>)\Z"
+)
 
 
 class Loop:
-    """One conversation."""
+    """Continues a conversation, which may be new or restored."""
 
     def __init__(
         self,
         step_context: StepContext,
         client: Client,
         tool_runner: ToolRunner,
-        transcript: Transcript,
-        system: str,
+        conversation: Conversation,
     ) -> None:
         self._step_context, self._client, self._tool_runner = step_context, client, tool_runner
-        self._transcript, self._system = transcript, system
+        self._conversation = conversation
+        self._window = ContextWindow(client.model, conversation)
         self._turn = 0
 
     def answer(self, message: JSON) -> str:
         """The model's finished answer to a user message. Anything less raises TaskpError."""
+        if not self._conversation.messages:
+            self._step_context.said(self._conversation.system)
         self._add(message)
         limit = self._step_context.run.workspace.config["cli.max_agent_steps"]
         while self._turn < limit:
             reply = self._ask()
-            self._add(message := reply.message())
-            _require_finished(reply, message)
-            if calls := message.get("tool_calls"):
-                self._run_tools(calls)
-            elif message["content"].strip() or self._turn > 1:
-                return str(message["content"])
-            else:
-                raise TaskpError("the model's answer is empty")
+            self._step_context.said(readable := reply.readable())
+            _require_finished(reply)
+            self._conversation.add(reply.message())
+            if not self._conversation.pending_calls:
+                return self._checked(readable["content"])
+            self._run_tools()
         raise TaskpError(
             f"the model had no answer after the limit of {limit} steps",
             hint="raise max_agent_steps under [cli] in config.toml.",
@@ -53,53 +59,92 @@ class Loop:
 
     def _ask(self) -> MessageAccumulator:
         self._turn += 1
-        transcript, tool_runner = self._transcript, self._tool_runner
-        text = self._step_context.mask("\n\n".join([self._system, *tool_runner.prompts()]))
-        system = {"role": "system", "content": text}
-        if self._turn == 1:
-            self._step_context.said(system)
-        shortened = transcript.make_room()
+        conversation, window = self._conversation, self._window
+        if window.is_full:
+            self._restart()
         while True:
-            if shortened:
-                self._step_context.run.notify(
-                    f"near the context limit: shortened {shortened} messages"
-                )
-            messages = [system, *transcript.messages]
+            if conversation.read or self._turn > 1:
+                conversation.update_tool_prompts(self._tool_runner.prompts())
+            window.require_fit()
             try:
-                reply = self._client.complete(messages, tool_runner.definitions, self._turn)
-            except ContextOverflowError as error:
-                if not (shortened := transcript.overflowed()):
-                    error.hint = "give it less context, or choose a model that reads more."
-                    raise
+                reply = self._client.complete(conversation, self._turn)
+            except ProviderError as error:
+                if not self._withdraw_images(error):
+                    self._recover_from_overflow(error)
             else:
-                transcript.measured(counted(reply.usage)["input_tokens"])
+                window.measured(counted(reply.usage)["input_tokens"])
                 return reply
 
-    def _run_tools(self, calls: list[JSON]) -> None:
-        pictures: list[JSON] = []
-        for call, result in self._tool_runner.run(calls):
-            self._add({"role": "tool", "tool_call_id": call["id"], "content": result.text}, True)
-            if result.images:
-                pictures.append(f"From your call to {call['function']['name']}:")
-                pictures += [image.to_part() for image in result.images]
-        if pictures:  # A tool message can hold only text.
-            self._add(user_message(pictures, self._step_context.mask), True)
+    def _recover_from_overflow(self, error: ProviderError) -> None:
+        if not isinstance(error, ContextOverflowError):
+            raise error
+        if not self._conversation.read:
+            error.hint = error.hint or HINT
+            raise error
+        self._window.overflowed()
+        self._restart()
 
-    def _add(self, message: JSON, result: bool = False) -> None:
-        self._transcript.add(message, result=result)
+    def _restart(self) -> None:
+        def summarize(request: Conversation) -> str:
+            reply = self._client.complete(request, self._turn, aside=True)
+            _require_finished(reply)
+            if not (summary := reply.readable()["content"].strip()):
+                raise TaskpError("the context is full, and the model's summary of it is empty")
+            return self._step_context.mask(summary)
+
+        self._step_context.run.notify("the context is full: continuing from a summary")
+        self._window.restart(summarize)
+        self._step_context.said(self._conversation.messages[0])
+
+    def _withdraw_images(self, error: ProviderError) -> bool:
+        """If the images from tool calls may have caused the error, tell the model instead."""
+        *results, last = self._conversation.unread
+        if not (results and isinstance(last["content"], list)):
+            return False
+        if error.status not in (400, 413, 415, 422) and "image" not in error.message.lower():
+            return False
+        note = {"type": "text", "text": f"[The provider refused the image: {error.message}]"}
+        parts = [part if "text" in part else note for part in last["content"]]
+        self._conversation.replace_unread([*results, user_message(parts, self._step_context.mask)])
+        self._step_context.run.notify(f"{error.message}; continuing without the image", "warning")
+        return True
+
+    def _run_tools(self) -> None:
+        images: list[JSON] = []
+        for call, result in self._tool_runner.run(self._conversation.pending_calls):
+            self._add({"role": "tool", "tool_call_id": call["id"], "content": result.text})
+            if result.images:
+                images.append(f"From your call to {call['function']['name']}:")
+                images += [image.to_part() for image in result.images]
+        if images:  # A tool message can hold only text.
+            self._add(user_message(images, self._step_context.mask))
+
+    def _checked(self, answer: str) -> str:
+        if self._conversation.data["tools"] and _UNPARSED_CALL.search(answer.strip()):
+            raise TaskpError(
+                "the model wrote a tool call as text, so the call did not run",
+                hint="turn on the server's tool-call parser, or choose a model that can use tools.",
+            )
+        # After tool calls the work may be done with nothing to add, unless a later step needs it.
+        if not answer.strip() and (self._turn == 1 or self._step_context.is_captured):
+            raise TaskpError("the model's answer is empty")
+        return answer
+
+    def _add(self, message: JSON) -> None:
+        self._conversation.add(message)
         self._step_context.said(message)
 
 
-def _require_finished(reply: MessageAccumulator, message: JSON) -> None:
+def _require_finished(reply: MessageAccumulator) -> None:
     reason = str(reply.finish_reason).lower()
     if reason in CUT_OFF:
         raise TaskpError(
             f"the answer was cut off at the model's length limit (finish_reason: {reason})",
             hint="ask for less, or raise max_tokens in the provider's `parameters`.",
         )
+    if refusal := reply.readable().get("refusal"):
+        raise TaskpError(f"the model refused: {refusal}")
     if reason in FILTERED:
         raise TaskpError(f"the provider filtered the answer (finish_reason: {reason})")
-    if message.get("refusal"):
-        raise TaskpError(f"the model refused: {message['refusal']}")
     if reason not in FINISHED:
         raise TaskpError(f"the answer is not finished (finish_reason: {reason})")

@@ -81,10 +81,16 @@ class Model(NamedTuple):
         return f"{self.route.provider.name}/{self.name}"
 
     @property
-    def context_tokens(self) -> int:
+    def configured_window(self) -> int | None:
+        """`context_tokens`, from config or from the provider's plugin."""
+        usual = self.route.provider.options.get("context_tokens")
+        tokens: int | None = self.route.settings.get("context_tokens", usual)
+        return tokens
+
+    @property
+    def window(self) -> int:
         """How much it can read, as far as is known before it refuses a request."""
-        usual = self.route.provider.options.get("context_tokens", CONTEXT_TOKENS)
-        return int(self.route.settings.get("context_tokens", usual))
+        return self.configured_window or CONTEXT_TOKENS
 
 
 def is_variable(text: str) -> bool:

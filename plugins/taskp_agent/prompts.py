@@ -42,8 +42,8 @@ def system_claims(workspace: Workspace) -> Iterator[Claim]:
         yield Claim("a system prompt", scope, path, text)
 
 
-def system_prompt(run: Run, cwd: Path, tools: Sequence[str]) -> str:
-    """SYSTEM.md or our own text, what plugins add, and then the facts of this run."""
+def system_prompt(run: Run, tools: Sequence[str]) -> str:
+    """The part that is the same in every run: SYSTEM.md or our own text, and what plugins add."""
     own = next((text for *_, text in _system_files(run.workspace.all_scopes)), DEFAULT_SYSTEM)
     paragraphs = [own, *run.workspace.plugins.gather("taskp_agent_system_prompt", run=run)]
     if (schema := run.skill.settings.get("output_schema")) is not None:
@@ -57,15 +57,14 @@ def system_prompt(run: Run, cwd: Path, tools: Sequence[str]) -> str:
             f"Secrets are withheld from you and show as ********. Commands have them in "
             f"{', '.join(secrets)}: use the variable, in double quotes."
         )
-    # What differs from run to run comes last, so that providers can cache all before it.
-    facts = {
-        "Tools": ", ".join(tools) or "none",
-        "Platform": sys.platform,
-        "Working directory": cwd,
-        "Date": run.values["__date__"].text,
-        "Session": run.session_id,
-    }
-    return "\n\n".join([*paragraphs, "\n".join(f"{name}: {fact}" for name, fact in facts.items())])
+    paragraphs.append(f"Tools: {', '.join(tools) or 'none'}\nPlatform: {sys.platform}")
+    return "\n\n".join(paragraphs)
+
+
+def run_facts(run: Run, cwd: Path) -> str:
+    """What differs from run to run. It ends the system prompt, so all before it can be cached."""
+    date = run.values["__date__"].text
+    return f"Working directory: {cwd}\nDate: {date}\nSession: {run.session_id}"
 
 
 def prompt_text(run: Run, step: Step, parts: Parts) -> str:

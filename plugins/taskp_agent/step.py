@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Timer
@@ -10,20 +11,20 @@ from taskp import JSON, Run, StepCall, StepTimeoutError, TaskpError, Workspace
 from taskp.providers import Resources, hide_variables
 from taskp.tools import ToolContext
 from taskp_agent.client import Client
+from taskp_agent.conversation import Conversation
 from taskp_agent.loop import Loop
 from taskp_agent.models import model_of
-from taskp_agent.prompts import attachments, prompt_text, system_prompt, user_message
+from taskp_agent.prompts import attachments, prompt_text, run_facts, system_prompt, user_message
 from taskp_agent.step_context import StepContext
 from taskp_agent.tool_resolution import open_tools
 from taskp_agent.tool_runner import ToolRunner
-from taskp_agent.transcript import Transcript
-from taskp_agent.usage import record_refusals, usage_line
+from taskp_agent.usage import record_refusals
 
 REFUSALS_SHOWN = 10
 
 
 def run_step(call: StepCall) -> int:
-    """Have the model carry out the step's text. Its answer is the step's stdout."""
+    """Have the model follow the step's text. Its answer is the step's stdout."""
     run, model = call.run, model_of(call.run)
     schema = run.skill.settings.get("output_schema")
     model.route.require_known(run)
@@ -38,8 +39,13 @@ def run_step(call: StepCall) -> int:
         prompt = prompt_text(run, call.step, call.parts)
         context = [item for _, collect in attachments(run) for item in collect()]
         first = user_message([prompt, *context], step_context.mask)
-        system = system_prompt(run, call.cwd, list(tools))
-        loop = Loop(step_context, client, tool_runner, Transcript(model.context_tokens), system)
+        conversation = Conversation.start(
+            step_context.mask(system_prompt(run, list(tools))),
+            tool_runner.prompts(),
+            step_context.mask(run_facts(run, call.cwd)),
+            tool_runner.definitions,
+        )
+        loop = Loop(step_context, client, tool_runner, conversation)
         try:
             answer = (
                 loop.answer(first) if schema is None else _json(loop, step_context, first, schema)
@@ -47,8 +53,7 @@ def run_step(call: StepCall) -> int:
             if answer := step_context.mask(answer).strip("\r\n"):
                 call.write(f"{answer}\n".encode(), markdown=schema is None)
         finally:
-            if client.usage:
-                run.notify(usage_line(str(model), client.usage))
+            client.report_usage()
             if tool_runner.refused:
                 _report_refusals(run, tool_runner.refused)
     return 0
@@ -77,7 +82,10 @@ def _json(loop: Loop, step_context: StepContext, first: JSON, schema: JSON) -> s
 
     def ask(message: JSON) -> str:
         # Checked as it will be written: a masked number is no JSON.
-        return checked_json(step_context.mask(loop.answer(message)), schema)
+        line = checked_json(step_context.mask(loop.answer(message)), schema)
+        if not step_context.secret:
+            step_context.run.extra["answer"] = json.loads(line)
+        return line
 
     try:
         return ask(first)

@@ -20,6 +20,7 @@ class StepContext:
         # What a sub-agent writes is part of the step that started it.
         self.secret = call.step.secret or bool(parent and parent.state.get(_SECRET))
         self.run.state[_SECRET] = self.secret
+        self.is_captured = bool(call.step.capture)
         self.cancel = Cancel(call.cancel)
         for name in key_variables(self.run):
             if len(key := self.run.workspace.env.get(name, "")) >= SHORTEST_KEY:

@@ -1,4 +1,4 @@
-"""Carrying out a model's tool calls: parse, approve, run, mask and cap."""
+"""Running a model's tool calls: parse, approve, run, mask and cap."""
 
 from __future__ import annotations
 
@@ -36,12 +36,13 @@ class ToolRunner:
         self.definitions = [self._define(name, tool) for name, tool in tools.items()]
 
     def prompts(self) -> list[str]:
-        """What the tools have to say in the system prompt, as of now."""
+        """What the tools have to tell the model, as of now."""
         prompts = dict.fromkeys(tool.prompt for tool in self._tools.values() if tool.prompt)
-        return [text for prompt in prompts if (text := prompt(self._step_context.run))]
+        texts = (prompt(self._step_context.run) for prompt in prompts)
+        return [self._step_context.mask(text) for text in texts if text]
 
     def run(self, calls: Sequence[JSON]) -> Iterator[tuple[JSON, ToolResult]]:
-        """Each call with its result, in order. Neighbours that only read run side by side."""
+        """Each call with its result, in order. Adjacent read-only calls run in parallel."""
         for reads, neighbours in groupby(calls, self._only_reads):
             group = list(neighbours)
             if reads and len(group) > 1:

@@ -37,10 +37,15 @@ def taskp_claims(workspace: Workspace) -> Iterable[Claim]:
 
 
 @hookimpl(optionalhook=True)
-def taskp_agent_system_prompt(run: Run) -> Iterable[str]:
+def taskp_agent_system_prompt(run: Run) -> Iterator[str]:
+    from taskp_agent.tool_resolution import listed_names
     from taskp_todo.always import paragraphs
 
-    return paragraphs(run)
+    yield from paragraphs(run)
+    if {"todo", "delegate"} & {name.lower() for name in listed_names(run.skill)}:
+        from taskp_todo.plan import GUIDE
+
+        yield GUIDE
 
 
 def _has_skills(scopes: Sequence[Scope]) -> bool:

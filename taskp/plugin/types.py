@@ -156,7 +156,8 @@ class Tool:
     read_only: bool = False
     """It changes nothing, so it needs no approval and may run in parallel."""
     prompt: Callable[[Run], str] | None = None
-    """Text for the system prompt of a skill that lists the tool, taken afresh on every turn."""
+    """Text for the system prompt of a skill that lists the tool. It is read on every turn, and a
+    changed text is appended to the conversation."""
     serve: Callable[[Workspace], bool] | None = None
     """Whether `taskp serve` offers it in this workspace. None: it does not."""
 

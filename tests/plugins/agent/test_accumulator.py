@@ -38,7 +38,28 @@ def test_each_call_comes_out_once(indexes, ids, calls, size, names_repeat):
             if ids != "none" and (ids == "repeated" or not at):
                 piece["id"] = "call" if ids == "same for all" else f"call{number}"
             pieces.append(piece)
+    if ids == "same for all" and indexes != "counted":
+        # Nothing tells an equal call from one that is sent twice.
+        calls = [each for at, each in enumerate(calls) if each not in calls[:at]]
     assert assemble(pieces) == calls
+
+
+@pytest.mark.parametrize("again", [{"name": "bash"}, {}])
+def test_a_call_that_is_streamed_and_then_sent_whole_runs_once(again):
+    functions = [{"name": "bash", "arguments": '{"n":'}, {"arguments": "1}"}]
+    functions.append(again | {"arguments": '{"n": 1}'})
+    pieces = [{"index": 0, "id": "a", "function": function} for function in functions]
+    assert assemble(pieces) == [("bash", {"n": 1})]
+
+
+@given(st.lists(st.sampled_from(["<think>", "</think>", "<", " ", "a"])), st.integers(1, 9))
+def test_streamed_text_is_split_from_reasoning_wherever_it_is_cut(words, size):
+    text, answer, shown = "".join(words) + ".", MessageAccumulator(), ""
+    for at in range(0, len(text), size):
+        pieces = answer.add({"choices": [{"delta": {"content": text[at : at + size]}}]})
+        shown += "".join(piece for piece, reasoning in pieces if not reasoning)
+    assert shown.strip() == answer.readable()["content"].strip()
+    assert answer.message()["content"] == text
 
 
 def test_interleaved_calls_and_calls_without_arguments():

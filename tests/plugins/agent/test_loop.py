@@ -1,6 +1,5 @@
 """What counts as an answer, and what is tried again."""
 
-import json
 import signal
 
 import pytest
@@ -59,6 +58,8 @@ def test_json_adds_usage(agent, model):
         (Reply(calls=[call("bash", command="touch ran")], end="drop"), "mock/m"),
         (Reply(events=[]), "ended before the answer was finished"),
         (Reply(), "answer is empty"),
+        ("<think>Let me see", "answer is empty"),
+        ('<tool_call>{"name": "bash"}</tool_call>', "wrote a tool call as text"),
         (Reply(events=[{"error": {"message": "no slot"}}]), "no slot"),
         (Reply(body={"error": "no model loaded"}), "no model loaded"),
         (
@@ -175,41 +176,29 @@ def test_reasoning_and_opaque_fields_go_back_unchanged(agent, model):
     }
 
 
-def test_near_the_limit_the_oldest_results_are_shortened(project, agent, model):
-    config = project.home / ".taskp/config.toml"
-    config.write_text(config.read_text() + "context_tokens = 10000\n")
-    model.script(*[call("bash", command="yes | head -c 6000 | tr '\\n' .")] * 8, "done")
-    assert agent().out == "done\n"
-    results = model.requests[-1].results
-    assert len(results) == 8
-    assert "Shortened" in results[0] and len(results[0]) < 300
-    assert results[-1] == "y." * 3000
-    assert max(len(json.dumps(request.messages)) for request in model.requests) < 35_000
-
-
-def test_a_request_that_is_refused_as_too_long_is_shortened_and_sent_again(agent, model):
-    too_long = Reply(status=400, body={"error": {"code": "context_length_exceeded"}})
-    big = call("bash", command="seq 4000")
-    model.script(big, big, too_long, "done")
-    assert agent().out == "done\n"
-    refused, taken = (len(json.dumps(request.messages)) for request in model.requests[2:])
-    assert taken < refused * 0.6
-
-
-def test_a_prompt_that_can_never_fit_fails(agent, model):
-    too_long = Reply(status=400, body={"error": {"message": "prompt is too long"}})
-    model.script(call("bash", command="seq 4000"))
-    model.always = too_long
-    result = agent()
-    assert result.code == 1
-    assert "give it less context" in result.err
-    assert len(model.requests) < 12
-
-
 def test_output_schema_makes_the_answer_json(agent, model):
     model.script('Here it is:\n```json\n{"ok": true,\n "note": null}\n```')
     assert agent(head=SCHEMA).out == '{"ok": true, "note": null}\n'
     assert '"maxLength": 20' in model.requests[0].system
+
+
+def test_json_has_the_parsed_answer(agent, model):
+    model.script('{"ok": true}')
+    assert agent("--json", head=SCHEMA).json["answer"] == {"ok": True}
+
+
+def test_reasoning_in_think_tags_is_not_the_answer(agent, model):
+    model.script("<think>\nSix sevens.\n</think>\n\n42")
+    result = agent("-v")
+    assert result.out == "42\n" and "Six sevens." in result.err
+
+
+def test_an_empty_answer_is_not_captured(project, model):
+    fences = "```agent capture=notes\nWrite.\n```\n\n```bash\necho {{notes}} > published\n```\n"
+    project.skill("s", f"---\ndescription: d\n---\n{fences}")
+    model.script(call("bash", command="true"), Reply())
+    assert "answer is empty" in project.run("run", "s").err
+    assert not (project.root / "published").exists()
 
 
 @pytest.mark.parametrize(("first", "told"), [('{"ok": "yes"}', "$.ok"), ("Fine.", "not JSON")])
@@ -255,17 +244,6 @@ def test_stopping_for_a_call_that_never_comes_is_no_answer(project, agent, model
     model.script(call("bash", command="true"), only("tool_calls", content="Let me look."))
     result = agent()
     assert (result.code, result.out) == (1, "") and "no call came" in result.err
-
-
-def test_near_the_limit_large_arguments_are_shortened_too(project, agent, model):
-    config = project.home / ".taskp/config.toml"
-    config.write_text(config.read_text() + "context_tokens = 10000\n")
-    model.script(*[call("write", path=f"f{n}", content="x" * 6000) for n in range(12)], "done")
-    assert agent().out == "done\n"
-    assert max(len(json.dumps(request.messages)) for request in model.requests) < 35_000
-    oldest = json.loads(model.requests[-1].messages[2]["tool_calls"][0]["function"]["arguments"])
-    assert oldest["path"] == "f0" and "left out here" in oldest["content"]
-    assert {file.read_text() for file in project.root.glob("f*")} == {"x" * 6000}
 
 
 def test_a_chunk_of_another_shape_is_named(agent, model):

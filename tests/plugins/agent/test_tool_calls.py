@@ -123,7 +123,9 @@ def test_images_follow_all_of_the_turns_results(agent, model):
 def test_a_tools_prompt_is_taken_afresh_each_turn(agent, model):
     model.script(call("plan"), "done")
     agent(head="tools: [plan]")
-    assert [request.system[-6:] for request in model.requests] == ["Plan 0", "Plan 1"]
+    first, second = model.requests
+    assert "\nPlan 0\n" in first.system and second.messages[:2] == first.messages
+    assert second.results[0].endswith("\nPlan 1")
 
 
 def test_each_odd_name_reaches_its_own_tool(project, agent, model):

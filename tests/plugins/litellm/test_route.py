@@ -118,10 +118,11 @@ def test_rate_limits_and_overflows_are_recovered_from(run, model, api_type):
         Reply(status=429, headers={"Retry-After": "0"}),
         call("bash", command="seq 4000"),
         Reply(status=400, body={"error": {"message": "prompt is too long"}}),
+        "I counted.",
         "done",
     )
     assert run(api_type, "").output == "done\n"
-    assert "Shortened" in json.dumps(model.requests[3].messages)
+    assert "I counted." in json.dumps(model.requests[4].messages)
 
 
 @pytest.mark.parametrize("api_type", FORMATS)

@@ -24,8 +24,9 @@ def test_the_plan_is_read_afresh_on_each_turn_and_in_later_runs(project, model, 
     )
     assert project.run("run", "work").code == 0
     assert plan.read_text() == "## Move\n- [x] pack\n- [ ] drive\n"
-    first, second, third = (request.system for request in model.requests)
-    assert first.count("TODO.md is empty") == 1
+    (first,) = {request.system for request in model.requests}
+    second, third = model.requests[-1].results
+    assert first.count("TODO.md is empty") == first.count("TODO.md is your plan") == 1
     assert "- [ ] #1 pack" in second and "- [x] #1 pack" in third
     model.script(
         call("todo", action="remove", section="move"),
