@@ -69,6 +69,7 @@ from taskp.slots import MASK, Parts, Slot, input_variable, plain_text
 
 if TYPE_CHECKING:
     from taskp.credentials import is_secret_name, is_secret_variable, secret_texts, url_credentials
+    from taskp.durations import parse_duration, unit_warnings
     from taskp.engine.buffers import Excerpt, Tail, truncate_middle
     from taskp.engine.context import Run
     from taskp.engine.labels import LabelledLines
@@ -184,6 +185,7 @@ __all__ = [
     "make_slot",
     "match_name",
     "new_run_id",
+    "parse_duration",
     "parse_input",
     "plain_text",
     "plan_skill",
@@ -202,6 +204,7 @@ __all__ = [
     "step_index",
     "step_label",
     "truncate_middle",
+    "unit_warnings",
     "url_credentials",
     "variable_names",
     "yes_or_no",
@@ -218,6 +221,7 @@ if not TYPE_CHECKING:
                 "secret_texts",
                 "url_credentials",
             ],
+            "taskp.durations": ["parse_duration", "unit_warnings"],
             "taskp.engine.buffers": ["Excerpt", "Tail", "truncate_middle"],
             "taskp.engine.context": ["Run"],
             "taskp.engine.labels": ["LabelledLines"],

@@ -54,12 +54,14 @@ class Problem(NamedTuple):
     """How to fix it."""
     severity: Literal["error", "warning"] = "error"
     """An error keeps the skill from running."""
+    at_run: bool = False
+    """A warning that every run shows, not only `taskp check`."""
 
     @classmethod
     def from_json(cls, fields: Sequence[Any]) -> Problem:
         """A problem that went through JSON, as in the cache."""
-        message, place, hint, severity = fields
-        return cls(message, place and Place(*place), hint, severity)
+        message, place, *rest = fields
+        return cls(message, place and Place(*place), *rest)
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if self.place else self.message

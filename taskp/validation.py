@@ -19,6 +19,7 @@ from msgspec import Meta
 from msgspec import inspect as shapes
 
 from taskp import pydantic_types
+from taskp.durations import DURATION_FORMS, parse_duration
 from taskp.errors import did_you_mean
 from taskp.names import match_name
 from taskp.plugin.lazy import load
@@ -27,7 +28,9 @@ from taskp.records import JSON
 __all__ = [
     "Fault",
     "Meta",
+    "Milliseconds",
     "Positive",
+    "Seconds",
     "Unquoted",
     "convert",
     "json_schema",
@@ -37,6 +40,10 @@ __all__ = [
 T = TypeVar("T")
 Positive = Annotated[int, Meta(gt=0, lt=10**12)]
 """The type of a whole number above zero."""
+Milliseconds = Annotated[int, Meta(extra={"unit": "ms"})]
+"""The type of a duration such as `30s`, `5m` or `2h`, or a bare number, in milliseconds."""
+Seconds = Annotated[int, Meta(extra={"unit": "s"})]
+"""Like `Milliseconds`, but a bare number and the result are in seconds."""
 KeyPath = tuple[str, ...]
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -123,6 +130,9 @@ def _shape(annotation: Any) -> shapes.Type:
 
 def _walk(shape: shapes.Type, data: JSON, path: KeyPath, faults: list[Fault]) -> JSON:
     match shape:
+        case shapes.Metadata(extra={"unit": unit}):
+            with suppress(ValueError):
+                return parse_duration(str(data), unit)
         case shapes.Metadata():
             return _walk(shape.type, data, path, faults)
         case shapes.AnyType():
@@ -252,6 +262,8 @@ def _form_of(data: JSON) -> str:
 
 def _expected(shape: shapes.Type) -> str:
     match shape:
+        case shapes.Metadata(extra={"unit": _}):
+            return DURATION_FORMS
         case shapes.Metadata():
             return _expected(shape.type)
         case shapes.UnionType():

@@ -120,7 +120,7 @@ def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
     )
     yield ConfigKey(
         name="ai.idle_timeout_ms",
-        type=positive,
+        type=lazy("taskp.validation:Milliseconds"),
         default=180_000,
         description="How long a model may stay silent before its request counts as failed.",
         example="180000",

@@ -58,7 +58,7 @@ def taskp_settings() -> Iterator[ConfigKey]:
     ):
         yield ConfigKey(
             name=f"daemon.{name}",
-            type=lazy("taskp.validation:Positive"),
+            type=lazy("taskp.validation:Seconds"),
             default=default,
             description=description,
             example=str(default),

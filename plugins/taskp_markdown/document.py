@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from taskp import JSON, Place, Problem, Workspace, did_you_mean, input_variable, match_name
+from taskp import JSON, Place, Problem, Workspace, did_you_mean, match_name
 from taskp.yamlfile import split_frontmatter
 from taskp_markdown.frontmatter import PORTABLE_KEYS, Frontmatter
+from taskp_markdown.gates import guess_gate
 
 DEFAULT_SYNTAX = "braces"
 _ACTION_HEADING = re.compile(r"action[ \t]*:[ \t]*(.*)", re.IGNORECASE)
@@ -20,6 +20,8 @@ _OWN_FIELDS = ("name", "description", "mode", "syntax", "inputs")
 class _Section(NamedTuple):
     text: str
     line: int
+    trailing: str = ""
+    """For an action: the other `##` sections between it and the next action."""
 
 
 def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
@@ -45,7 +47,6 @@ def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
         problems.append(Problem("it has no description", Place(str(path), 1), severity="warning"))
 
     preamble, sections = _split_actions(body, Place(str(path), body_line), front, problems)
-    everywhere = _mentions(body, shared, front.actions)
     actions = {}
     for name, own in front.actions.items():
         lines = front.lines[name]
@@ -56,13 +57,14 @@ def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
             )
         keys = shared | {"description": ""} | own
         inherited = {k: n for k, n in front.lines[None].items() if k.split(".")[0] not in own}
-        mentions = everywhere
-        if "inputs" in own and section:
-            mentions = _mentions(preamble + section.text, keys)
-        actions[name] = _fields(keys, inherited | lines, section, mentions)
+        text = preamble + (section.text if section else "")
+        everywhere = text if "inputs" in own else body
+        actions[name] = _fields(keys, inherited | lines, section, text, everywhere)
+        if section and actions[name]["mode"] == "template":
+            problems += _stray_steps(name, section, str(path))
     return {
         "portable": False,
-        "skill": _fields(shared, front.lines[None], _Section(body, body_line), everywhere),
+        "skill": _fields(shared, front.lines[None], _Section(body, body_line), body, body),
         "actions": actions,
         "preamble": {"preamble": preamble, "preamble_line": body_line},
         "problems": problems,
@@ -70,13 +72,19 @@ def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
 
 
 def _fields(
-    keys: Mapping[str, JSON], lines: Mapping[str, int], body: _Section | None, mentions: set[str]
+    keys: Mapping[str, JSON],
+    lines: Mapping[str, int],
+    body: _Section | None,
+    text: str,
+    whole_file: str,
 ) -> JSON:
     inputs = []
     for number, entry in enumerate(keys.get("inputs", ())):
         if entry and "name" in entry:
             name, kind = entry["name"], entry.get("type", "text").strip().lower()
-            gate = kind == "confirm" and not {name, input_variable(name)} & mentions
+            gate = entry.get("gate", False)
+            if kind == "confirm" and "gate" not in entry:
+                gate = guess_gate(name, text, keys, whole_file)
             line = lines.get(f"inputs.{number}", 0)
             inputs.append(entry | {"type": kind, "gate": gate, "line": line})
     return {
@@ -91,25 +99,6 @@ def _fields(
     }
 
 
-def _mentions(body: str, keys: Mapping[str, JSON], *more: JSON) -> set[str]:
-    """Every word inside a tag of either syntax, and every input variable.
-
-    What template mode ignores does not count: a comment must not disarm a gate.
-    """
-    text = json.dumps([keys, *more], ensure_ascii=False)
-    if "confirm" not in text.lower():
-        return set()
-    from taskp_markdown.blocks import blocks
-
-    lines = body.split("\n")
-    for block in blocks(body) if keys["mode"].strip().lower() == "template" else ():
-        if block.kind in ("comment", "fence") and not block.is_step:
-            lines[block.start : block.end] = [""] * (block.end - block.start)
-    text += "\n".join(lines)
-    tags = " ".join(re.findall(r"\{[{%][^{}]*", text))
-    return {*re.findall(r"[\w-]+", tags), *re.findall(r"TASKP_INPUT_\w+", text)}
-
-
 def _split_actions(
     body: str, start: Place, front: Frontmatter, problems: list[Problem]
 ) -> tuple[str, dict[str, _Section]]:
@@ -119,10 +108,13 @@ def _split_actions(
     lines = body.split("\n")
     headings = list(_second_level_headings(body))
     sections: dict[str, _Section] = {}
-    first = None
+    first = name = None
     ends = [*(at for at, _ in headings[1:]), len(lines)]
     for (at, title), end in zip(headings, ends, strict=False):
         if not (found := _ACTION_HEADING.fullmatch(title)):
+            if name:
+                trailing = sections[name].trailing + "\n".join([*lines[at:end], ""])
+                sections[name] = sections[name]._replace(trailing=trailing)
             continue
         first = at if first is None else first
         if (name := match_name(found[1], front.actions)) is None:
@@ -133,6 +125,18 @@ def _split_actions(
         else:
             sections[name] = _Section("\n".join([*lines[at + 1 : end], ""]), start.line + at + 1)
     return "\n".join([*lines[: first or 0], ""]), sections
+
+
+def _stray_steps(action: str, section: _Section, path: str) -> Iterator[Problem]:
+    """A `## Verify` that was meant as part of an action must not be skipped in silence."""
+    from taskp_markdown.blocks import blocks
+
+    start = Place(path, section.line + section.text.count("\n"))
+    for block in blocks(section.trailing) if section.trailing else ():
+        if block.is_step:
+            message = f'this fence would never run: the action "{action}" ends at the ## above it'
+            hint = "use ### inside an action, or mark the fence `skip`."
+            yield Problem(message, start.down(block.start), hint)
 
 
 def _second_level_headings(body: str) -> Iterator[tuple[int, str]]:

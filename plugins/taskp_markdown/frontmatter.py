@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from taskp import JSON, VARIABLE_NAME, Problem, SkillKey, Workspace, match_name
-from taskp.validation import Fault, Meta, Positive, unknown_key, validate
+from taskp import JSON, VARIABLE_NAME, Problem, SkillKey, Workspace, match_name, unit_warnings
+from taskp.validation import Fault, Meta, Milliseconds, unknown_key, validate
 from taskp.yamlfile import Document
 
 PORTABLE_KEYS = ("license", "allowed-tools", "compatibility", "metadata")
@@ -24,6 +24,7 @@ class InputEntry:
     default: str | None = None
     choices: list[str] = field(default_factory=list)
     required: bool = True
+    gate: bool | None = None
     validate: str | None = None
     env: Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$")] | None = None
     options: dict[str, Any] = field(default_factory=dict)
@@ -34,7 +35,7 @@ ACTION_KEYS: Mapping[str, Any] = {
     "mode": str,
     "syntax": str,
     "inputs": list[InputEntry],
-    "timeout": Positive,
+    "timeout": Milliseconds,
 }
 SKILL_KEYS: Mapping[str, Any] = {"name": str, **dict.fromkeys(PORTABLE_KEYS, Any)}
 
@@ -46,6 +47,7 @@ class Frontmatter:
         self._document = document
         self._workspace = workspace
         self._faults: list[Fault] = []
+        self._warnings: list[Problem] = []
         self._names = {*ACTION_KEYS, *(key.name for key in workspace.plugins.all(SkillKey))}
         data = dict(document.data)
         actions_key = next((key for key in data if match_name(key, ["actions"])), "actions")
@@ -72,7 +74,7 @@ class Frontmatter:
     @property
     def problems(self) -> list[Problem]:
         """Every fault and warning."""
-        return [*self._document.problems(self._faults), *self._document.warnings]
+        return [*self._document.problems(self._faults), *self._document.warnings, *self._warnings]
 
     def _table(
         self, data: Mapping[str, JSON], path: tuple[str, ...], action: str | None, names: set[str]
@@ -92,6 +94,8 @@ class Frontmatter:
                 self._faults += faults
                 if name == "inputs" and value:
                     value, faults = _salvage(value, [f.path[len(here) :] for f in faults]), []
+                if name == "timeout":
+                    self._warnings += unit_warnings(str(raw), self._document.place(".".join(here)))
                 if not faults:
                     values[name] = value
                     self._note_lines(raw, ".".join(here), name, lines)

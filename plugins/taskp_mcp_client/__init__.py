@@ -112,7 +112,7 @@ def taskp_settings() -> Iterator[ConfigKey]:
     )
     yield ConfigKey(
         name="mcp.cache_seconds",
-        type=lazy("taskp.validation:Positive"),
+        type=lazy("taskp.validation:Seconds"),
         default=900,
         description="A run asks a server for its tools again when their list is older than this.",
         example="900",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Literal, TypedDict
 
-from taskp.validation import Meta, Positive
+from taskp.validation import Meta, Milliseconds
 
 
 class OAuth(TypedDict, total=False):
@@ -32,9 +32,9 @@ class ServerTable(TypedDict, total=False):
     headers: Annotated[dict[str, str], Meta(description="Sent with every request.")]
     headers_env: Annotated[dict[str, str], Meta(description="The same as headers.")]
     oauth: OAuth
-    timeout_ms: Annotated[Positive, Meta(description="The limit for one call.")]
+    timeout_ms: Annotated[Milliseconds, Meta(description="The limit for one call.")]
     connect_timeout_ms: Annotated[
-        Positive, Meta(description="The limit for starting, and for listing tools.")
+        Milliseconds, Meta(description="The limit for starting, and for listing tools.")
     ]
     pool: Annotated[bool, Meta(description="Whether the daemon may keep it running.")]
 

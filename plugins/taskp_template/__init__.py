@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from taskp import Executor, Problem, Skill, SkillKey, StepKind, hookimpl, lazy
+from taskp import Executor, Place, Problem, Skill, SkillKey, StepKind, hookimpl, lazy
 
 if TYPE_CHECKING:
     from taskp import Run
@@ -45,8 +45,8 @@ def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
 
 @hookimpl
 def taskp_check_skill(skill: Skill, thorough: bool) -> Iterable[Problem]:
-    if not (thorough and skill.mode == "template"):
+    if not (thorough and skill.mode == "template" and skill.preamble):
         return ()
-    from taskp_template.lint import lint_fences
+    from taskp_template.lint import preamble_warnings
 
-    return lint_fences(skill)
+    return preamble_warnings(skill.preamble, Place(str(skill.path), skill.preamble_line))

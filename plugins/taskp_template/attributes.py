@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from taskp import (
     JSON,
@@ -12,6 +12,8 @@ from taskp import (
     Place,
     Problem,
     did_you_mean,
+    parse_duration,
+    unit_warnings,
 )
 from taskp_markdown.blocks import STEP_KINDS, Block
 
@@ -34,13 +36,13 @@ EXCLUDES = {
     "manual": ("capture", "cwd", "timeout", "retry", "secret", "parallel"),
 }
 
-VALUED = {
-    # attribute: the step's field, the shape of its value, and that shape in words
-    "id": ("id", r"[^\W\d][\w.-]*", "a name"),
-    "capture": ("capture", VARIABLE_NAME, "a variable's name"),
-    "cwd": ("cwd", r"(?!.*\{\{).+", "a directory, without variables"),
-    "timeout": ("timeout_ms", r"[1-9][0-9]{0,11}", "a number of milliseconds"),
-    "retry": ("retry", r"[0-9]{1,3}", "a number below 1000"),
+VALUED: Mapping[str, tuple[str, str, Callable[[str], JSON], str]] = {
+    # attribute: the step's field, the shape of its value, its parser, and that shape in words
+    "id": ("id", r"[^\W\d][\w.-]*", str, "a name"),
+    "capture": ("capture", VARIABLE_NAME, str, "a variable's name"),
+    "cwd": ("cwd", r"(?!.*\{\{).+", str, "a directory, without variables"),
+    "timeout": ("timeout_ms", r".+", parse_duration, "a duration such as 30s, 5m or 2h"),
+    "retry": ("retry", r"[0-9]{1,3}", int, "a number below 1000"),
 }
 
 
@@ -61,13 +63,16 @@ def parse_attributes(block: Block, place: Place, problems: list[Problem]) -> dic
         elif name in SWITCHES:
             problems.append(Problem(f"the attribute {name} takes no value", place))
         elif name in VALUED:
-            field, shape, described = VALUED[name]
-            if not re.fullmatch(shape, value):
-                problems.append(Problem(f"{name}= must be {described}", place))
-            elif field in fields:
+            field, shape, parse, described = VALUED[name]
+            if field in fields:
                 problems.append(Problem(f"the attribute {name} is given twice", place))
-            else:
-                fields[field] = int(value) if name in ("timeout", "retry") else value
+            try:
+                if not re.fullmatch(shape, value):
+                    raise ValueError(value)
+                fields[field] = parse(value)
+            except ValueError:
+                problems.append(Problem(f"{name}= must be {described}", place))
+            problems += unit_warnings(value, place) if name == "timeout" else []
         else:
             known = [*VALUED, *SWITCHES]
             hint = did_you_mean(name, known) or f"the attributes are: {', '.join(known)}."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from taskp import (
     JSON,
@@ -23,10 +24,15 @@ _FENCE_LINE = re.compile(
     rf"^[ \t]*+(`{{3,}}+|~{{3,}}+)[ \t]*+({'|'.join(STEP_KINDS)})(?![\w-]|.*(`|\bskip\b))",
     re.I | re.M,
 )
+# A reader takes a fence in one of these for something to run, unlike `text`, `json` or `yaml`.
+_CODE_LANGUAGE = re.compile(
+    r"(z|k|da|fi|pw)sh|nu|powershell|ps1|bat|cmd|console|terminal|sh(ell)?-?session|(p|my)?sql"
+    r"|py(thon3?)?|[jt]s|(java|type)script|node|rb|ruby|perl|php|lua"
+)
 
 
 def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
-    """Each step's template, line and other fields; and the errors. May raise TaskpError."""
+    """Each step's template, line and other fields; and the problems. May raise TaskpError."""
     start = Place(str(skill.path), skill.body_line)
     lines = skill.body.split("\n")
     problems: list[Problem] = []
@@ -40,7 +46,8 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
                 heading, prose_start = block.text, block.end
             continue
         place = start.down(block.start)
-        problems += _structure_problems(block, place)
+        problems += _structure_problems(block, place, lines[block.start])
+        problems += _ignored_code(block, place)
         if block.kind == "literal":
             continue
         # Examples and comments are left out whole: braces in them are not ours.
@@ -60,7 +67,7 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
             steps.append((place.line, fields))
             segments.append(Segment(block.text, place.line + 1))
     segments.append(Segment("\n".join(lines[done:]), start.line + done, False))
-    if not steps and not problems:
+    if not steps and all(problem.severity == "warning" for problem in problems):
         hint = "add a fence tagged bash, or set `mode: agent` to hand the text to a model."
         problems.append(
             Problem(f"{skill.ref} has no step", start.down(-1 if skill.action else 0), hint)
@@ -83,13 +90,35 @@ def _title(script: str) -> str:
     return re.sub(r"(\bexport\s[^=]*)=.*", r"\1", line)
 
 
-def _structure_problems(block: Block, place: Place) -> Iterator[Problem]:
+def _ignored_code(block: Block, place: Place) -> Iterator[Problem]:
+    tag, *attributes = block.marker.lower().split() or [""]
+    if block.kind != "fence" or block.quoted or block.is_step or "skip" in attributes:
+        return
+    is_misspelt = get_close_matches(re.sub(r"\W", "", tag), STEP_KINDS, cutoff=0.75)
+    if is_misspelt or _CODE_LANGUAGE.fullmatch(tag):
+        hint = f"tag a step with one of {', '.join(STEP_KINDS)}, or mark the fence `skip`."
+        message = f'a fence tagged "{tag}" is not a step, so it never runs'
+        yield Problem(message, place, hint, "warning", at_run=True)
+
+
+def _structure_problems(block: Block, place: Place, first_line: str) -> Iterator[Problem]:
     """A step that Markdown does not see is an error, or the steps after it would run alone."""
     if block.quoted:
         return
     if not block.closed:
         hint = "in a list, every line of a fence needs the item's indent." if block.nested else None
         yield Problem(f"this {block.kind} is never closed", place, hint)
+    elif block.kind == "fence":
+        # The line that seems to close it is then the end of the step that it swallowed.
+        opener = re.findall(r"`{3,}|~{3,}", first_line)[0]
+        for inner in _FENCE_LINE.finditer(block.text):
+            if inner[1].startswith(opener) and inner.start(1) - inner.start() < 4:
+                line = place.line + 1 + block.text.count("\n", 0, inner.start())
+                hint = "close it, or give it more backticks if it is meant to show that fence."
+                yield Problem(
+                    f"this fence is not closed above the step on line {line}", place, hint
+                )
+                break
     elif block.kind == "literal" and (found := _FENCE_LINE.search(block.text.split("<!--")[0])):
         place = place.down(block.text.count("\n", 0, found.start()))
         if block.marker == "html":

@@ -21,7 +21,7 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
         return parse_steps(workspace, skill)
 
     key = f"{skill.syntax} {skill.body_line} {skill.body}"
-    parsed, errors = workspace.cache.get(f"steps of {skill.ref} at {skill.path}", key, parse)
+    parsed, problems = workspace.cache.get(f"steps of {skill.ref} at {skill.path}", key, parse)
     path, defaults = str(skill.path), {"timeout_ms": skill.settings.get("timeout")}
     steps: list[Step] = []
     for template, line, written in parsed:
@@ -33,8 +33,8 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
             steps[-1] = replace(owner, undo=replace(step, cwd=step.cwd or owner.cwd))
         elif not is_undo:
             steps.append(step)
-    if errors:
-        raise FaultyPlanError([Problem.from_json(error) for error in errors], steps)
+    if problems:
+        raise FaultyPlanError([Problem.from_json(each) for each in problems], steps)
     return steps
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 
-from taskp import Run, as_text, starts_runs
+from taskp import Run, as_text, fold_name, starts_runs
 
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\\": "\\\\", "'": "\\'"}
 
@@ -33,8 +33,9 @@ def command_line(run: Run) -> str:
     options = request.options if starts_runs(run.workspace, run.steps) else {}
     for name, given in options.items():
         flags += [f"--{name}", *([] if given is True else [as_text(given)])]
-    # After the name of a verbatim skill, every word is the skill's own.
-    is_verbatim = run.skill.arguments == "verbatim"
-    words = [*flags, run.skill.ref] if is_verbatim else [run.skill.ref, *flags]
+    # After the name of a verbatim skill, every word is the skill's own, as is an input's flag.
+    inputs = {fold_name(spec.name) for spec in run.skill.inputs}
+    in_front = run.skill.arguments == "verbatim" or not inputs.isdisjoint(["set", *options])
+    words = [*flags, run.skill.ref] if in_front else [run.skill.ref, *flags]
     words += ["--", *map(mask, request.arguments)] if request.arguments else []
     return " ".join(map(quote, ["taskp", "run", *words]))

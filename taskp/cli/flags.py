@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 
 from taskp.plugin.types import InputType, RunOption
 from taskp.project.workspace import Workspace
-from taskp.skills.model import Input
+from taskp.skills.model import Input, Skill
+
+ALWAYS_OURS = ("-h", "--help", "--dry-run")
+"""No skill can claim these, so that looking never turns into running."""
 
 
 class Flag(NamedTuple):
@@ -62,6 +65,14 @@ def _count(text: str) -> int:
 def input_flag(spec: Input) -> str:
     """The flag that gives an input."""
     return f"--{spec.name.replace('_', '-')}"
+
+
+def claimed_flags(workspace: Workspace, skill: Skill) -> set[str]:
+    """The flags that give one of a skill's inputs after its name, even if taskp has them too."""
+    flags = {flag for spec in skill.inputs for flag in (*spec.flags, input_flag(spec).lower())}
+    toggles = [spec for spec in skill.inputs if is_toggle(workspace, spec)]
+    flags |= {f"--no-{input_flag(spec)[2:].lower()}" for spec in toggles}
+    return flags.difference(ALWAYS_OURS)
 
 
 def is_toggle(workspace: Workspace, spec: Input) -> bool:

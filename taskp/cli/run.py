@@ -69,7 +69,7 @@ def _dispatch(workspace: Workspace, line: RunLine, shorthand: bool) -> int | lis
         return 0
     request = line.request(workspace)
     for spec in skill.inputs:
-        if spec.name.replace("-", "_") in flags and not (spec.flags or spec.name in request.inputs):
+        if input_flag(spec) == "--dry-run" and request.dry_run and spec.name not in request.inputs:
             fix = f"give the input with --set {spec.name}=..."
             workspace.warn(f"{input_flag(spec)} is taskp's own flag; {fix}")
     console = {name: bool(flags.get(name)) for name in ("json", "no_input", "verbose", "quiet")}

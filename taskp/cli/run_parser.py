@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from taskp.cli.flags import Flag, input_flag, is_toggle, own_flags
+from taskp.cli.flags import ALWAYS_OURS, Flag, claimed_flags, input_flag, is_toggle, own_flags
 from taskp.engine.request import Request
 from taskp.errors import ExitCode, TaskpError, did_you_mean
 from taskp.names import match_name
@@ -32,12 +32,21 @@ def given_inputs(pairs: Sequence[str], file_pairs: Sequence[str], cwd: Path) -> 
     """The inputs that `--set` and `--set-file` give."""
     if not all("=" in pair for pair in (*pairs, *file_pairs)):
         raise UsageError("--set needs NAME=VALUE, and --set-file NAME=PATH")
-    files = (pair.split("=", 1) for pair in file_pairs)
-    read = {name: _read_value(name, path, cwd) for name, path in files}
-    typed = dict(pair.split("=", 1) for pair in pairs)
+    typed: dict[str, str] = {}
+    files: dict[str, str] = {}
+    for given, words in ((typed, pairs), (files, file_pairs)):
+        for name, _, value in (pair.partition("=") for pair in words):
+            _give(given, name, value)
+    read = {name: _read_value(name, path, cwd) for name, path in files.items()}
     if twice := typed.keys() & read.keys():
         raise UsageError(f"{min(twice)} is given both with --set and with --set-file")
     return typed | read
+
+
+def _give(inputs: dict[str, str], name: str, value: str) -> None:
+    # Taking the last would drop a value in silence: `--host a --host b` reads like both.
+    if inputs.setdefault(name, value) != value:
+        raise UsageError(f"{name} is given twice, with different values", "it takes one value.")
 
 
 class RunLine:
@@ -55,7 +64,9 @@ class RunLine:
         assert self.skill
         flags, names = self.flags, [spec.name for spec in self.skill.inputs]
         given = given_inputs(flags.get("set", ()), flags.get("set_file", ()), workspace.cwd)
-        inputs = {match_name(n, names) or n: value for n, value in given.items()}
+        inputs: dict[str, str] = {}
+        for name, value in given.items():
+            _give(inputs, match_name(name, names) or name, value)
         for name, value in self.inputs.items():
             if inputs.setdefault(name, value) != value:
                 raise UsageError(f"{name} is given both as a flag and with --set")
@@ -103,7 +114,7 @@ def parse_line(
     if not (helping or any(word in skill.actions for word in ahead)):
         line.skill = skill = sole_action(skill)
     raise_errors(skill)
-    if early and (skill.arguments == "verbatim" or "--json" in _claimed(skill)):
+    if early and (skill.arguments == "verbatim" or "--json" in claimed_flags(workspace, skill)):
         del line.flags["json"]
     if skill.arguments == "verbatim":
         while words and words[0] in ("--help", "--dry-run"):
@@ -115,11 +126,14 @@ def parse_line(
 
 def _take_rest(
     workspace: Workspace,
-    own: Mapping[str, Flag],
+    all_own: Mapping[str, Flag],
     words: list[str],
     line: RunLine,
     skill: Skill,
 ) -> None:
+    claimed = claimed_flags(workspace, skill)
+    own = {name: flag for name, flag in all_own.items() if name not in claimed}
+    given, flags_before = list(words), dict(line.flags)
     free: list[str] = []
     while words:
         word = words[0]
@@ -137,8 +151,13 @@ def _take_rest(
             _take_input(workspace, own, words, line, skill)
         elif not _take_own(own, words, line.flags):
             _take_input(workspace, own, words, line, skill)
-        if line.skill and line.skill.actions and free:  # An action may follow a flag.
-            line.skill = skill = find_action(line.skill, free.pop().split(":"))
+        if skill.actions and free:
+            # An action may follow a flag, which may turn out to be that action's.
+            line.skill = action = find_action(skill, free.pop().split(":"))
+            line.flags, line.inputs = flags_before, {}
+            del given[-len(words) - 1]
+            _take_rest(workspace, all_own, given, line, action)
+            return
     named = {*line.inputs, *(pair.partition("=")[0] for pair in line.flags.get("set", ()))}
     places = [spec for spec in skill.inputs if spec.positional and spec.name not in named]
     for at, spec in enumerate(places, 1):
@@ -163,9 +182,9 @@ def _gather(line: RunLine, spec: Input, words: list[str], most: int) -> None:
 
 
 def _claimed(skill: Skill) -> dict[str, str]:
-    """The input that each claimed spelling gives. Looking must never turn into running."""
-    kept = ("-h", "--help", "--dry-run")
-    return {flag: spec.name for spec in skill.inputs for flag in spec.flags if flag not in kept}
+    """The input that each of its other spellings gives."""
+    pairs = ((flag, spec.name) for spec in skill.inputs for flag in spec.flags)
+    return {flag: name for flag, name in pairs if flag not in ALWAYS_OURS}
 
 
 def _take_own(own: Mapping[str, Flag], words: list[str], flags: dict[str, Any]) -> bool:
@@ -215,18 +234,18 @@ def _take_input(
             given.append(words.pop(0))
         _gather(line, specs[name], given, len(given))
     elif name and equals:
-        line.inputs[name] = value
+        _give(line.inputs, name, value)
     elif name and specs[name].gathers == "count":
         so_far = line.inputs.get(name, "")
         line.inputs[name] = str(int(so_far) + 1 if so_far.isdecimal() else 1)
     elif name and is_toggle(workspace, specs[name]):
         # `--push false` must never mean true.
         spelt = bool(words) and _is_answer(workspace, skill, specs[name], words[0])
-        line.inputs[name] = words.pop(0) if spelt else "true"
+        _give(line.inputs, name, words.pop(0) if spelt else "true")
     elif name:
-        line.inputs[name] = _value_of(flag, words, flags)
+        _give(line.inputs, name, _value_of(flag, words, flags))
     elif negated and is_toggle(workspace, specs[negated]):
-        line.inputs[negated] = "false"
+        _give(line.inputs, negated, "false")
     else:
         near = did_you_mean(flag, [*map(input_flag, skill.inputs), *own])
         hint = near or unknown_input("", specs).hint

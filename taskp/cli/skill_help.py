@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 
 from taskp.cli.console import harmless, table
-from taskp.cli.flags import input_flag, is_toggle, own_flags
+from taskp.cli.flags import ALWAYS_OURS, input_flag, is_toggle
 from taskp.plugin.types import InputType
 from taskp.project.workspace import Workspace
 from taskp.records import JSON
@@ -21,11 +21,10 @@ def describe_skill(workspace: Workspace, skill: Skill) -> str:
     lines = [harmless(f"{skill.ref}: {skill.description.strip()}".removesuffix(": ")), ""]
     if skill.actions:
         return "\n".join([*lines, *_actions(skill)])
-    taken = {name for flag in own_flags(workspace) for name in flag.names}
     usage = [f"taskp run {skill.ref}"]
     rows = []
     for spec in skill.inputs:
-        form = _form(workspace, spec, taken)
+        form = _form(workspace, spec)
         usage.append(form if spec.needs_value else f"[{form}]")
         rows.append([form, " ".join(filter(None, [spec.message, _facts(workspace, spec)]))])
     usage += {"none": [], "text": ["[-- TEXT...]"], "verbatim": ["[ARGUMENT...]"]}[skill.arguments]
@@ -63,6 +62,7 @@ def skill_json(workspace: Workspace, skill: Skill) -> dict[str, JSON]:
                 "choices": list(spec.choices),
                 "validate": spec.validate,
                 "env": spec.env,
+                "gate": bool(spec.gate),
             }
             for spec in skill.inputs
         ],
@@ -93,13 +93,13 @@ def _needs_input(skill: Skill) -> bool:
     return any(spec.needs_value for spec in skill.inputs)
 
 
-def _form(workspace: Workspace, spec: Input, taken: set[str]) -> str:
+def _form(workspace: Workspace, spec: Input) -> str:
     value = "|".join(spec.choices) if 0 < len(spec.choices) <= 8 else spec.type.upper()
     if spec.positional:
         return spec.name.upper() + "..." * bool(spec.gathers)
-    claimed = [flag for flag in spec.flags if flag not in ("-h", "--help", "--dry-run")]
+    claimed = [flag for flag in spec.flags if flag not in ALWAYS_OURS]
     flag = claimed[0] if claimed else input_flag(spec)
-    if flag in taken and not claimed:
+    if flag in ALWAYS_OURS:
         return f"--set {spec.name}={value}"
     if spec.gathers:
         return flag + _GATHERED[spec.gathers]

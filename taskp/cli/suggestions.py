@@ -83,7 +83,7 @@ def _values(
         if not equals:
             return _items({f"{name}=": spec.message for name, spec in specs.items()}, incomplete)
         prefix = f"{typed}="
-    elif flag in ("--from", "--only") and skill:
+    elif flag in ("--from", "--only", "--yes-to") and skill:
         from taskp.skills.planner import plan_skill
 
         return _items({s.id: s.title for s in plan_skill(workspace, skill) if s.id}, incomplete)

@@ -25,9 +25,9 @@ CORE_KEYS = (
     ),
     ConfigKey(
         name="cli.command_timeout_ms",
-        type=lazy("taskp.validation:Positive"),
-        description="Time limit for each shell step and hook that sets none, in milliseconds.",
-        example="600000",
+        type=lazy("taskp.validation:Milliseconds"),
+        description="Time limit for each shell step and hook that sets none.",
+        example='"10m"',
     ),
     ConfigKey(
         name="plugins.disabled",

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from taskp.errors import ExitCode, Problem, TaskpError, did_you_mean
-from taskp.frontend import Question, RefusedError
+from taskp.frontend import Approval, Question, RefusedError
 from taskp.names import match_name
 from taskp.plugin.types import InputType
 from taskp.records import JSON
@@ -129,7 +129,7 @@ def input_question(workspace: Workspace, skill: Skill, spec: Input, earlier: Val
         default=spec.default,
         secret=kind.secret,
         required=spec.required,
-        gate=spec.gate,
+        gate=bool(spec.gate),
         fault=partial(_fault, workspace, spec),
     )
 
@@ -164,6 +164,9 @@ def collect_inputs(run: Run) -> None:
                 f"stopped: {input_question(workspace, skill, spec, run.values).message} No",
                 hint=f"to go ahead without being asked, pass --yes or --set {spec.name}=yes.",
             )
+    if missing and all(spec.gate for spec in missing):
+        asked = input_question(workspace, skill, missing[0], run.values).message
+        raise Approval("step", f'the confirm "{asked}"').refusal(None)
     if missing:
         ways = [
             "--yes" if s.gate else f"export {s.env}" if s.env else f"--set {s.name}=..."

@@ -46,8 +46,9 @@ class Input:
     """False: when it has a default or is optional, do not prompt for it."""
     may_be_empty: bool = False
     """An empty text is a value, and does not mean "left out"."""
-    gate: bool = False
-    """Nothing reads this confirm, so it decides whether the run starts."""
+    gate: bool | None = False
+    """True for a confirm that decides whether the run starts: No stops it. None: it is mentioned
+    and does not say, which is an error unless a step reads it."""
     schema: Mapping[str, JSON] | None = None
     """JSON Schema to publish in place of the type's own."""
     line: int = 0

@@ -18,11 +18,17 @@ if TYPE_CHECKING:
     from taskp.project.workspace import Workspace
 
 
-def plan_skill(workspace: Workspace, skill: Skill) -> Sequence[Step]:
-    """The steps of a skill or action. Raises TaskpError with every error in it."""
+def plan_skill(workspace: Workspace, skill: Skill, *, warn: bool = False) -> Sequence[Step]:
+    """The steps of a skill or action. Raises TaskpError with every error in it.
+
+    With `warn`, the user is given the warnings that are marked `at_run`.
+    """
     steps, problems = inspect_skill(workspace, skill)
     if any(problem.severity == "error" for problem in problems):
         raise TaskpError.of(problems)
+    for problem in problems:
+        if warn and problem.at_run:
+            workspace.warn(f"{str(problem).removeprefix(f'{workspace.cwd}/')}; {problem.hint}")
     return steps
 
 
@@ -51,11 +57,12 @@ def inspect_skill(
                 steps = error.steps
                 problems += error.problems
         problems += _step_problems(workspace, skill, steps)
+        problems += _gate_problems(skill, steps)
         problems += plugins.gather(
             "taskp_check_skill", workspace=workspace, skill=skill, steps=steps, thorough=thorough
         )
         if thorough:
-            problems += _input_warnings(workspace, skill, steps)
+            problems += _input_warnings(workspace, skill)
             problems += _reviews(workspace, skill, steps)
     except TaskpError as error:
         problems += [p._replace(place=p.place or skill.place()) for p in error.problems]
@@ -67,9 +74,14 @@ def variable_names(skill: Skill, steps: Sequence[Step]) -> list[str]:
     return [spec.name for spec in skill.inputs] + [s.capture for s in steps if s.capture]
 
 
+def with_undo(steps: Sequence[Step]) -> list[Step]:
+    """Everything that a plan may run: each step, followed by its undo if it has one."""
+    return [each for step in steps for each in (step, step.undo) if each]
+
+
 def starts_runs(workspace: Workspace, steps: Sequence[Step]) -> bool:
     """Whether any of the steps may start other runs, and so hand options on."""
-    kinds = {step.kind for step in steps}
+    kinds = {step.kind for step in with_undo(steps)}
     return any(workspace.plugins.one(StepKind, kind).starts_runs for kind in kinds)
 
 
@@ -93,9 +105,7 @@ def _input_problems(workspace: Workspace, skill: Skill) -> Iterator[Problem]:
         earlier.append(spec.name)
 
 
-def _input_warnings(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
-    in_prose = {name for step in steps for name in step.template.mentions}
-    used = {name for step in steps for name in step.template.names}
+def _input_warnings(workspace: Workspace, skill: Skill) -> Iterator[Problem]:
     carried: dict[str, str] = {}
     for spec in skill.inputs:
         kind = workspace.plugins.find(InputType, spec.type)
@@ -110,9 +120,20 @@ def _input_warnings(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -
             )
         if kind and kind.secret and spec.default:
             yield Problem("a password's default is no secret", place, "use `env`.", "warning")
-        if kind and kind.widget == "toggle" and spec.name in in_prose - used:
-            hint = "wrap steps in {{#if}}, or mention it nowhere, which makes it a gate."
-            yield Problem(f"No to {spec.name} changes only prose", place, hint, "warning")
+
+
+def _gate_problems(skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
+    for spec in skill.inputs:
+        place = Place(str(skill.path), spec.line)
+        if spec.gate and spec.type != "confirm":
+            yield Problem(f'only a confirm can be a gate, and "{spec.name}" is not one', place)
+        elif spec.gate is None and steps:
+            variable = re.compile(rf"\b{input_variable(spec.name)}\b")
+            texts = [step.template for step in with_undo(steps)]
+            if not any(spec.name in text.names or variable.search(text.text) for text in texts):
+                message = f'no step reads the confirm "{spec.name}", so No would not stop any'
+                hint = "add `gate: true` to stop the run on No, or `gate: false` to go on."
+                yield Problem(message, place, hint)
 
 
 def _check_input(workspace: Workspace, spec: Input, kind: InputType) -> None:
@@ -136,20 +157,25 @@ def _step_problems(workspace: Workspace, skill: Skill, steps: Sequence[Step]) ->
     known = set(inputs)
     ids: set[str] = set()
     for step in steps:
-        template = step.template
-        yield from template.unknown_names(everything)
-        for name, line in template.names.items():
-            if name in everything and name not in known:
-                message = f'"{name}" is used before the step that captures it'
-                yield Problem(message, Place(template.path, line))
+        yield from _name_problems(step, everything, known)
         if step.capture in inputs or step.capture in RESERVED:
             yield Problem(f'the capture "{step.capture}" has the name of an input', step.place)
         if step.id in ids:
             yield Problem(f'two steps have the id "{step.id}"', step.place)
         known.update([step.capture] if step.capture else [])
         ids.update([step.id] if step.id else [])
-    for name, step in {step.kind: step for step in reversed(steps)}.items():
+        if step.undo:
+            yield from _name_problems(step.undo, everything, known)
+    for name, step in {step.kind: step for step in reversed(with_undo(steps))}.items():
         workspace.plugins.one(StepKind, name, place=step.place, code=ExitCode.INVALID)
+
+
+def _name_problems(step: Step, everything: set[str], known: set[str]) -> Iterator[Problem]:
+    yield from step.template.unknown_names(everything)
+    for name, line in step.template.names.items():
+        if name in everything and name not in known:
+            message = f'"{name}" is used before the step that captures it'
+            yield Problem(message, Place(step.template.path, line))
 
 
 def _reviews(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
@@ -158,7 +184,7 @@ def _reviews(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -> Itera
         for spec in skill.inputs
         if (kind := workspace.plugins.find(InputType, spec.type)) and kind.secret
     }
-    for step in steps:
+    for step in with_undo(steps):
         if review := workspace.plugins.one(StepKind, step.kind).review:
             for parts in step.template.samples(workspace, secret):
                 yield from review(step, parts)

@@ -41,7 +41,7 @@ DRIVER = """
         ("taskp run deploy:s", ["ship", "status"]),
         ("taskp deploy sh", ["ship"]),
         ("taskp run deploy:ship --en", ["--env"]),
-        ("taskp run deploy:ship --no-", ["--no-push", "--no-input"]),
+        ("taskp run deploy:ship --no-", ["--no-push", "--no-input", "--no-undo"]),
         ("taskp deploy ship --env ", ["staging", "prod", "\\$\\(touch\\ M\\)"]),
         ("taskp deploy ship --env '$", ["$(touch M)"]),
         ("taskp deploy ship --env=p", ["prod"]),

@@ -108,14 +108,48 @@ def test_a_missing_input_prints_the_actions_help(project):
     assert outcome[:2] == (1, "") and "Usage: taskp run s:add --title TEXT" in outcome.err
 
 
-def test_a_flag_that_taskp_takes_from_an_input_is_pointed_out(project):
-    inputs = "inputs: [{name: force, type: confirm, default: false}]"
-    project.skill("own", f"---\ndescription: d\n{inputs}\n---\n```bash\necho {{{{force}}}}\n```\n")
-    taken = project.run("own", "--force")
-    assert taken.out == "false\n"
-    assert "--force is taskp's own flag; give the input with --set force=..." in taken.err
-    both = project.run("own", "--force", "--set", "force=yes")
-    assert both.out == "true\n" and "warning" not in both.err
+FORCE = """\
+---
+description: d
+inputs: [{name: force, type: confirm, default: false}, {name: from, default: here}]
+%s---
+%s```bash
+echo {{force}} {{from}}; false
+```
+```bash
+echo deployed
+```
+"""
+
+
+def test_after_the_skills_name_an_inputs_flag_wins(project):
+    project.skill("own", FORCE % ("", ""))
+    assert project.run("own", "--force", "--from", "2")[:2] == (1, "true 2\n")
+    assert project.run("run", "--force", "own")[:2] == (1, "false here\ndeployed\n")
+    assert "[--force|--no-force] [--from TEXT]" in project.run("own", "--help").out
+
+
+def test_an_inputs_flag_wins_in_front_of_its_action_too(project):
+    body = FORCE.replace("inputs:", "actions:\n b:\n a:\n  inputs:")
+    project.skill("own", body % ("", "## action:b\n```sh\n:\n```\n## action:a\n"))
+    assert project.run("own", "--force", "a")[:2] == (1, "true here\n")
+
+
+def test_dry_run_is_always_taskps_flag(project):
+    inputs = "inputs: [{name: dry_run, type: confirm, default: false}]"
+    project.skill("own", f"---\ndescription: d\n{inputs}\n---\n```sh\ntouch {{{{dry_run}}}}\n```\n")
+    outcome = project.run("own", "--dry-run")
+    assert outcome.out.startswith("Plan for own") and "--set dry_run=" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["--from a --from=b", "--force --no-force", "-s from=a -s from=b", "-s from=a -s FROM=b"],
+)
+def test_two_values_for_one_input_are_refused(project, words):
+    project.skill("own", FORCE % ("", ""))
+    outcome = project.run("own", *words.split())
+    assert outcome[:2] == (2, "") and "is given twice" in outcome.err
 
 
 def test_an_input_from_two_sources_is_refused(project):

@@ -63,10 +63,12 @@ def test_warnings_alone_exit_0(project):
 def test_a_fence_outside_every_action_is_pointed_out(project):
     step = "```bash\ntrue\n```\n"
     project.skill(
-        "s", f"---\ndescription: d\nactions: {{a: }}\n---\n## action:a\n{step}## Verify\n{step}"
+        "s", f"---\ndescription: d\nactions: {{a: }}\n---\n{step}## action:a\n{step}## B\n{step}"
     )
+    assert project.run("s:a").code == 3
     assert found(project.run("check", "--json")) == [
-        ("warning", 10, "this fence is in no action, so it never runs")
+        ("warning", 5, "this fence is in no action, so it never runs"),
+        ("error", 13, 'this fence would never run: the action "a" ends at the ## above it'),
     ]
 
 
@@ -75,9 +77,12 @@ def test_a_fence_whose_tag_looks_meant_for_a_step_is_pointed_out(project):
     fences = "".join(f"```{tag}\ntrue\n```\n" for tag in tags)
     project.skill("s", f"---\ndescription: d\n---\n{fences}")
     assert found(project.run("check", "--json")) == [
-        ("warning", 7, 'a fence tagged "bsah" never runs'),
-        ("warning", 10, 'a fence tagged "zsh" never runs'),
-        ("warning", 13, 'a fence tagged "{.bash}" never runs'),
+        (
+            "warning",
+            4 + 3 * at,
+            f'a fence tagged "{tags[at].lower()}" is not a step, so it never runs',
+        )
+        for at in (1, 2, 3, 5, 6)
     ]
 
 
@@ -127,5 +132,5 @@ def test_inputs_that_do_not_do_what_they_seem_to_are_pointed_out(project):
     assert found(project.run("check", "--json")) == [
         ("warning", 4, "a default takes no variables, so the braces stay"),
         ("warning", 5, "a password's default is no secret"),
-        ("warning", 6, "No to sure changes only prose"),
+        ("error", 6, 'no step reads the confirm "sure", so No would not stop any'),
     ]

@@ -97,8 +97,8 @@ def test_an_unquoted_colon_is_text_and_a_warning(project):
             (11, 'inputs.1.choices must be a list, not "yes, no, 010"'),
         ),
         (
-            CLEAN.replace("mode: template", "timeout: 5s"),
-            (4, 'timeout must be a whole number above 0 and below 1,000,000,000,000, not "5s"'),
+            CLEAN.replace("mode: template", "timeout: 5x"),
+            (4, 'timeout must be a duration such as 500ms, 30s, 5m or 2h, not "5x"'),
         ),
         (CLEAN.replace("template", "tempalte"), (4, 'no active plugin offers the mode "tempalte"')),
         (
@@ -149,7 +149,7 @@ def test_a_mode_makes_such_a_file_a_script(project):
 ACTIONS = """\
 ---
 description: Tasks
-timeout: 9000
+timeout: 9s
 inputs: [{name: list, default: home}]
 actions:
   add:
@@ -175,7 +175,7 @@ echo list {{list}}
 ```
 
 ## Notes
-```bash
+```bash skip
 echo never
 ```
 """
@@ -199,7 +199,14 @@ def test_an_action_runs_its_own_section_alone(project):
     ("old", "new", "expected"),
     [
         ("  list:\n", "", [(22, 'there is no action "list"')]),
-        ("## Action: list", "## List", [(10, 'the action "list" has no section')]),
+        (
+            "## Action: list",
+            "## List",
+            [
+                (10, 'the action "list" has no section'),
+                (24, 'this fence would never run: the action "add" ends at the ## above it'),
+            ],
+        ),
         ("## Notes", "## action:add", [(28, 'the action "add" has two sections')]),
     ],
 )
