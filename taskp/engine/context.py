@@ -17,6 +17,7 @@ from taskp.engine.masking import Secrets
 from taskp.engine.request import Request
 from taskp.engine.result import Result, StepResult
 from taskp.engine.side_output import SideOutput
+from taskp.engine.state import ShellState
 from taskp.errors import TaskpError, describe_error
 from taskp.events import Event, Notice, Output
 from taskp.frontend import Approval, ChildFrontend, Frontend, Question, Verdict
@@ -24,6 +25,7 @@ from taskp.plugin.state import State
 from taskp.process import Cancel, Exit
 from taskp.project.workspace import Workspace
 from taskp.records import JSON
+from taskp.shell.variables import as_variables
 from taskp.skills.inputs import input_type
 from taskp.skills.model import Skill
 from taskp.skills.plan import Step
@@ -74,8 +76,13 @@ class Run:
 
         self.values: dict[str, Value] = {}
         """Reserved variables, inputs, and the captures so far."""
-        self.exports: dict[str, str | None] = {}
-        """What the steps so far exported; None is a variable that one unset."""
+        self.variables = ShellState()
+        """The shell variables and functions that its steps and hooks have set so far."""
+        self.env: dict[str, str] = {}
+        """Added to the caller's environment for its processes. What steps export wins over it."""
+        self.before_step: list[Callable[[int], bool]] = []
+        """Each is called with a step's position before the step is rendered. It may replace
+        `steps[index]`, return False to skip the step, or raise TaskpError."""
         self.results: dict[int, StepResult] = {}
         self.notes: list[tuple[str, str]] = []
         """What plugins added to the plan."""
@@ -106,6 +113,15 @@ class Run:
     def cwd(self) -> Path:
         """Where its steps start."""
         return self.workspace.cwd
+
+    @property
+    def exports(self) -> dict[str, str | None]:
+        """What the steps so far exported; None is a variable that programs no longer get."""
+        return self.variables.exports
+
+    @exports.setter
+    def exports(self, exports: dict[str, str | None]) -> None:
+        self.variables.provide(as_variables(exports))
 
     @property
     def shares_stderr(self) -> bool:

@@ -24,6 +24,7 @@ def build_environment(run: Run, index: int | None) -> dict[str, str]:
         # A taskp that the step starts cannot otherwise know that its output is a secret.
         own |= {"TASKP_SECRET_STEP": "1"} if step.secret else {}
     env = {k: v for k, v in run.workspace.env.items() if not k.startswith(INPUT_PREFIX)}
+    env |= run.env
     room = ENVIRONMENT_LIMIT
     for name, value in list(values.items()):
         size = len(value.text.encode(errors="replace"))

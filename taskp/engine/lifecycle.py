@@ -129,6 +129,7 @@ def prepare(
     )
     for done in request.progress.finished if request.progress else ():
         prepared.results[done.index] = done
+        prepared.variables.apply(done.changes)
         if capture := steps[done.index].capture:
             if done.captured is not None:
                 prepared.set_value(capture, Value(done.captured, done.captured))
@@ -165,6 +166,9 @@ def start(run: Run) -> Result:
 
 def execute_steps(run: Run) -> Result:
     """What every `taskp_wrap_run` wrapper surrounds."""
+    # A resumed run's `before` hooks have just run again, and must not undo what its steps set.
+    for done in run.results.values():
+        run.variables.apply(done.changes)
     try:
         run_steps(run)
     except TaskpError as error:

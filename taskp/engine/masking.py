@@ -7,10 +7,12 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from threading import Lock
 
+from taskp.credentials import is_secret_variable
 from taskp.records import JSON
+from taskp.shell.variables import Variable
 from taskp.slots import MASK
 
 SHORTEST_GUESS = 8
@@ -55,6 +57,18 @@ class Secrets:
         if isinstance(data, list | tuple):
             return [self.mask_json(item) for item in data]
         return data
+
+    def flag(self, changes: Iterable[Variable], *, all_secret: bool = False) -> list[Variable]:
+        """The changes, with `secret` set on those that must not be stored."""
+
+        def is_secret(change: Variable) -> bool:
+            name = "" if change.kind == "function" else change.name
+            return any(
+                all_secret or is_secret_variable(name, text) or self.mask(text) != text
+                for text in change.texts
+            )
+
+        return [each._replace(secret=True) if is_secret(each) else each for each in changes]
 
     def stream(self) -> MaskedStream:
         """A filter for bytes that arrive in pieces."""

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from taskp.errors import TaskpError
 from taskp.records import JSON, record
+
+if TYPE_CHECKING:
+    from taskp.shell.variables import Variable
+
 
 Status = Literal["success", "failed", "cancelled", "stopped", "skipped", "planned"]
 """`cancelled`: by a signal or the caller. `stopped`: for want of approval. `planned`: dry run."""
@@ -30,6 +34,8 @@ class StepResult:
     """None for a secret step too."""
     exported: Sequence[str] = ()
     """The names of the variables that it exported."""
+    changes: Sequence[Variable] = ()
+    """The variables and functions that it set or unset, with their values. Never in `--json`."""
 
     def to_json(self) -> dict[str, JSON]:
         """Its entry in `run --json`."""

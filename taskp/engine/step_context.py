@@ -15,6 +15,7 @@ from taskp.engine.masking import SHORTEST_GUESS
 from taskp.errors import TaskpError
 from taskp.events import Output
 from taskp.process import Exit, Streams
+from taskp.shell.variables import Variable, as_variables
 from taskp.skills.inputs import VALUE_LIMIT
 from taskp.skills.plan import Step
 from taskp.slots import Parts
@@ -39,6 +40,8 @@ class StepCall:
         self.timeout_ms: int | None = self.step.timeout_ms
         self.exports: dict[str, str | None] = {}
         """Variables for later steps and hooks."""
+        self.changes: list[Variable] = []
+        """The variables and functions that the step set. `close` adds `exports` to them."""
         self.reader_left = False
         """Whoever read taskp's stdout has gone, as after `| head -1`."""
         self._stdout = Tail(VALUE_LIMIT + 1) if self.step.capture or self.step.secret else None
@@ -100,6 +103,7 @@ class StepCall:
 
     def close(self) -> None:
         """End the attempt: learn its secrets, then pass on what was held back."""
+        self.changes += as_variables(self.exports)
         if self._withheld and self._stdout:
             self.run.secrets.add(os.fsdecode(self._stdout.bytes()))
             for text in self.exports.values():
@@ -109,6 +113,7 @@ class StepCall:
         self._stderr.flush()
         if self._lines:
             self._lines.flush()
+        self.changes = self.run.secrets.flag(self.changes, all_secret=self.step.secret)
 
     def captured(self) -> str:
         """Its stdout, less the last newline."""

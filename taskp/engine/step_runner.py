@@ -37,6 +37,9 @@ def run_step(run: Run, index: int) -> StepResult:
     """Run a step, unless a condition skips it. A failure is in the result."""
     step, result = run.steps[index], skipped_result(run, index)
     try:
+        if not all(call(index) for call in run.before_step):
+            return result
+        step = run.steps[index]
         _require_captures(run, index)
         if (parts := render_step(run, step)) is None:
             return result
@@ -55,7 +58,8 @@ def run_step(run: Run, index: int) -> StepResult:
 
     result = with_retries(run, step, attempt)
     # From a failed step too: `after: rm -r "$WORK"/*` must not find it empty.
-    run.exports.update(calls[0].exports)
+    result = replace(result, changes=calls[0].changes)
+    run.variables.apply(result.changes)
     if run.cancel.is_set and result.error:
         result = replace(result, status="cancelled")
     return replace(result, duration_ms=round((time.monotonic() - started) * 1000))
@@ -72,7 +76,11 @@ def _require_captures(run: Run, index: int) -> None:
 
 
 def _directory(run: Run, step: Step) -> Path:
-    cwd = run.cwd / os.path.expanduser(step.cwd) if step.cwd else run.cwd
+    left = run.variables.get("PWD") if step.keep_cwd else None
+    cwd = Path(left.value) if left else run.cwd
+    if left and not cwd.is_dir():
+        raise TaskpError(f"{cwd}, where the step before ended, is gone", place=step.place)
+    cwd = cwd / os.path.expanduser(step.cwd) if step.cwd else cwd
     if step.cwd and not cwd.is_dir():
         raise TaskpError(f"cwd={step.cwd} is not a directory", place=step.place)
     return cwd
@@ -141,7 +149,7 @@ def _succeeded(call: StepCall, result: StepResult) -> StepResult:
         exit_code=0,
         error=None,
         captured=None if step.secret else text,
-        exported=sorted(name for name, value in call.exports.items() if value is not None),
+        exported=sorted(c.name for c in call.changes if c.exported and c.kind == "text"),
     )
 
 

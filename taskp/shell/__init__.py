@@ -8,32 +8,42 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from taskp.shell.binding import Script, bind
     from taskp.shell.lint import review
+    from taskp.shell.names import Names, script_names
     from taskp.shell.previews import preview
     from taskp.shell.runner import ScriptResult
     from taskp.shell.safety.indirect import CodeUse, indirect_code
     from taskp.shell.simple import ends_in_simple_command, simple_command
+    from taskp.shell.variables import Variable, as_variables
 
 __all__ = [
     "CodeUse",
+    "Names",
     "Script",
     "ScriptResult",
+    "Variable",
+    "as_variables",
     "bind",
     "ends_in_simple_command",
     "indirect_code",
     "preview",
     "review",
+    "script_names",
     "simple_command",
 ]
 
 _MODULES = {
     "CodeUse": "safety.indirect",
+    "Names": "names",
     "Script": "binding",
     "ScriptResult": "runner",
+    "Variable": "variables",
+    "as_variables": "variables",
     "bind": "binding",
     "ends_in_simple_command": "simple",
     "indirect_code": "safety.indirect",
     "preview": "previews",
     "review": "lint",
+    "script_names": "names",
     "simple_command": "simple",
 }
 

@@ -28,6 +28,8 @@ class Step:
     capture: str | None = None
     """The variable that its stdout becomes."""
     cwd: str | None = None
+    keep_cwd: bool = False
+    """It starts where the last such step ended, as commands typed into one terminal do."""
     timeout_ms: int | None = None
     retry: int = 0
     """Further attempts after a failure."""
