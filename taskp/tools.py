@@ -23,12 +23,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "RESULT_LIMIT",
+    "FatalToolError",
     "Image",
     "ToolContext",
     "ToolDefinition",
     "ToolResult",
     "call_tool",
     "concern_about",
+    "concern_flag",
     "has_concern",
     "read_docstring",
     "tool_definition",
@@ -38,6 +40,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 RESULT_LIMIT = 50_000
 """How many characters of a result reach a model. A tool that can page stays below it."""
+
+
+class FatalToolError(TaskpError):
+    """Raised by a tool to fail the step. Any other error goes to the model, which carries on."""
 
 
 class ToolContext(NamedTuple):
@@ -131,15 +137,18 @@ def tool_definition(workspace: Workspace, tool: Tool) -> ToolDefinition:
     return ToolDefinition(tool.name, tool.description or description, schema)
 
 
-def has_concern(concern: Callable[[ToolContext, JSON], str]) -> Callable[[F], F]:
+def has_concern(
+    concern: Callable[[ToolContext, JSON], str], *, flag: str = "--yes"
+) -> Callable[[F], F]:
     """Mark a tool's function that asks for approval of some calls, so that nobody is asked twice.
 
     `concern(context, arguments)` gives the title of what it would ask, or nothing. The agent puts
     that in its own question about the call, and the function then finds it in `context.approved`.
+    `flag` names what approves it in advance; with any other than `--yes`, that one does not.
     """
 
     def mark(function: F) -> F:
-        vars(function)["taskp_concern"] = concern
+        vars(function).update(taskp_concern=concern, taskp_concern_flag=flag)
         return function
 
     return mark
@@ -153,10 +162,16 @@ def concern_about(tool: Tool, arguments: JSON, context: ToolContext) -> str:
     return ""
 
 
-def call_tool(tool: Tool, arguments: JSON, context: ToolContext) -> ToolResult:
-    """Validate the arguments and call the tool. Any failure comes back as a failed result.
+def concern_flag(tool: Tool) -> str:
+    """The flag that approves the concerns of a tool that `has_concern`."""
+    return str(vars(load(tool.function))["taskp_concern_flag"])
 
-    A tool that has a `schema` is called as `function(arguments, context)`.
+
+def call_tool(tool: Tool, arguments: JSON, context: ToolContext) -> ToolResult:
+    """Validate the arguments and call the tool. A failure comes back as a failed result.
+
+    A tool that has a `schema` is called as `function(arguments, context)`. Only a
+    FatalToolError is raised.
     """
     try:
         if not isinstance(arguments, dict):
@@ -172,6 +187,8 @@ def call_tool(tool: Tool, arguments: JSON, context: ToolContext) -> ToolResult:
 
             value = asyncio.run(value)
         return _result(value)
+    except FatalToolError:
+        raise
     except TaskpError as error:
         return ToolResult.of_error(error)
     except (Exception, SystemExit) as error:

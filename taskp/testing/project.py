@@ -53,6 +53,8 @@ class Project:
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
             "TASKP_NO_DAEMON": "1",
+            # So that tests give the same results whichever sandbox the machine has, if any.
+            "TASKP_SANDBOX_BACKEND": "external",
         }
         """The environment of that command."""
         self._spawned: list[subprocess.Popen[bytes]] = []
