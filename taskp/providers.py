@@ -61,7 +61,7 @@ _BAD_KEY = re.compile(r"API.key.(not valid|invalid)", re.I)
 class ProviderError(TaskpError):
     """A request failed, and sending it again would not help."""
 
-    status: int | None = None
+    http_status: int | None = None
     """The HTTP status, if the server refused the request."""
 
 
@@ -159,7 +159,7 @@ class ApiType:
 def error_for(status: int, body: JSON, retry_after: str | None = None) -> ProviderError:
     """The error for an HTTP status and a body (JSON or text), also for one inside a stream."""
     error = _classify(status, body, retry_after)
-    error.status = status
+    error.http_status = status
     return error
 
 

@@ -101,7 +101,7 @@ class Loop:
         *results, last = self._conversation.unread
         if not (results and isinstance(last["content"], list)):
             return False
-        if error.status not in (400, 413, 415, 422) and "image" not in error.message.lower():
+        if error.http_status not in (400, 413, 415, 422) and "image" not in error.message.lower():
             return False
         note = {"type": "text", "text": f"[The provider refused the image: {error.message}]"}
         parts = [part if "text" in part else note for part in last["content"]]
