@@ -1,4 +1,4 @@
-"""Skills in the Agent Skills format, from `.agents/skills` and `.claude/skills`."""
+"""Skills in the Agent Skills format, from `.agents`, `.claude` and Claude Code's plugins."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _INVOCATION: StateKey[Invocation] = StateKey()
 
 FOLDERS = (".agents/skills", ".claude/skills")
+COMMANDS = ".claude/commands"
+INSTALLED_PLUGINS = ".claude/plugins/installed_plugins.json"
 KEY = "agent_skills"
 """Under it, the plugin keeps its own part of a skill's settings and of a run's state."""
 
@@ -29,20 +31,33 @@ def taskp_skill_sources() -> Iterator[SkillSource]:
             from taskp_markdown.folders import list_folder
 
             yield from list_folder(workspace, scope, folder, name, read)
+        for scope, folder in _folders(workspace.scopes, [COMMANDS]):
+            from taskp_agent_skills.claude_code import list_commands
+
+            yield from list_commands(workspace, scope, folder, name)
+        has_plugins = os.path.exists(f"{workspace.home}/{INSTALLED_PLUGINS}")
+        if has_plugins and workspace.global_scope in workspace.scopes:
+            from taskp_agent_skills.claude_code import list_plugins
+
+            yield from list_plugins(workspace, name)
 
     yield SkillSource(name=KEY, find=find, read=read, fallback=True)
 
 
 @hookimpl
 def taskp_claims(workspace: Workspace) -> Iterator[Claim]:
-    for scope, folder in _folders(workspace.project_scopes, (*FOLDERS, ".taskp/skills")):
-        from taskp_agent_skills.claims import claims_in
+    for scope, folder in _folders(workspace.project_scopes, (*FOLDERS, COMMANDS, ".taskp/skills")):
+        from taskp_agent_skills.trust import claims_in
 
         yield from claims_in(workspace, scope, folder)
 
 
 @hookimpl
 def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
+    if run.skill.claim and not run.request.dry_run:
+        from taskp import require_trust
+
+        require_trust(run.workspace, run.frontend, [run.skill.claim])
     if KEY not in run.skill.settings:
         return ()
     from taskp_agent_skills.invocation import Invocation

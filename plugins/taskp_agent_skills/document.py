@@ -9,10 +9,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from taskp import JSON, Place, Problem, TaskpError, digest
+from taskp import JSON, Place, Problem, TaskpError, Workspace, digest
 from taskp.validation import validate
 from taskp.yamlfile import Document, parse_yaml, split_frontmatter
 from taskp_agent_skills import KEY
+from taskp_markdown.document import is_native
 
 DESCRIPTION_LIMIT = 200
 TOOL_NAMES = {
@@ -32,12 +33,20 @@ TOOL_NAMES = {
 """Our tools, by the names that other programs give them."""
 
 _FRONTMATTER = re.compile(r"(\s*---[ \t]*\n)(.*?)^---[ \t]*(?:\n|\Z)", re.S | re.M)
+# Comments and code spans are matched only to be passed over, as in "end it with `!` or `?`".
+_INLINE = re.compile(
+    r"(?<!\S)!`(?P<command>[^`\n]+)`"
+    r"|<!--(?s:.*?)(?:-->|\Z)"
+    r"|(?<!`)(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`)"
+)
 _KEY = re.compile(r"^([\w-]+):", re.M)
 
 
-def parse_skill(text: str, path: str) -> JSON:
-    """The fields of the skill, and its problems. Raises TaskpError."""
+def parse_skill(workspace: Workspace, text: str, path: str) -> JSON:
+    """The fields of the skill and its problems, or False for a taskp skill. Raises TaskpError."""
     document, body, body_line = _split(text, path)
+    if is_native(workspace, document.data):
+        return False
     data = {key.strip().lower().replace("_", "-"): value for key, value in document.data.items()}
     problems = list(document.warnings)
     if data.get("hooks"):
@@ -53,6 +62,8 @@ def parse_skill(text: str, path: str) -> JSON:
         "disallowed": list(parse_rules(data.get("disallowed-tools"))),
         "argument_names": re.findall(r"\b[^\W\d]\w*", _flat(data.get("arguments"))),
         "digest": digest(text),
+        "sandbox": data.get("sandbox"),
+        "inline_commands": list(_inline_commands(body)),
     }
     settings: dict[str, JSON] = {KEY: own}
     if isinstance(metadata := validate(Any, data.get("metadata"))[0], dict):
@@ -71,6 +82,30 @@ def parse_skill(text: str, path: str) -> JSON:
         "settings": settings,
         "problems": problems,
     }
+
+
+def _inline_commands(body: str) -> Iterator[tuple[int, int, str]]:
+    """The start, end and text of each. One in a fenced example or an HTML comment is only text."""
+    if "!`" not in body and "`!" not in body:
+        return
+    from taskp_markdown.blocks import blocks
+
+    offsets = [0, *(found.end() for found in re.finditer("\n", body)), len(body) + 1]
+    done = 0
+    for block in blocks(body):
+        if block.kind in ("fence", "comment"):
+            start, end = offsets[block.start], offsets[block.end] - 1
+            yield from _in_prose(body, done, start)
+            if block.marker == "!" and block.closed and not block.quoted and block.text.strip():
+                yield start, end, block.text.rstrip("\n")
+            done = end
+    yield from _in_prose(body, done, len(body))
+
+
+def _in_prose(body: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+    for found in _INLINE.finditer(body, start, end):
+        if found["command"]:
+            yield *found.span(), found["command"]
 
 
 def parse_rules(value: JSON) -> Iterator[tuple[str, str | None]]:

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from taskp import Approval, Place, Run, TaskpError, Template, Tool
+from taskp import Approval, Run, TaskpError, Template, Tool
 from taskp.shell import bind, preview
 from taskp.tools import ToolContext
 from taskp_agent_skills import KEY
 from taskp_agent_skills.policy import Policy
 from taskp_agent_skills.prompt import Command, Prompt
 from taskp_tools.bash import run_for_model
+
+# When the last command is one of these, status 1 means "no match" or "different", not a failure.
+_ANSWERS_BY_STATUS = re.compile(
+    r"""(?:^|[|;\n])\s*+(?:[ef]?grep|rg|diff|find|test|\[)\s(?:[^|;&\n'"]|'[^']*'|"[^"]*"|>&)*+\Z"""
+)
 
 
 class Invocation:
@@ -21,13 +27,13 @@ class Invocation:
         skill = run.skill
         self._run = run
         self.policy = Policy(run)
-        self._prompt = Prompt(
-            skill.body,
-            Place(str(skill.path), skill.body_line),
-            run.request.arguments,
-            skill.settings[KEY]["argument_names"],
-            {"CLAUDE_SKILL_DIR": str(skill.path.parent), "CLAUDE_SESSION_ID": run.session_id},
-        )
+        variables = {
+            "CLAUDE_SKILL_DIR": str(skill.path.parent),
+            "CLAUDE_PROJECT_DIR": str(run.cwd),
+            "CLAUDE_SESSION_ID": run.session_id,
+            **skill.settings[KEY].get("variables", {}),
+        }
+        self._prompt = Prompt(skill, run.request.arguments, variables)
         self._commands = [piece for piece in self._prompt.pieces if isinstance(piece, Command)]
 
     def prepare(self) -> Iterator[tuple[str, str]]:
@@ -70,11 +76,14 @@ class Invocation:
 
     def _output(self, command: Command) -> str:
         context = ToolContext(self._run.workspace, self._run.cancel, self._run)
-        result = run_for_model(context, command.parts, args=self._prompt.words)
-        if result.failed:
+        result = run_for_model(context, command.parts)
+        text = result.text
+        if _ANSWERS_BY_STATUS.search(preview(command.parts)):
+            text = text.removesuffix("[exit status 1]")
+        if result.failed and text == result.text:
             message = f"an inline command failed: {result.text[-1000:]}"
             raise TaskpError(message, place=command.place)
-        return result.text.rstrip("\n")
+        return text.rstrip() or "(Bash completed with no output)"
 
     def _set_prompt(self, output: Callable[[Command], str]) -> None:
         text = "".join(p if isinstance(p, str) else output(p) for p in self._prompt.pieces)

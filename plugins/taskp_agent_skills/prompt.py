@@ -1,4 +1,7 @@
-"""An Agent Skill's body with its placeholders filled, in one pass, so no value is read twice."""
+"""An Agent Skill's body with its placeholders filled, in one pass, so no value is read twice.
+
+The rules are Claude Code's. Unlike there, a value reaches an inline command as text, not as code.
+"""
 
 from __future__ import annotations
 
@@ -7,15 +10,17 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from taskp import Parts, Place, Slot
+from taskp import Parts, Place, Skill, Slot
+from taskp_agent_skills import KEY
 
-_PLACEHOLDER = re.compile(r"(?<!\\)\$(?:\{(\w+)\}|ARGUMENTS\[([0-9]{1,4})\]|(\w+))", re.ASCII)
-# Code spans are matched only to be passed over, as in "end it with `!` or `?`".
-_INLINE = re.compile(
-    r"^[ \t]*```![ \t]*\n(?P<block>(?s:.*?))\n[ \t]*```[ \t]*$"
-    r"|(?<!\S)!`(?P<line>[^`\n]+)`"
-    r"|(?<!`)(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`)",
-    re.M,
+_PLACEHOLDER = re.compile(
+    r"\$\{(?P<variable>CLAUDE_\w+)\}"
+    r"|(?P<escape>(?<!\\)\\)?\$(?:"
+    r"ARGUMENTS\[(?P<index>\d{1,9})\]"
+    r"|(?P<all>ARGUMENTS)"
+    r"|(?P<position>0|[1-9]\d{0,8})(?!\w|[.,]\d)"
+    r"|(?P<name>\w++)(?!\[))",
+    re.ASCII,
 )
 
 
@@ -27,29 +32,25 @@ class Command(NamedTuple):
 
 
 class Prompt:
-    """A body as prose and inline commands. `fixed` holds the values of the `CLAUDE_` variables."""
+    """A body as prose and inline commands. `variables` are the `CLAUDE_` ones."""
 
     def __init__(
-        self,
-        body: str,
-        start: Place,
-        arguments: Sequence[str],
-        names: Sequence[str],
-        fixed: Mapping[str, str],
+        self, skill: Skill, arguments: Sequence[str], variables: Mapping[str, str]
     ) -> None:
-        self.words = _words(arguments)
-        named = {name: self._word(at) for at, name in enumerate(names)}
-        self._values = {**named, "ARGUMENTS": " ".join(arguments), **fixed}
-        self._fixed = fixed
+        own, body = skill.settings[KEY], skill.body
+        self._all = " ".join(arguments)
+        self._words = _words(arguments)
+        self._named = dict.fromkeys(own["argument_names"], "")
+        self._named |= dict(zip(own["argument_names"], self._words, strict=False))
+        self._variables = variables
         self.uses_arguments = False
         self.pieces: list[str | Command] = []
-        at, place = 0, start
-        for found in _INLINE.finditer(body):
-            if command := found["block"] or found["line"]:
-                before = body[at : found.start()]
-                place = place.down(before.count("\n"))
-                self.pieces += [self._prose(before), Command([*self._fill(command, place)], place)]
-                at, place = found.end(), place.down(found[0].count("\n"))
+        at, place = 0, Place(str(skill.path), skill.body_line)
+        for start, end, command in own["inline_commands"]:
+            place = place.down(body.count("\n", at, start))
+            self.pieces.append(self._prose(body[at:start]))
+            self.pieces.append(Command([*self._fill(command, place)], place))
+            at, place = end, place.down(body.count("\n", start, end))
         self.pieces.append(self._prose(body[at:]))
 
     def _prose(self, text: str) -> str:
@@ -58,19 +59,27 @@ class Prompt:
     def _fill(self, text: str, place: Place | None) -> Iterator[str | Slot]:
         at = 0
         for found in _PLACEHOLDER.finditer(text):
-            name = found[1] or found[3] or "ARGUMENTS"
-            if name in self._values:
-                self.uses_arguments |= name not in self._fixed
-                value = self._word(int(found[2])) if found[2] else self._values[name]
+            yield text[at : found.start()]
+            at = found.end()
+            if found["escape"]:
+                is_ours = (name := found["name"]) in (None, *self._named) or name[0].isdigit()
+                yield found[0][is_ours:]
+            elif (value := self._value(found)) is None:
+                yield found[0]
+            else:
+                self.uses_arguments |= not found["variable"]
                 # Unquoted, all the arguments are as many words, and a missing one is none.
-                split = (name == "ARGUMENTS" and not found[2]) or not value
-                yield text[at : found.start()]
-                yield Slot(name, value, "words" if split else "word", place=place)
-                at = found.end()
+                split = found["all"] or not value
+                yield Slot(found[0].strip("${}"), value, "words" if split else "word", place=place)
         yield text[at:]
 
-    def _word(self, at: int) -> str:
-        return self.words[at] if at < len(self.words) else ""
+    def _value(self, found: re.Match[str]) -> str | None:
+        """What a placeholder stands for; None if it stays as written."""
+        if number := found["index"] or found["position"]:
+            return self._words[int(number)] if int(number) < len(self._words) else None
+        if found["variable"]:
+            return self._variables.get(found["variable"])
+        return self._all if found["all"] else self._named.get(found["name"])
 
 
 def _words(arguments: Sequence[str]) -> Sequence[str]:

@@ -3,8 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from taskp import Problem, Skill, SkillSource, Step, Syntax, hookimpl, lazy
+
+if TYPE_CHECKING:
+    from taskp import Run
+
+UNDECLARED = "undeclared_mode"
+"""The setting of a SKILL.md outside any skills folder that does not say whose format it is in."""
 
 
 @hookimpl
@@ -13,6 +20,7 @@ def taskp_skill_sources() -> Iterator[SkillSource]:
         name="markdown",
         find=lazy("taskp_markdown.reader:find_skills"),
         read=lazy("taskp_markdown.reader:read_skill"),
+        open=lazy("taskp_markdown.paths:open_skill"),
         order=10,
     )
 
@@ -24,6 +32,12 @@ def taskp_syntaxes() -> Iterator[Syntax]:
         compile=lazy("taskp_markdown.tokenizer:compile_braces"),
         render=lazy("taskp_markdown.braces:render"),
     )
+
+
+@hookimpl
+def taskp_prepare_run(run: Run) -> None:
+    if UNDECLARED in run.skill.settings:
+        run.approvers["markdown"] = lazy("taskp_markdown.paths:ask_first")
 
 
 @hookimpl

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
-from taskp import JSON, Place, Problem, Workspace, did_you_mean, match_name
+from taskp import JSON, Executor, Place, Problem, Workspace, did_you_mean, match_name
 from taskp.yamlfile import split_frontmatter
+from taskp_markdown.folders import skill_name
 from taskp_markdown.frontmatter import PORTABLE_KEYS, Frontmatter
 from taskp_markdown.gates import guess_gate
 
@@ -24,6 +26,19 @@ class _Section(NamedTuple):
     """For an action: the other `##` sections between it and the next action."""
 
 
+def is_native(workspace: Workspace, frontmatter: Mapping[str, JSON]) -> bool:
+    """Whether a file has taskp's `mode`, `inputs` or `actions`, not another program's namesake."""
+    keys = {key.strip().lower(): value for key, value in frontmatter.items()}
+    mode, inputs, actions = keys.get("mode"), keys.get("inputs"), keys.get("actions")
+    modes = [executor.name for executor in workspace.plugins.all(Executor)]
+    return bool(
+        # A misspelt mode is an error to report, and no reason to hand the file to a model.
+        (isinstance(mode, str) and get_close_matches(mode.lower(), ["template", *modes], 1, 0.75))
+        or (isinstance(inputs, list) and (not inputs or any(isinstance(i, dict) for i in inputs)))
+        or (isinstance(actions, dict) and actions)
+    )
+
+
 def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
     """The fields of the skill and of each action, and their problems. Raises TaskpError."""
     document, body, body_line = split_frontmatter(text, str(path))
@@ -37,11 +52,12 @@ def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
     front = Frontmatter(workspace, document)
     problems = front.problems
     # A mode that could not be read must not turn into another one.
-    for_a_model = looks_portable or front.skill.get("always")
-    default_mode = "" if has("mode") else "agent" if for_a_model else "template"
+    default_mode = "" if has("mode") else "agent" if front.skill.get("always") else "template"
     shared = {"mode": default_mode, "syntax": DEFAULT_SYNTAX} | front.skill
-    if shared.get("name", path.parent.name) != path.parent.name:
-        message = f'it runs as "{path.parent.name}", the name of its folder'
+    if shared.pop("disable-model-invocation", False):
+        shared["serve"] = False
+    if shared.get("name", skill_name(path)) != skill_name(path):
+        message = f'it runs as "{skill_name(path)}", the name of its folder'
         problems.append(Problem(message, document.place("name"), "make the two agree.", "warning"))
     if not front.skill.get("description") and not has("description"):
         problems.append(Problem("it has no description", Place(str(path), 1), severity="warning"))

@@ -37,7 +37,13 @@ ACTION_KEYS: Mapping[str, Any] = {
     "inputs": list[InputEntry],
     "timeout": Milliseconds,
 }
-SKILL_KEYS: Mapping[str, Any] = {"name": str, **dict.fromkeys(PORTABLE_KEYS, Any)}
+SKILL_KEYS: Mapping[str, Any] = {
+    "name": str,
+    **dict.fromkeys(PORTABLE_KEYS, Any),
+    # Claude Code's, so that one file can serve both programs.
+    **dict.fromkeys(("argument-hint", "user-invocable", "when-to-use", "version"), Any),
+    "disable-model-invocation": bool,
+}
 
 
 class Frontmatter:

@@ -19,7 +19,7 @@ from taskp import (
     Workspace,
 )
 from taskp.files import read_text
-from taskp_markdown.folders import FILE_NAME, list_folder
+from taskp_markdown.folders import FILE_NAME, list_folder, skill_name
 
 
 def find_skills(workspace: Workspace, name: str | None) -> Iterator[Listing]:
@@ -34,7 +34,7 @@ def find_skills(workspace: Workspace, name: str | None) -> Iterator[Listing]:
 
 def read_skill(workspace: Workspace, path: Path, scope: Scope) -> Skill:
     """The skill in a file. What is wrong with it is among its `problems`."""
-    name = path.parent.name
+    name = skill_name(path)
     try:
         text = read_text(path)
 

@@ -43,7 +43,7 @@ def taskp_run(context: ToolContext, skill: str, set: dict[str, Any] | None = Non
     lineage = run.descent()
     if len(lineage.skills) > DEPTH_LIMIT:
         raise TaskpError(f"skills cannot be nested more than {DEPTH_LIMIT} deep")
-    child = runnable(find_skill(run.workspace, skill))
+    child = runnable(find_skill(run.workspace, skill, paths=False))
     # One without a mode is broken, and starting it says how.
     if child.mode not in ("template", ""):
         raise TaskpError(f"{child.ref} is in {child.mode} mode; only template mode can be called")

@@ -29,7 +29,7 @@ _taskp_complete() {
             *) compopt -o default 2>/dev/null ;;
         esac
     done < <(COMP_LINE=$line _TASKP_COMPLETE=bash_complete "$1")
-    if [[ ${#COMPREPLY[@]} == 1 && ${COMPREPLY[0]} == *= ]]; then compopt -o nospace 2>/dev/null; fi
+    case ${#COMPREPLY[@]}:${COMPREPLY[0]} in 1:*[=/]) compopt -o nospace 2>/dev/null ;; esac
 }
 complete -F _taskp_complete taskp
 """

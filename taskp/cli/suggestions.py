@@ -14,6 +14,7 @@ from taskp.cli.flags import input_flag, is_toggle, own_flags
 from taskp.cli.run_parser import RunLine, UsageError, parse_line
 from taskp.errors import TaskpError
 from taskp.names import match_name
+from taskp.plugin.types import SkillSource
 from taskp.project.workspace import Workspace
 from taskp.skills.discovery import find_skill, list_skills
 from taskp.skills.inputs import input_choices, input_type
@@ -42,6 +43,8 @@ def complete_skill(
                 offered[listing.name] = listing.description
                 if incomplete == listing.name:
                     offered |= {f"{listing.name}:{n}": text for n, text in listing.actions.items()}
+            for source in workspace.plugins.all(SkillSource) if incomplete else ():
+                offered |= source.complete(workspace, incomplete) if source.complete else {}
     return _items(offered, incomplete)
 
 

@@ -136,6 +136,10 @@ class SkillSource:
     """A title for the list that `taskp` alone prints."""
     read: Callable[[Workspace, Path, Scope], Skill] | None = None
     """Read one file in this source's format, wherever it lies."""
+    open: Callable[[Workspace, str], Listing | None] | None = None
+    """The skill at a path that the user typed, if it is this source's. Names are tried first."""
+    complete: Callable[[Workspace, str], Mapping[str, str]] | None = None
+    """The paths for `open` that start with the given text, each with a description."""
 
 
 @record

@@ -43,12 +43,28 @@ def list_skills(workspace: Workspace) -> list[Listing]:
 
 
 def find_skill(
-    workspace: Workspace, ref: str, *, running: bool = False, exploring: bool = False
+    workspace: Workspace,
+    ref: str,
+    *,
+    running: bool = False,
+    exploring: bool = False,
+    paths: bool = True,
 ) -> Skill:
-    """The skill or action that `ref` names. Unless `running` or `exploring`, nothing starts."""
+    """The skill or action that `ref` names. Unless `running` or `exploring`, nothing starts.
+
+    `ref` may be the path of a file or folder. Pass `paths=False` when a model or a client chose it.
+    """
     name, *actions = ref.split(":")
-    if not (listings := all_listings(workspace, name)):
+    listings = all_listings(workspace, name)
+    if paths and not listings:
+        # A path or a heading may hold a colon itself.
+        if actions and (listings := _at_path(workspace, ref)):
+            actions = []
+        listings = listings or _at_path(workspace, name)
+    if not listings:
         near = did_you_mean(name, (listing.name for listing in all_listings(workspace)))
+        if paths and ("/" in name or ".md" in name.lower()):
+            near = "there is no Markdown file, and no folder with a SKILL.md, at that path."
         hints = [near or "`taskp list` shows the skills here.", workspace.plugins.absent()]
         hint = " ".join(filter(None, hints))
         raise TaskpError(f'no skill named "{name}"', code=ExitCode.NOT_FOUND, hint=hint)
@@ -58,6 +74,13 @@ def find_skill(
             workspace.warn(f"{chosen.path} shadows your global skill {name} ({hidden.path})")
     skill = chosen.explore() if exploring and chosen.explore else chosen.load(running)
     return find_action(skill, actions)
+
+
+def _at_path(workspace: Workspace, path: str) -> list[Listing]:
+    for source in sorted(workspace.plugins.all(SkillSource), key=lambda source: source.order):
+        if source.open and (listing := source.open(workspace, path)):
+            return [listing]
+    return []
 
 
 def find_action(skill: Skill, names: Sequence[str]) -> Skill:
@@ -74,7 +97,8 @@ def find_action(skill: Skill, names: Sequence[str]) -> Skill:
 
 def sole_action(skill: Skill) -> Skill:
     """A skill's only action, if it has one alone and that needs no input; else the skill."""
-    if len(skill.actions) == 1:
+    # Without a mode it only groups other skills, and its name stands for none of them.
+    if len(skill.actions) == 1 and skill.mode:
         (action,) = skill.actions.values()
         if not action.actions and not any(spec.needs_value for spec in action.inputs):
             return action

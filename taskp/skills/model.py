@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from taskp.errors import Place, Problem
 from taskp.project.scope import Scope
 from taskp.records import JSON, record
+
+if TYPE_CHECKING:
+    from taskp.project.trust import Claim
 
 
 @record
@@ -98,6 +101,8 @@ class Skill:
     """The line of each setting, by dotted path: `hooks.before.0`."""
     problems: Sequence[Problem] = ()
     """Found while reading it. With an error among them the skill does not run."""
+    claim: Claim | None = None
+    """What the user must trust before it runs, if it may be a stranger's."""
 
     @property
     def name(self) -> str:

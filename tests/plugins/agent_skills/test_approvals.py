@@ -134,7 +134,7 @@ def test_no_inline_command_runs_until_all_are_approved(project, skill, run, mode
     assert result.status == "stopped" and "inline command on line 7" in str(result.error)
     assert not (project.root / "a").exists() and model.requests == []
     assert run(yes=True).ok
-    assert model.requests[0].prompt == "A: \nB: b\nc\nd"
+    assert model.requests[0].prompt == "A: (Bash completed with no output)\nB: b\nc\nd"
 
 
 def test_arguments_never_become_commands(project, skill, run, model):
@@ -155,15 +155,9 @@ def test_a_failing_inline_command_fails_the_run(skill, run, model):
     assert "why\n[exit status 3]" in str(run(yes=True).error) and model.requests == []
 
 
-def test_in_an_inline_command_numbered_parameters_are_the_shells(skill, run, model):
-    skill(body="""!`echo "$2 x" | awk '{print $1}'` costs $1""")
-    assert run("a b", yes=True).ok
-    assert model.requests[0].prompt == "b costs $1\n\nARGUMENTS: a b"
-
-
 def test_a_run_that_stopped_for_approval_can_be_resumed(project, skill, model):
     skill(body="!`echo hi` $ARGUMENTS")
-    assert project.run("run", "s", "--", "there").code == 1
+    assert project.run("run", "s", "--", "there").code == 5
     model.script("done")
     outcome = project.run("resume", "--yes")
     assert outcome.code == 0 and "changed" not in outcome.err, outcome.err

@@ -16,7 +16,7 @@ def test_skills_are_found_in_four_places_after_native_ones(project, skill):
 
 
 def test_it_runs_in_agent_mode_with_its_text_as_written(project, model, skill):
-    body = "Use {{word}}, {{#if}}, ${HOME}, $1 and $5.99.\n\n```bash\ntouch ran\n```"
+    body = "Use {{word}}, {{#if}}, ${HOME}, $9 and $5.99.\n\n```bash\ntouch ran\n```"
     path = skill(body=body)
     model.script("merged")
     outcome = project.run("run", "s", "--", "merge a.pdf and b.pdf")
@@ -32,7 +32,7 @@ def test_it_runs_in_agent_mode_with_its_text_as_written(project, model, skill):
         "model: sonnet",
         "model: other/model",
         "context: fork\nagent: Explore",
-        "tools: {search: true}\nmode: template\ninputs: 3",
+        "tools: {search: true}\nmode: true\ninputs: 3\nactions: [read]",
         "hooks:\n  PreToolUse:\n    - matcher: Bash",
         "argument-hint: [file] [line]",
         "allowed-tools: *\nlicense: `MIT`\nmetadata: 3",

@@ -134,9 +134,8 @@ def test_a_misspelt_variable_shows_the_line_and_the_fix(project):
 
 
 @pytest.mark.parametrize("key", ["license: MIT", "allowed-tools: Read", "metadata: {a: b}"])
-@pytest.mark.parametrize("rest", ["", "inputs: [{name: a, default: b}]\n"])
-def test_the_fences_of_an_agent_skill_are_never_run(project, key, rest):
-    project.skill("s", f"---\ndescription: d\n{key}\n{rest}---\n```bash\ntouch ran\n```\n")
+def test_the_fences_of_an_agent_skill_are_never_run(project, key):
+    project.skill("s", f"---\ndescription: d\n{key}\n---\n```bash\ntouch ran\n```\n")
     assert project.run("s").code != 0
     assert not (project.root / "ran").exists()
 
