@@ -112,6 +112,16 @@ class TaskpError(Exception):
         error.problems = problems
         return error
 
+    def followed_by(self, later: TaskpError) -> Self:
+        """A copy that also reports what went wrong afterwards, such as a failed undo."""
+        from copy import copy
+
+        both = copy(self)
+        both.message = f"{self.message}; {later.message}"
+        both.args = (both.message,)
+        both.problems = [*self.problems, *later.problems]
+        return both
+
     def format(self, cwd: str = "") -> str:
         """The lines that a person reads."""
         return "\n".join(p.format(cwd) for p in self.problems if p.severity == "error")

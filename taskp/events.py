@@ -93,6 +93,17 @@ class UndoFinished(NamedTuple):
     result: StepResult
 
 
+class HookStarted(NamedTuple):
+    """A command from a skill's `hooks`, or from those in config.toml, is about to begin."""
+
+    run: Run
+    """The run that it belongs to."""
+    phase: str
+    """`before`, `after`, `on_failure` or `on_success`."""
+    is_global: bool
+    """Whether it comes from config.toml."""
+
+
 class Decided(NamedTuple):
     """An approval was given or withheld."""
 

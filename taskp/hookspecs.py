@@ -231,6 +231,22 @@ def taskp_wrap_run(run: Run) -> Result:
     """
 
 
+@hookspec
+def taskp_undo_children(run: Run, step: int) -> bool | None:
+    """Undo the runs that a step started. Called before that step's own undo.
+
+    Raise TaskpError if that fails. Return True if one of them had passed a `commit`, which ends
+    the undo of this run too.
+
+    ```python
+    @hookimpl
+    def taskp_undo_children(run, step):
+        for job in reversed(queue.jobs_of(run.id, step)):
+            job.roll_back()
+    ```
+    """
+
+
 @hookspec(firstresult=True)
 def taskp_launch(run: Run, launch: Launch) -> Exit | None:
     """Change or wrap a process before it starts: a step, hook, context command or `bash` call.

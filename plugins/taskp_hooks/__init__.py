@@ -56,6 +56,8 @@ def taskp_check_skill(
 @hookimpl
 def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
     config = run.workspace.config
+    if run.request.undo == "only":
+        return ()
     if not (run.skill.settings.get("hooks") or any(config[f"hooks.{p}"] for p in GLOBAL_PHASES)):
         return ()
     from taskp_hooks.phases import Phases

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import BinaryIO
 
 from taskp import Approval, Launch, Lineage, Result, Run, TaskpError
-from taskp.events import Event, Output
+from taskp.events import Event, HookStarted, Output
 from taskp.process import Cancel, Streams
 from taskp.shell import bind, preview
 from taskp_hooks import GLOBAL_PHASES
@@ -16,6 +17,8 @@ from taskp_hooks.output_file import output_file
 
 IN_GLOBAL_HOOK = "TASKP_IN_GLOBAL_HOOK"
 ERROR_LIMIT = 1024
+# A run that only waits for a person has neither succeeded nor failed.
+_LAST_PHASE = {"success": "on_success", "failed": "on_failure", "stopped": ""}
 _OUTCOME_VARIABLES = ("TASKP_STATUS", "TASKP_DURATION_MS", "TASKP_ERROR")
 
 
@@ -48,20 +51,18 @@ class Phases:
             self._file = file
             variables = {"TASKP_OUTPUT_FILE": file.name}
             for hook in self._select("before"):
-                if error := self._execute(hook, variables, run.cancel):
+                if error := self._report(hook, self._execute(hook, variables, run.cancel)):
                     run.stop(error)
                     break
             try:
                 result = yield
             except Exception as crash:
-                self._finish(variables, str(crash) or "failed", 0)
+                self._finish(variables, TaskpError(str(crash) or "failed"), 0)
                 raise
             finally:
                 self._file = None
-            self._finish(
-                variables, result.error.message if result.error else None, result.duration_ms
-            )
-        return result
+            error = self._finish(variables, result.error, result.duration_ms)
+        return replace(result, error=error)
 
     def observe(self, event: Event) -> None:
         """Copy the steps' stdout to the output file, each step starting on a new line."""
@@ -72,22 +73,41 @@ class Phases:
             while rest:
                 rest = rest[self._file.write(rest) :]
 
-    def _finish(self, variables: Mapping[str, str], error: str | None, duration_ms: int) -> None:
+    def _finish(
+        self, variables: Mapping[str, str], error: TaskpError | None, duration_ms: int
+    ) -> TaskpError | None:
+        """Run the hooks for this outcome. Returns the error, naming those that could not start."""
         run = self._run
+        status = error.status if error else "success"
         outcome = {
             **variables,
-            "TASKP_STATUS": "failed" if error else "success",
+            "TASKP_STATUS": status,
             "TASKP_DURATION_MS": str(duration_ms),
-            "TASKP_ERROR": run.secrets.mask(error or "").replace("\0", "")[:ERROR_LIMIT],
+            "TASKP_ERROR": run.secrets.mask(str(error or "")).replace("\0", "")[:ERROR_LIMIT],
         }
         # The signal that ended the steps must not end their clean-up; another one does.
         cancel = Cancel(run.cancel, fresh=True)
-        for hook in [
-            *self._select("after"),
-            *self._select("on_failure" if error else "on_success"),
-        ]:
-            if not cancel.is_set and (failure := self._execute(hook, outcome, cancel)):
+        for hook in [*self._select("after"), *self._select(_LAST_PHASE[status])]:
+            if cancel.is_set:
+                break
+            failure = self._report(hook, self._execute(hook, outcome, cancel))
+            if failure and error and self._missing(hook):
+                error = error.followed_by(failure)
+            elif failure:
                 run.notify(str(failure.problems[0]), "warning")
+        return error
+
+    def _report(self, hook: Hook, failure: TaskpError | None) -> TaskpError | None:
+        """List a hook in the result's JSON form."""
+        self._run.extra.setdefault("hooks", []).append(
+            {
+                "phase": hook.phase,
+                "line": hook.place.line if hook.place else None,
+                "status": failure.status if failure else "success",
+                "error": self._run.secrets.mask(failure.message) if failure else None,
+            }
+        )
+        return failure
 
     def _select(self, phase: str) -> Sequence[Hook]:
         return [hook for hook in self._hooks if hook.phase == phase]
@@ -101,7 +121,8 @@ class Phases:
         run, frontend = self._run, self._run.frontend
         if missing := self._missing(hook):
             message = f"the {_label(hook)} did not run, since {missing[0]} was never captured"
-            return TaskpError(message, place=hook.place)
+            hint = "none of its lines ran. Put what must always run in a list entry of its own."
+            return TaskpError(message, place=hook.place, hint=hint)
         env = {k: v for k, v in run.environment().items() if k not in _OUTCOME_VARIABLES}
         env |= {**variables, "TASKP_HOOK_PHASE": hook.phase}
         if hook.place is None:
@@ -114,6 +135,7 @@ class Phases:
             parts = run.render(hook.template) or []
             detail = preview(parts)
             run.approve(Approval("step", f"the {_label(hook)}", detail, "bash", required=False))
+            run.emit(HookStarted(run, hook.phase, hook.place is None))
             launch = Launch(
                 "hook",
                 cwd=run.cwd,

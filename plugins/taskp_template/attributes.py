@@ -86,7 +86,7 @@ def parse_attributes(block: Block, place: Place, problems: list[Problem]) -> dic
 def _conflicts(fields: Mapping[str, JSON]) -> Iterator[str]:
     for name, other in REQUIRES.items():
         if name in fields and other not in fields:
-            yield f"the attribute {name} goes with {other}: write `{other} {name}`"
+            yield f"the attribute {name} goes with {other}"
     for sort, names in EXCLUDES.items():
         for name in names if sort in fields else ():
             if (VALUED[name][0] if name in VALUED else name) in fields:

@@ -61,9 +61,11 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
             fields = {"title": heading or _title(block.text), "prose": "\n".join(above).strip()}
             fields |= parse_attributes(block, place, problems)
             if "undo" in fields and (not steps or "undo" in steps[-1][1]):
-                message = "the step above has an undo already" if steps else "no step is above it"
+                why = (
+                    "the step above has an undo already" if steps else "no step is above this undo"
+                )
                 hint = "an undo fence follows the step that it reverses."
-                problems.append(Problem(f"this undo has no step: {message}", place, hint))
+                problems.append(Problem(why, place, hint))
             steps.append((place.line, fields))
             segments.append(Segment(block.text, place.line + 1))
     segments.append(Segment("\n".join(lines[done:]), start.line + done, False))
