@@ -69,6 +69,8 @@ class Approval(NamedTuple):
     """What gives this approval in advance. A refusal names it."""
     explicit: bool = False
     """True: `--yes` does not give it, only `flag` or a person."""
+    undo: bool = False
+    """True: it is for the undo of `step`, which `--yes-to ID:undo` names."""
 
     @property
     def question(self) -> str:

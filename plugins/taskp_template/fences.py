@@ -61,9 +61,7 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
             fields = {"title": heading or _title(block.text), "prose": "\n".join(above).strip()}
             fields |= parse_attributes(block, place, problems)
             if "undo" in fields and (not steps or "undo" in steps[-1][1]):
-                why = (
-                    "the step above has an undo already" if steps else "no step is above this undo"
-                )
+                why = "the step above has an undo already" if steps else "this undo has no step"
                 hint = "an undo fence follows the step that it reverses."
                 problems.append(Problem(why, place, hint))
             steps.append((place.line, fields))

@@ -65,7 +65,9 @@ class TerminalHandoff:
             case events.StepStarted(run, step):
                 self.came_late = False
                 self._banner = f"step {step + 1} has the terminal: {run.steps[step].title}"
-            case events.RunStarted() | events.StepFinished():
+            case events.UndoStarted(run, step):
+                self._banner = f"the undo of step {step + 1} has the terminal"
+            case events.RunStarted() | events.StepFinished() | events.UndoFinished():
                 self._banner = "a hook has the terminal"
             case _:
                 return

@@ -43,6 +43,7 @@ MARKS = {
     "stopped": (WARNING, "■"),
     "skipped": (DIM, "–"),
 }
+UNDO_MARKS = {"success": ((WARNING, "↶"), "undone"), "failed": (MARKS["failed"], "undo failed")}
 COMMAND_ROWS = 3
 
 
@@ -120,6 +121,9 @@ class RunScreen(Screen):
             mark, style = MARKS[result.status], DIM if result.status == "skipped" else ""
             facts = [] if result.status == "success" else [str(result.status)]
             facts += [duration(result.duration_ms)] if result.attempts else []
+            if undo := next((each for each in run.undone if each.index == at), None):
+                mark, fact = UNDO_MARKS.get(undo.status, (mark, ""))
+                facts[:0] = [fact] if fact else []
         elif attempt and not self._job.is_over:
             mark, style, facts = (ACCENT, spinner()), BOLD, [_since(began)]
         elif self._dialog and at == len(run.results) and not run.steps[at].lane:

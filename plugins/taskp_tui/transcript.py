@@ -69,7 +69,10 @@ class Transcript:
                     self._say(run, f"{run.skill.ref}: {run.steps[event.step].title}", DIM)
                 case events.StepStarted():
                     self._begin(event)
-                case events.StepFinished() if not run.parent:
+                case events.UndoStarted():
+                    title = one_line(run.steps[event.step].title)
+                    self._say(run, f"[undo {event.step + 1}/{len(run.steps)}] {title}", WARNING)
+                case events.StepFinished() | events.UndoFinished() if not run.parent:
                     self._flush(event.result.index)
                 case events.RunFinished() if not run.parent:
                     self._flush(None)

@@ -89,7 +89,7 @@ class ConsoleFrontend(Frontend):
             case events.Output(stream="stderr"):
                 write_error(event.data)
                 self._line_is_open = not event.data.endswith(b"\n")
-            case events.StepStarted():
+            case events.StepStarted() | events.UndoStarted():
                 self._step_started(event)
             case events.StepFinished(run, result):
                 self._step_finished(run, result)
@@ -101,7 +101,7 @@ class ConsoleFrontend(Frontend):
                 self._progress(run, text, "dim")
             case events.RunStarted(run) if self.verbose:
                 self._progress(run, f"{run.skill.ref}: {run.skill.path}, run {run.id}", "dim")
-            case events.RunFinished(run, result) if result.ok:
+            case events.RunFinished(run, result) if result.ok and run.request.undo != "only":
                 self._progress(run, f"✓ {result.skill} ({duration(result.duration_ms)})", "green")
             case events.RunFinished():
                 self._end_line()
@@ -149,10 +149,13 @@ class ConsoleFrontend(Frontend):
         if not self.quiet:
             self.line("  " * len(run.lineage.skills) + text, style)
 
-    def _step_started(self, event: events.StepStarted) -> None:
+    def _step_started(self, event: events.StepStarted | events.UndoStarted) -> None:
         run, step = event.run, event.run.steps[event.step]
-        if len(run.steps) > 1 or self.verbose:
-            again = f" (attempt {event.attempt})" if event.attempt > 1 else ""
+        again = f" (attempt {event.attempt})" if event.attempt > 1 else ""
+        if run.undoing:
+            place = f"[undo {event.step + 1}/{len(run.steps)}]"
+            self._progress(run, f"{place} {step.title}{again}", "yellow")
+        elif len(run.steps) > 1 or self.verbose:
             self._progress(run, f"[{event.step + 1}/{len(run.steps)}] {step.title}{again}", "bold")
         if self.verbose:
             from taskp.engine.rendering import describe_step, render_step

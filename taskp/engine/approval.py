@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from taskp.engine.selection import step_index
+from taskp.engine.selection import approved_steps
 from taskp.errors import describe_error
 from taskp.events import Decided
 from taskp.frontend import Approval, DeniedError, Verdict
@@ -50,8 +50,8 @@ def _verdicts(run: Run, approval: Approval) -> list[tuple[str, object]]:
 
 
 def _ask_user(run: Run, approval: Approval) -> None:
-    named = {step_index(run.steps, name) for name in run.request.yes_to}
-    if approval.step in named or (run.request.yes and not approval.explicit):
+    named = (approval.step, approval.undo) in approved_steps(run.steps, run.request.yes_to)
+    if named or (run.request.yes and not approval.explicit):
         run.emit(Decided(run, approval, True, "yes"))
         return
     with run.prompt_lock:

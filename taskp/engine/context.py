@@ -84,6 +84,14 @@ class Run:
         """Each is called with a step's position before the step is rendered. It may replace
         `steps[index]`, return False to skip the step, or raise TaskpError."""
         self.results: dict[int, StepResult] = {}
+        self.undone: list[StepResult] = []
+        """The result of each undo so far, in the order in which they ran."""
+        self.undo_pending: list[int] = []
+        """Once it has ended without success: the steps whose undo is still to run, last first."""
+        self.undoing = False
+        """Whether an undo is running. It then stands in for its step in `steps`."""
+        self.committed = False
+        """Whether the undo ended at a `commit` step, in this run or in one inside it."""
         self.notes: list[tuple[str, str]] = []
         """What plugins added to the plan."""
         self.extra: dict[str, JSON] = {}

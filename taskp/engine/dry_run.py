@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from textwrap import indent
 from typing import NamedTuple
 
+from taskp.durations import format_duration
 from taskp.engine.context import Run
 from taskp.engine.preflight import simulate
-from taskp.engine.rendering import describe_step
+from taskp.engine.rendering import describe_step, preview_undo
 from taskp.engine.result import Result
 from taskp.records import JSON
 from taskp.skills.plan import Step
@@ -26,6 +27,8 @@ class PlannedStep(NamedTuple):
     """Captures that it depends on, shown as `<name>`; they may yet change what runs."""
     is_over: bool = False
     """An earlier attempt at the run dealt with it."""
+    undo: str | None = None
+    """The text of its undo."""
 
     @property
     def status(self) -> str:
@@ -58,9 +61,15 @@ def _planned_steps(run: Run) -> list[PlannedStep]:
             None if parts is None else describe_step(run, step, parts),
             awaits,
             index in run.results and run.results[index].status != "skipped",
+            None if parts is None else _undo_text(run, step),
         )
         for index, step, parts, awaits in simulate(run)
     ]
+
+
+def _undo_text(run: Run, step: Step) -> str | None:
+    parts = preview_undo(run, step)
+    return describe_step(run, step.undo, parts) if step.undo and parts is not None else None
 
 
 def _plan_text(run: Run, steps: Sequence[PlannedStep]) -> str:
@@ -77,6 +86,9 @@ def _plan_text(run: Run, steps: Sequence[PlannedStep]) -> str:
         marks += [planned.status] if planned.text is None else []
         lines += ["", f"{planned.number}. {planned.step.title} [{', '.join(marks)}]"]
         lines += [] if planned.text is None else [indent(planned.text.rstrip("\n"), "    ")]
+        if planned.step.undo and planned.undo is not None:
+            lines.append(f"  undo [{', '.join(_attributes(planned.step.undo))}]")
+            lines.append(indent(planned.undo.rstrip("\n"), "    "))
     return run.secrets.mask("\n".join(lines) + "\n")
 
 
@@ -91,6 +103,8 @@ def _plan_json(steps: Sequence[PlannedStep]) -> list[JSON]:
             "status": planned.status,
             "exit_code": None,
             "text": planned.text,
+            "undo": planned.undo,
+            "commit": planned.step.commit,
         }
         for planned in steps
     ]
@@ -102,9 +116,12 @@ def _entry(label: str, text: str, joint: str) -> str:
 
 def _attributes(step: Step) -> Iterator[str]:
     yield step.kind
-    valued = {"id": step.id, "capture": step.capture, "cwd": step.cwd, "timeout": step.timeout_ms}
+    timeout = step.timeout_ms and format_duration(step.timeout_ms)
+    valued = {"id": step.id, "capture": step.capture, "cwd": step.cwd, "timeout": timeout}
     yield from (
         f"{name}={value}" for name, value in (valued | {"retry": step.retry}).items() if value
     )
-    flags = {"secret": step.secret, "confirm": step.confirm, "optional": step.optional}
-    yield from (name for name, on in (flags | {"parallel": bool(step.lane)}).items() if on)
+    switches = ("secret", "renewable", "confirm", "always", "commit", "optional")
+    yield from (name for name in switches if getattr(step, name))
+    if step.lane:
+        yield "parallel"

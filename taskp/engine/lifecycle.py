@@ -16,7 +16,7 @@ from taskp.engine.preflight import verify_steps
 from taskp.engine.rendering import fill_title
 from taskp.engine.request import Request
 from taskp.engine.result import Result, Status
-from taskp.engine.selection import step_index
+from taskp.engine.selection import approved_steps
 from taskp.errors import TaskpError, describe_error
 from taskp.events import RunFinished, RunStarted
 from taskp.frontend import Frontend
@@ -109,10 +109,9 @@ def prepare(
     skill = runnable(skill)
     lineage = parent.descent() if parent else Lineage.from_environment(workspace.env)
     lineage.refuse_cycle(skill)
-    steps = plan_skill(workspace, skill)
+    steps = plan_skill(workspace, skill, warn=True)
     _check_request(request, workspace, skill.ref, takes_arguments=skill.arguments != "none")
-    for name in request.yes_to:
-        step_index(steps, name)
+    approved_steps(steps, request.yes_to)
     if not request.dry_run:
         own = [] if skill.scope.kind == "global" else [skill.scope.root]
         require_trust(workspace, frontend, accepted=[*own, *map(Path, lineage.accepted)])
@@ -139,7 +138,8 @@ def prepare(
     for index in range(len(steps)):
         fill_title(prepared, index)
     prepared.notes += workspace.plugins.gather("taskp_prepare_run", run=prepared)
-    verify_steps(prepared)
+    if request.undo != "only":
+        verify_steps(prepared)
     return prepared
 
 
@@ -170,9 +170,14 @@ def execute_steps(run: Run) -> Result:
     for done in run.results.values():
         run.variables.apply(done.changes)
     try:
-        run_steps(run)
+        if run.request.undo != "only":
+            run_steps(run)
     except TaskpError as error:
         run.stop(error)
+    if run.error or run.cancel.is_set or run.request.undo == "only":
+        from taskp.engine.undo import undo_if_due
+
+        undo_if_due(run)
     return _result(run)
 
 
@@ -191,6 +196,8 @@ def _result(run: Run) -> Result:
     if number := run.cancel.signal:
         status = "cancelled"
         error = TaskpError(f"interrupted by {signal.Signals(number).name}", code=128 + number)
+        if run.error and run.undone:  # It came during the undo, and must not hide the failure.
+            error = error.followed_by(run.error)
     return Result(
         run_id=run.id,
         session_id=run.session_id,
@@ -200,6 +207,9 @@ def _result(run: Run) -> Result:
         exit_code=error.code if error else 0,
         duration_ms=round((time.monotonic() - run.started) * 1000),
         steps=[run.results[index] for index in sorted(run.results)],
+        undo=run.undone,
+        undo_pending=run.undo_pending,
+        committed=run.committed,
         output=run.output.text(),
         output_truncated=run.output.truncated,
         log=run.log_text(),

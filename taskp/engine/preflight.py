@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from taskp.engine.context import Run
-from taskp.engine.rendering import render_step, step_label
+from taskp.engine.rendering import preview_undo, render_step, step_label
 from taskp.engine.selection import selected_steps
 from taskp.errors import TaskpError
 from taskp.plugin.types import StepKind
@@ -20,6 +20,11 @@ def verify_steps(run: Run) -> None:
         verify = run.workspace.plugins.one(StepKind, step.kind).verify
         if verify and parts is not None and not awaits:
             verify(run, step, parts)
+        # An undo that cannot run must not be found out after the damage is done.
+        if step.undo and parts is not None and step.undo.template.names.keys() <= run.values.keys():
+            verify = run.workspace.plugins.one(StepKind, step.undo.kind).verify
+            if verify and (undo_parts := preview_undo(run, step)) is not None:
+                verify(run, step.undo, undo_parts)
 
 
 def simulate(run: Run) -> Iterator[tuple[int, Step, Parts | None, Sequence[str]]]:

@@ -19,7 +19,8 @@ _BLOCK_TAG = r"(?:\{\{\s*(?:[#/]|else\b)[^{}]*\}\}|\{%[^{}]*%\})\n?"
 def step_label(run: Run, index: int) -> str:
     """How messages name a step."""
     title = run.steps[index].title
-    return f"step {index + 1} ({title})" if title else f"step {index + 1}"
+    step = f"{'the undo of ' if run.undoing else ''}step {index + 1}"
+    return f"{step} ({title})" if title else step
 
 
 def fill_title(run: Run, index: int) -> None:
@@ -53,6 +54,20 @@ def render_step(run: Run, step: Step, values: Values | None = None) -> Parts | N
     if step.when and not step.when(values):
         return None
     return run.render(step.template, values)
+
+
+def preview_undo(run: Run, step: Step) -> Parts | None:
+    """The text of a step's undo, if it has one. A capture that is still to come is `<name>`."""
+    if not step.undo:
+        return None
+    later = [name for name in step.undo.template.names if name not in run.values]
+    values = run.values | {name: Value(f"<{name}>", f"<{name}>") for name in later}
+    try:
+        return render_step(run, step.undo, values)
+    except TaskpError:
+        if not later:
+            raise
+        return ["(decided when it is reached)"]
 
 
 def describe_step(run: Run, step: Step, parts: Parts) -> str:

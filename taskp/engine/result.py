@@ -63,6 +63,12 @@ class Result:
     exit_code: int
     duration_ms: int = 0
     steps: Sequence[StepResult] = ()
+    undo: Sequence[StepResult] = ()
+    """The result of each undo that was reached, last step first."""
+    undo_pending: Sequence[int] = ()
+    """The positions of the steps that `taskp runs undo` would still undo, last first."""
+    committed: bool = False
+    """Whether a `commit` step keeps the steps above it from being undone."""
     output: str = ""
     """The steps' stdout; its end, if it was longer than the front end keeps."""
     output_truncated: bool = False
@@ -90,6 +96,8 @@ class Result:
             "status": self.status,
             "duration_ms": self.duration_ms,
             "steps": list(self.plan) if is_plan else [step.to_json() for step in self.steps],
+            "undo": [step.to_json() for step in self.undo],
+            "undo_pending": [index + 1 for index in self.undo_pending],
             "output": "" if is_plan else self.output,
             "output_truncated": self.output_truncated,
             "error": self.error.message if self.error else None,

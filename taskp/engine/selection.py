@@ -11,6 +11,8 @@ from taskp.skills.plan import Step
 if TYPE_CHECKING:
     from taskp.engine.context import Run
 
+UNDO_SUFFIX = ":undo"
+
 
 def step_index(steps: Sequence[Step], name: str) -> int:
     """The position of the step with this id, or this number."""
@@ -22,6 +24,13 @@ def step_index(steps: Sequence[Step], name: str) -> int:
     named = [id for id in ids if id]
     listed = f"give a number from 1 to {len(steps)}" + "".join(f", {id}" for id in named)
     raise TaskpError(f'no step "{name}"', hint=did_you_mean(name, named) or f"{listed}.")
+
+
+def approved_steps(steps: Sequence[Step], names: Sequence[str]) -> set[tuple[int | None, bool]]:
+    """The position of each step that `--yes-to` names, and whether it is its undo that is meant."""
+    return {
+        (step_index(steps, n.removesuffix(UNDO_SUFFIX)), n.endswith(UNDO_SUFFIX)) for n in names
+    }
 
 
 def selected_steps(run: Run) -> Collection[int]:

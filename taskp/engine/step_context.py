@@ -56,7 +56,9 @@ class StepCall:
             self._stdout.add(data)
         if self.step.secret or self.step.quiet:
             return
-        if self._lines:
+        if self.run.undoing:  # The run's output is what its steps made.
+            self._stderr(data)
+        elif self._lines:
             self._lines(data)
         else:
             self._emit(data, markdown)
@@ -73,7 +75,7 @@ class StepCall:
         return Streams(
             stdout=self.write,
             stderr=None if direct else self.write_error,
-            stdin=frontend.stdin and alone,
+            stdin=frontend.stdin and alone and (not self.run.undoing or os.isatty(0)),
             terminal=frontend.terminal if alone else None,
             pty=frontend.pty and alone and self._stdout is None,
         )

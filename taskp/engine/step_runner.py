@@ -11,6 +11,7 @@ from taskp.engine.context import Run
 from taskp.engine.rendering import describe_step, fill_prose, render_step, step_label
 from taskp.engine.result import Status, StepResult
 from taskp.engine.retry import with_retries
+from taskp.engine.selection import UNDO_SUFFIX
 from taskp.engine.step_context import (
     SIGPIPE_STATUS,
     TIMEOUT_STATUS,
@@ -19,7 +20,7 @@ from taskp.engine.step_context import (
     StepTimeoutError,
 )
 from taskp.errors import ExitCode, TaskpError, describe_error
-from taskp.events import StepStarted
+from taskp.events import StepStarted, UndoStarted
 from taskp.frontend import Approval, RefusedError
 from taskp.plugin.types import StepKind
 from taskp.skills.plan import Step
@@ -37,7 +38,7 @@ def run_step(run: Run, index: int) -> StepResult:
     """Run a step, unless a condition skips it. A failure is in the result."""
     step, result = run.steps[index], skipped_result(run, index)
     try:
-        if not all(call(index) for call in run.before_step):
+        if not (run.undoing or all(call(index) for call in run.before_step)):
             return result
         step = run.steps[index]
         _require_captures(run, index)
@@ -52,7 +53,7 @@ def run_step(run: Run, index: int) -> StepResult:
     calls: list[StepCall] = []
 
     def attempt(number: int) -> StepResult:
-        run.emit(StepStarted(run, index, number))
+        run.emit((UndoStarted if run.undoing else StepStarted)(run, index, number))
         calls[:] = [StepCall(run, index, parts, cwd)]
         return _attempt(calls[0], replace(result, attempts=number))
 
@@ -70,7 +71,7 @@ def _require_captures(run: Run, index: int) -> None:
     for name in step.template.names:
         if name not in run.values:
             makers = [at for at in range(index) if run.steps[at].capture == name]
-            maker = step_label(run, makers[-1]) if makers else "its step"
+            maker = step_label(run, makers[-1]) if makers and not run.undoing else "its step"
             message = f"{step_label(run, index)} needs {name}, which {maker} never captured"
             raise TaskpError(message, place=step.place)
 
@@ -91,6 +92,7 @@ def _approve(run: Run, index: int, parts: Parts) -> None:
     required = step.confirm or step.manual or run.request.confirm_steps
     # Describing a step costs time, so only do it for somebody who will look.
     if required or run.approvers or run.workspace.plugins.is_implemented("taskp_approve"):
+        flag = f"--yes-to {step.id or index + 1}{UNDO_SUFFIX if run.undoing else ''}"
         run.approve(
             Approval(
                 "manual" if step.manual else "step",
@@ -100,7 +102,8 @@ def _approve(run: Run, index: int, parts: Parts) -> None:
                 required=required,
                 prose=fill_prose(run, step),
                 step=index,
-                flag=f"--yes-to {step.id or index + 1}" + ("" if step.manual else " or --yes"),
+                undo=run.undoing,
+                flag=flag if step.manual else f"{flag} or --yes",
                 explicit=step.manual,
             )
         )

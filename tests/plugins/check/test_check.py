@@ -73,9 +73,10 @@ def test_a_fence_outside_every_action_is_pointed_out(project):
 
 
 def test_a_fence_whose_tag_looks_meant_for_a_step_is_pointed_out(project):
-    tags = ["bash", "bsah", "ZSH", "{.bash}", "zsh skip", "console", "shell-session", "json", ""]
+    tags = ["bash", "bsah", "ZSH", "{.bash}", "zsh skip", "console", "python", "json", ""]
     fences = "".join(f"```{tag}\ntrue\n```\n" for tag in tags)
     project.skill("s", f"---\ndescription: d\n---\n{fences}")
+    assert project.run("s").err.count("is not a step") == 5
     assert found(project.run("check", "--json")) == [
         (
             "warning",

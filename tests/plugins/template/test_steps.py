@@ -73,7 +73,7 @@ def test_an_example_does_not_run(project, idle):
             "this fence is not closed above the step on line 7",
             4,
         ),
-        ("```bash undo\ntrue\n```\n", "no step is above this undo", 4),
+        ("```bash undo\ntrue\n```\n", "this undo has no step", 4),
         (
             "```sh\n:\n```\n```sh undo\n:\n```\n```sh undo\n:\n```\n",
             "the step above has an undo already",

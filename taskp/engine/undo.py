@@ -1,0 +1,102 @@
+"""Undoing a run's steps, last first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from taskp.engine.context import Run
+from taskp.engine.rendering import step_label
+from taskp.engine.result import StepResult
+from taskp.engine.step_context import ReaderLeftError
+from taskp.engine.step_runner import run_step
+from taskp.errors import TaskpError
+from taskp.events import UndoFinished
+from taskp.skills.plan import Step
+from taskp.skills.template import Value
+
+
+def undo_if_due(run: Run) -> None:
+    """End a run that did not succeed: undo it if it failed, and note what is left to undo."""
+    started = _since_commit(run)
+    run.undo_pending = [done.index for done in started if _undo_of(run, done)]
+    # After Ctrl-C, a closed pipe or a No, whether to go on or back is for a person to decide.
+    has_failed = bool(run.error and run.error.status == "failed") and not (
+        run.cancel.is_set or isinstance(run.error, ReaderLeftError)
+    )
+    if not (run.request.undo == "only" or (run.request.undo == "on_failure" and has_failed)):
+        return
+    try:
+        _undo_all(run, started)
+    except TaskpError as error:
+        if run.undo_pending:
+            error = error.followed_by(TaskpError(f"not undone: {_listed(run.undo_pending)}"))
+        run.error = run.error.followed_by(error) if run.error else error
+    if undone := [result.index for result in run.undone if result.status == "success"]:
+        run.notify(f"Undone: {_listed(undone)}.", "hint")
+
+
+def _undo_all(run: Run, started: Sequence[StepResult]) -> None:
+    for done in started:
+        if run.cancel.is_set:
+            raise TaskpError("the undo was interrupted")
+        if any(run.workspace.plugins.hook.taskp_undo_children(run=run, step=done.index)):
+            run.committed, run.undo_pending = True, []
+            label = step_label(run, done.index)
+            run.notify(f"A run inside {label} had committed, so the undo ends there.", "hint")
+            return
+        if undo := _undo_of(run, done):
+            with _rewound(run, done, undo):
+                result = run_step(run, done.index)
+            run.undone.append(result)
+            run.emit(UndoFinished(run, result))
+            if result.error:
+                raise result.error
+            run.undo_pending.pop(0)
+
+
+def _listed(indexes: Sequence[int]) -> str:
+    return f"step{'s' * (len(indexes) > 1)} {', '.join(str(index + 1) for index in indexes)}"
+
+
+def _since_commit(run: Run) -> list[StepResult]:
+    """The steps that started, last first, down to the last `commit` that succeeded."""
+    started: list[StepResult] = []
+    for index in sorted(run.results, reverse=True):
+        done = run.results[index]
+        if done.attempts or done.status == "success":
+            started.append(done)
+        if run.steps[index].commit and done.status == "success":
+            run.committed = True
+            break
+    return started
+
+
+def _undo_of(run: Run, done: StepResult) -> Step | None:
+    # A `createdb` that failed because the database was there must not drop it.
+    undo = run.steps[done.index].undo
+    return undo if undo and (done.status == "success" or undo.always) else None
+
+
+@contextmanager
+def _rewound(run: Run, done: StepResult, undo: Step) -> Iterator[None]:
+    """Put the undo in its step's place, with the values and variables as that step left them.
+
+    Two steps may each set `DB` and create it. Each undo must drop its own.
+    """
+    index = done.index
+    step, values, variables = run.steps[index], run.values, run.variables
+    so_far = [run.results[at] for at in sorted(run.results) if at <= index]
+    run.values, run.variables = dict(values), variables.replay(so_far)
+    for each in so_far:
+        if (name := run.steps[each.index].capture) and each.captured is not None:
+            run.values[name] = Value(each.captured, each.captured)
+    if step.capture and done.status != "success":
+        run.values.pop(step.capture, None)
+    run.steps[index], run.undoing = replace(undo, title=step.title, id=step.id), True
+    try:
+        yield
+    finally:
+        run.steps[index], run.undoing = step, False
+        run.values, run.variables = values, variables
