@@ -18,6 +18,7 @@ import pluggy
 if TYPE_CHECKING:
     from taskp.engine.context import Run
     from taskp.engine.launch import Launch
+    from taskp.engine.request import Request
     from taskp.engine.result import Result
     from taskp.errors import Problem
     from taskp.events import Event
@@ -197,6 +198,21 @@ def taskp_claims(workspace: Workspace) -> Iterable[Claim]:
         for scope in workspace.project_scopes:
             if (path := scope.root / "PROMPT.md").is_file():
                 yield Claim(what="a prompt", scope=scope, path=path, content=path.read_text())
+    ```
+    """
+
+
+@hookspec(firstresult=True)
+def taskp_continue_child(run: Run) -> Request | None:
+    """Give a child run the progress of an earlier attempt, before its inputs are collected.
+
+    Return the request to run instead. Its `skill` must be a Skill. History implements this.
+
+    ```python
+    @hookimpl
+    def taskp_continue_child(run):
+        if progress := store.progress_of(run.lineage.parent_id, run.request.key):
+            return replace(run.request, skill=run.skill, progress=progress)
     ```
     """
 

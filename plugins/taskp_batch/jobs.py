@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,7 +14,6 @@ from taskp import (
     Question,
     Request,
     Run,
-    Secrets,
     Tail,
     TaskpError,
     Values,
@@ -115,11 +113,8 @@ class LocalWork:
 
     def prepare(self, job: Job, frontend: Frontend) -> Run:
         """The row's run, with nothing done yet. Raises TaskpError."""
-        # A run shares its parent's secrets. Were they all the batch's, each row would have to mask
-        # those of every row before it.
-        parent = copy(self._batch)
-        parent.secrets = Secrets()
-        request = job.request(self._common)
+        parent = self._batch
+        request = replace(job.request(self._common), parent_step=0, own_secrets=True)
         return prepare(request, parent.workspace, frontend, Cancel(parent.cancel), parent)
 
 

@@ -60,7 +60,7 @@ class RemoteWork:
         )
         self._common = replace(common, skill=skill.ref)
         # What the user accepted here says nothing of a worker's directories.
-        lineage = batch.descent()._replace(accepted=(), secret_variables=())
+        lineage = batch.descent()._replace(accepted=(), secret_variables=(), link=(), data={})
         self._variables = lineage.to_environment()
         self._verbose = verbose
 

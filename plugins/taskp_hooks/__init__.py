@@ -56,7 +56,7 @@ def taskp_check_skill(
 @hookimpl
 def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
     config = run.workspace.config
-    if run.request.undo == "only":
+    if run.request.undo == "only" or (run.request.progress and run.request.progress.succeeded):
         return ()
     if not (run.skill.settings.get("hooks") or any(config[f"hooks.{p}"] for p in GLOBAL_PHASES)):
         return ()

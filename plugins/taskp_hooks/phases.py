@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import BinaryIO
 
-from taskp import Approval, Launch, Lineage, Result, Run, TaskpError
+from taskp import Approval, Launch, Lineage, RefusedError, Result, Run, TaskpError
 from taskp.events import Event, HookStarted, Output
 from taskp.process import Cancel, Streams
 from taskp.shell import bind, preview
@@ -155,8 +155,11 @@ class Phases:
             return error
         finally:
             sink.flush()
+        stop = run.stopped_child()
         if not (ended.code or ended.timed_out):
             return None
+        if stop:
+            return RefusedError(f"the {_label(hook)}: {stop.message}")
         why = f"timed out after {timeout_ms} ms" if ended.timed_out else f"exit status {ended.code}"
         return TaskpError(f"the {_label(hook)} failed: {why}", place=hook.place)
 

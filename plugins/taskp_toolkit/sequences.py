@@ -58,7 +58,7 @@ def run_app(call: StepCall) -> int:
     """Run the app, and end as it does."""
     run = call.run
     skill, arguments = _resolve(run, run.skill, call.step)
-    request = Request(skill=skill, arguments=arguments, yes=run.request.yes)
+    request = Request(skill=skill, arguments=arguments, yes=run.request.yes, parent_step=call.index)
     result = run.child(request, frontend=_InPlace(call))
     if result.error:
         raise result.error

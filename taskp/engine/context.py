@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Literal
 from taskp.engine.approval import require_approval
 from taskp.engine.buffers import Tail
 from taskp.engine.environment import build_environment
-from taskp.engine.lineage import Lineage, new_run_id
+from taskp.engine.lineage import Lineage, coding_agents, new_run_id
+from taskp.engine.link import Link
 from taskp.engine.masking import Secrets
 from taskp.engine.request import Request
 from taskp.engine.result import Result, StepResult
@@ -102,7 +103,13 @@ class Run:
         """Approvers for this run alone, by plugin; they act like `taskp_approve`."""
         self.error: TaskpError | None = None
         """Why the run fails, once it does."""
-        self.secrets: Secrets = parent.secrets if parent else Secrets()
+        self.for_children: dict[str, Callable[[int | None], JSON]] = {}
+        """What plugins pass to the runs that a step starts, given its index; see `Lineage.data`."""
+        family = None if request.own_secrets else parent
+        self.secrets: Secrets = family.secrets if family else Secrets()
+        self._link: Link = family._link if family else Link(workspace.env, self.secrets)
+        if not family:
+            self._link.connect(parent._link.above if parent else lineage.link)
         self.output = Tail(frontend.output_limit)
         self.log = Tail(LOG_LIMIT)
         self.started = time.monotonic()
@@ -169,8 +176,18 @@ class Run:
 
     def launch(self, launch: Launch) -> Exit:
         """Run a process through the `taskp_launch` hook, and wait for it."""
-        ended: Exit = self.workspace.plugins.hook.taskp_launch(run=self, launch=launch)
+        if launch.purpose == "tool":
+            launch.env |= self.descent(launch.step).for_model().to_environment()
+        self._link.share()
+        try:
+            ended: Exit = self.workspace.plugins.hook.taskp_launch(run=self, launch=launch)
+        finally:
+            self._link.sync()
         return ended
+
+    def stopped_child(self, index: int | None = None) -> TaskpError | None:
+        """Why a `taskp run` that the step at `index`, or a hook, started waits for a person."""
+        return self._link.stopped(self.id, index)
 
     def shell(
         self,
@@ -202,8 +219,8 @@ class Run:
             keep_exports=keep_exports,
         )
 
-    def descent(self) -> Lineage:
-        """The lineage of a run that this one starts."""
+    def descent(self, index: int | None = None) -> Lineage:
+        """The lineage of a run that this one, or its step at `index`, starts."""
         scope, above = self.skill.scope, self.lineage
         secret = [input_variable(name) for name, v in list(self.values.items()) if v.secret]
         secret += [n for n, t in list(self.exports.items()) if t and self.secrets.mask(t) == MASK]
@@ -213,6 +230,13 @@ class Run:
             skills=[*above.skills, (self.skill.ref, str(self.skill.path))],
             accepted=[*above.accepted, *([] if scope.kind == "global" else [str(scope.root)])],
             secret_variables=[*above.secret_variables, *secret],
+            step=index,
+            yes=self.request.yes,
+            yes_to=[name for name in [*above.yes_to, *self.request.yes_to] if "/" in name],
+            no_undo=self.request.undo == "never",
+            agents=coding_agents(self.workspace.env),
+            link=self._link.address,
+            data={**above.data, **{name: get(index) for name, get in self.for_children.items()}},
         )
 
     def child(

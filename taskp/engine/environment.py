@@ -35,7 +35,7 @@ def build_environment(run: Run, index: int | None) -> dict[str, str]:
     return (
         env
         | own
-        | run.descent().to_environment()
+        | run.descent(index).to_environment()
         | {
             "PWD": str(run.cwd),
             "TASKP_SESSION_ID": run.session_id,

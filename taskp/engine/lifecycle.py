@@ -6,12 +6,14 @@ import os
 import signal
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from taskp.engine.context import Run
 from taskp.engine.launch import Launch, start_process
 from taskp.engine.lineage import Lineage
-from taskp.engine.plan_runner import run_steps
+from taskp.engine.link import report_stop
+from taskp.engine.plan_runner import restore_step, run_steps
 from taskp.engine.preflight import verify_steps
 from taskp.engine.rendering import fill_title
 from taskp.engine.request import Request
@@ -29,7 +31,6 @@ from taskp.records import JSON
 from taskp.skills.discovery import find_skill, runnable
 from taskp.skills.inputs import collect_inputs
 from taskp.skills.planner import plan_skill
-from taskp.skills.template import Value
 
 
 class _Defaults:
@@ -100,40 +101,59 @@ def prepare(
     parent: Run | None = None,
 ) -> Run:
     """The first half of `execute`: a run that is ready to start, with nothing done yet."""
+    lineage = parent.descent(request.parent_step) if parent else None
+    lineage = lineage or Lineage.from_environment(workspace.env)
     frontend = frontend or Frontend()
+    try:
+        return _prepare(request, workspace, frontend, cancel or Cancel(), lineage, parent)
+    except TaskpError as error:
+        if not parent:
+            skill = request.skill
+            report_stop(lineage, skill if isinstance(skill, str) else skill.ref, error)
+        raise
+
+
+def _prepare(
+    request: Request,
+    workspace: Workspace,
+    frontend: Frontend,
+    cancel: Cancel,
+    lineage: Lineage,
+    parent: Run | None,
+) -> Run:
     workspace.require_plugins()
     workspace.plugins.register_core(_Defaults)
     skill = request.skill
     if isinstance(skill, str):
         skill = find_skill(workspace, skill, running=not request.dry_run)
     skill = runnable(skill)
-    lineage = parent.descent() if parent else Lineage.from_environment(workspace.env)
     lineage.refuse_cycle(skill)
+    request = lineage.inherit(request, skill.ref, typed=frontend.has_shell and not parent)
     steps = plan_skill(workspace, skill, warn=True)
     _check_request(request, workspace, skill.ref, takes_arguments=skill.arguments != "none")
     approved_steps(steps, request.yes_to)
     if not request.dry_run:
         own = [] if skill.scope.kind == "global" else [skill.scope.root]
         require_trust(workspace, frontend, accepted=[*own, *map(Path, lineage.accepted)])
-    prepared = Run(
-        request=request,
+    new_run = partial(
+        Run,
         skill=skill,
         steps=steps,
         workspace=workspace,
         frontend=frontend,
-        cancel=cancel or Cancel(),
+        cancel=cancel,
         lineage=lineage,
         execute=execute,
         parent=parent,
     )
-    for done in request.progress.finished if request.progress else ():
-        prepared.results[done.index] = done
-        prepared.variables.apply(done.changes)
-        if capture := steps[done.index].capture:
-            if done.captured is not None:
-                prepared.set_value(capture, Value(done.captured, done.captured))
-            elif capture not in prepared.values:
-                prepared.set_value(capture, Value(""))
+    prepared = new_run(request=request)
+    if lineage.parent_id and (again := workspace.plugins.hook.taskp_continue_child(run=prepared)):
+        prepared = new_run(request=again, skill=again.skill)
+    if progress := prepared.request.progress:
+        prepared.variables.provide(progress.variables)
+        for done in sorted(progress.finished, key=lambda done: done.index):
+            prepared.results[done.index] = done
+            restore_step(prepared, done)
     collect_inputs(prepared)
     for index in range(len(steps)):
         fill_title(prepared, index)
@@ -160,18 +180,19 @@ def start(run: Run) -> Result:
             run.report_crash(error)
         run.stop(error if isinstance(error, TaskpError) else TaskpError(describe_error(error)))
         result = _result(run)
+    finally:
+        if not run.parent or run.request.own_secrets:
+            run._link.close()
+    if result.error and not run.parent:
+        report_stop(run.lineage, run.skill.ref, result.error)
     run.emit(RunFinished(run, result))
     return result
 
 
 def execute_steps(run: Run) -> Result:
     """What every `taskp_wrap_run` wrapper surrounds."""
-    # A resumed run's `before` hooks have just run again, and must not undo what its steps set.
-    for done in run.results.values():
-        run.variables.apply(done.changes)
     try:
-        if run.request.undo != "only":
-            run_steps(run)
+        run_steps(run)
     except TaskpError as error:
         run.stop(error)
     if run.error or run.cancel.is_set or run.request.undo == "only":

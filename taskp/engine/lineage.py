@@ -5,12 +5,19 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from taskp.errors import TaskpError
+from taskp.records import JSON
 from taskp.skills.model import Skill
 
+if TYPE_CHECKING:
+    from taskp.engine.request import Request
+
 VARIABLE = "TASKP_LINEAGE"
+_AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE")
+"""What coding agents set for the commands that their models run."""
 
 
 def new_run_id() -> str:
@@ -18,31 +25,73 @@ def new_run_id() -> str:
     return f"tskp_{os.urandom(6).hex()}"
 
 
+def coding_agents(env: Mapping[str, str]) -> list[str]:
+    """The variables in `env` which show that a coding agent started the process."""
+    return [name for name in _AGENT_VARIABLES if env.get(name)]
+
+
 class Lineage(NamedTuple):
-    """The runs above this one."""
+    """What a run inherits from its parent. Empty for a top-level run."""
 
     session_id: str | None = None
-    """The ID of the outermost run."""
+    """The ID of the top-level run."""
     parent_id: str | None = None
-    """The ID of the run directly above."""
+    """The ID of the run that started this one."""
     skills: Sequence[Sequence[str]] = ()
-    """The reference and the file of each, outermost first."""
+    """The reference and the file of each run above, outermost first."""
     accepted: Sequence[str] = ()
     """Directories whose settings the user accepted by naming one of their skills."""
     secret_variables: Sequence[str] = ()
-    """Environment variables that hold their secrets."""
+    """Environment variables that contain the secrets of the runs above."""
+    step: int | None = None
+    """The index of the parent's step that started this run. None for a hook or a need."""
+    yes: bool = False
+    """The parent has `--yes`."""
+    yes_to: Sequence[str] = ()
+    """The steps of child runs that `--yes-to` approves, each as `SKILL/STEP`."""
+    no_undo: bool = False
+    """The parent has `--no-undo`."""
+    by_model: bool = False
+    """A model chose to start this run. It inherits no approval and is not resumed."""
+    agents: Sequence[str] = ()
+    """The coding agents that the parent already ran under."""
+    link: Sequence[str] = ()
+    """How a run in another process reaches its parent. Private to taskp."""
+    data: Mapping[str, JSON] = {}
+    """What plugins passed on through the parent's `Run.for_children`, by name."""
 
     @classmethod
     def from_environment(cls, env: Mapping[str, str]) -> Lineage:
         """What a step of another run left for the `taskp` that it starts."""
         try:
-            return cls(**json.loads(env.get(VARIABLE) or "{}"))
-        except (ValueError, TypeError):
+            given = json.loads(env.get(VARIABLE) or "{}")
+            lineage = cls(**{name: given[name] for name in given.keys() & cls._fields})
+        except (ValueError, AttributeError):
             raise TaskpError(f"{VARIABLE} is not as taskp set it", hint="unset it.") from None
+        if lineage.parent_id and set(coding_agents(env)).difference(lineage.agents):
+            return lineage.for_model()
+        return lineage
 
     def to_environment(self) -> dict[str, str]:
         """The variable that `from_environment` reads."""
-        return {VARIABLE: json.dumps(self._asdict())}
+        return {
+            VARIABLE: json.dumps({name: v for name, v in self._asdict().items() if v or v == 0})
+        }
+
+    def for_model(self) -> Lineage:
+        """The lineage of a run that a model starts: no approval, and no access to secrets."""
+        return self._replace(yes=False, yes_to=(), by_model=True, link=self.link[:2])
+
+    def inherit(self, request: Request, ref: str, *, typed: bool) -> Request:
+        """`request` with the parent's flags. `typed`: it comes from a command line in a script."""
+        named = (name.rpartition("/") for name in [*self.yes_to, *request.yes_to])
+        if own := [step for skill, _, step in named if skill == ref]:
+            request = replace(request, yes_to=[*request.yes_to, *own])
+        if self.yes and typed:
+            request = replace(request, yes=True)
+        if self.no_undo and request.undo == "on_failure":
+            request = replace(request, undo="never")
+        return request
 
     @property
     def caller(self) -> str:

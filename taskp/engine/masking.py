@@ -7,7 +7,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from threading import Lock
 
 from taskp.credentials import is_secret_variable
@@ -27,6 +27,10 @@ class Secrets:
     def __init__(self) -> None:
         self._texts: tuple[str, ...] = ()
         self._adding = Lock()
+        self.known: list[str] = []
+        """The secrets as they were added, oldest first."""
+        self.sync: Callable[[], None] = lambda: None
+        """Exchanges secrets with the processes of nested runs. Called before output is masked."""
 
     def __bool__(self) -> bool:
         return bool(self._texts)
@@ -40,6 +44,7 @@ class Secrets:
             forms = {form for text in texts for form in _forms(text)}
             # Longest first, so that a secret that holds another is masked whole.
             with self._adding:
+                self.known.append(secret)
                 self._texts = tuple(sorted(forms.union(self._texts), key=len, reverse=True))
 
     def mask(self, text: str) -> str:
@@ -119,6 +124,7 @@ class MaskedStream:
 
     def feed(self, data: bytes) -> bytes:
         """What can be passed on now."""
+        self._secrets.sync()
         if not self._secrets:
             return data
         text = self._held + self._decoder.decode(data)

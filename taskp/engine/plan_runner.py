@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from taskp.engine.context import Run
 from taskp.engine.rendering import fill_title
+from taskp.engine.result import StepResult
 from taskp.engine.retry import is_final
 from taskp.engine.scheduler import schedule
 from taskp.engine.selection import selected_steps
@@ -27,6 +28,11 @@ def run_steps(run: Run) -> None:
     chosen = selected_steps(run)
     after = dependencies(run.steps)
     failures: list[TaskpError] = []
+    # A finished step's results return in its turn, so an earlier step that runs again sees what
+    # it saw the first time.
+    restored = dict(sorted(run.results.items()))
+    if restored:
+        run.variables = run.variables.replay(())
 
     def carry_out(index: int) -> None:
         fill_title(run, index)
@@ -57,7 +63,10 @@ def run_steps(run: Run) -> None:
             threads = stack.enter_context(ThreadPoolExecutor(len(run.steps)))
 
         def start(index: int) -> Future[None] | None:
-            if index in run.results:
+            if index in restored:
+                restore_step(run, restored.pop(index))
+                return None
+            if run.request.undo == "only" and not (run.request.only and index in chosen):
                 return None
             if run.steps[index].lane:
                 return threads.submit(carry_out, index)
@@ -71,8 +80,20 @@ def run_steps(run: Run) -> None:
             halted=lambda: run.error or run.cancel.is_set,
         ):
             future.result()
+    for done in restored.values():
+        restore_step(run, done)
     if failures:
         run.stop(failures[0])
+
+
+def restore_step(run: Run, done: StepResult) -> None:
+    """Give the run the variables and the capture of a step that an earlier attempt finished."""
+    run.variables.apply(done.changes)
+    if capture := run.plan[done.index].capture:
+        if done.captured is not None:
+            run.set_value(capture, Value(done.captured, done.captured))
+        elif done.status != "success" and capture not in run.values:
+            run.set_value(capture, Value(""))
 
 
 def dependencies(steps: Sequence[Step]) -> list[list[int]]:

@@ -11,6 +11,7 @@ from taskp.records import JSON, record
 
 if TYPE_CHECKING:
     from taskp.engine.result import StepResult
+    from taskp.shell.variables import Variable
     from taskp.skills.model import Skill
     from taskp.skills.template import Values
 
@@ -27,6 +28,10 @@ class Progress:
     """Inputs as they were settled then. They are neither asked for nor checked again."""
     finished: Sequence[StepResult] = ()
     """These steps do not run again; their captures count."""
+    succeeded: bool = False
+    """The run is a child that has already succeeded. It is only restored, and no hook runs."""
+    variables: Sequence[Variable] = ()
+    """What its `before` hooks had set, for an attempt in which they do not run."""
     state: Mapping[StateKey[Any], Any] = field(default_factory=dict)
     """What `run.state` starts with."""
 
@@ -46,13 +51,21 @@ class Request:
     yes: bool = False
     """Give in advance every approval that is not `explicit`."""
     yes_to: Sequence[str] = ()
-    """The ids or numbers of steps to approve in advance, `manual` ones included."""
+    """The ids or numbers of steps to approve in advance, `manual` ones included.
+    `SKILL/STEP` names a step of a child run."""
     undo: Literal["on_failure", "never", "only"] = "on_failure"
-    """`only` runs no step and no hook: it undoes the steps in `progress.finished`."""
+    """`only` undoes the steps in `progress.finished`. It runs no hook, and no step but those in
+    `only`, which fetch values for the undo."""
     jobs: int | None = None
     """How many needs, or rows of a batch, may run at once. None: the default of each."""
     confirm_steps: bool = False
     start_at: str | None = None
     """A step's id or number."""
     only: Sequence[str] = ()
+    parent_step: int | None = None
+    """For a child: the index of the step that starts it, with which it is resumed and undone."""
+    key: str | None = None
+    """For a child: a name, unique in its parent, by which a resume finds it. Not a secret."""
+    own_secrets: bool = False
+    """For a child: its siblings need not mask its secrets, as with the rows of a batch."""
     progress: Progress | None = None

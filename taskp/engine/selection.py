@@ -28,9 +28,8 @@ def step_index(steps: Sequence[Step], name: str) -> int:
 
 def approved_steps(steps: Sequence[Step], names: Sequence[str]) -> set[tuple[int | None, bool]]:
     """The position of each step that `--yes-to` names, and whether it is its undo that is meant."""
-    return {
-        (step_index(steps, n.removesuffix(UNDO_SUFFIX)), n.endswith(UNDO_SUFFIX)) for n in names
-    }
+    own = (name for name in names if "/" not in name)
+    return {(step_index(steps, n.removesuffix(UNDO_SUFFIX)), n.endswith(UNDO_SUFFIX)) for n in own}
 
 
 def selected_steps(run: Run) -> Collection[int]:

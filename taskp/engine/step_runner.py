@@ -92,7 +92,8 @@ def _approve(run: Run, index: int, parts: Parts) -> None:
     required = step.confirm or step.manual or run.request.confirm_steps
     # Describing a step costs time, so only do it for somebody who will look.
     if required or run.approvers or run.workspace.plugins.is_implemented("taskp_approve"):
-        flag = f"--yes-to {step.id or index + 1}{UNDO_SUFFIX if run.undoing else ''}"
+        skill = f"{run.skill.ref}/" if run.lineage.parent_id else ""
+        flag = f"--yes-to {skill}{step.id or index + 1}{UNDO_SUFFIX if run.undoing else ''}"
         run.approve(
             Approval(
                 "manual" if step.manual else "step",
@@ -112,12 +113,16 @@ def _approve(run: Run, index: int, parts: Parts) -> None:
 def _attempt(call: StepCall, result: StepResult) -> StepResult:
     run, step, label = call.run, call.step, step_label(call.run, call.index)
     status: int | None = None
+    stop: TaskpError | None = None
     try:
         try:
             status = run.workspace.plugins.one(StepKind, step.kind).run(call)
         finally:
+            stop = run.stopped_child(call.index)
             call.close()
         if status == 0:
+            if stop:
+                run.notify(f"{label} succeeded, although {stop.message}", "warning")
             return _succeeded(call, result)
         error = TaskpError(f"exit status {status}", hint=_status_hint(status))
     except RefusedError as refusal:
@@ -129,6 +134,9 @@ def _attempt(call: StepCall, result: StepResult) -> StepResult:
     except Exception as crash:
         run.report_crash(crash)
         error = TaskpError(describe_error(crash))
+    if stop:
+        error = RefusedError(run.secrets.mask(f"{label}: {stop.message}"))
+        return replace(result, status="stopped", exit_code=status, error=error)
     if call.reader_left:
         error = ReaderLeftError("the reader of stdout has gone", code=SIGPIPE_STATUS)
     else:

@@ -25,7 +25,8 @@ def undo_if_due(run: Run) -> None:
     has_failed = bool(run.error and run.error.status == "failed") and not (
         run.cancel.is_set or isinstance(run.error, ReaderLeftError)
     )
-    if not (run.request.undo == "only" or (run.request.undo == "on_failure" and has_failed)):
+    is_asked = run.request.undo == "only" and not run.error
+    if not (is_asked or (run.request.undo == "on_failure" and has_failed)):
         return
     try:
         _undo_all(run, started)
