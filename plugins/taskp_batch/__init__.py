@@ -37,6 +37,7 @@ class Pool:
     kind: ClassVar[str] = "pool"
 
     name: str
+    """The value of `--pool` that selects it."""
     open: Callable[[Workspace, int | None, Cancel], AbstractContextManager[tuple[Executor, int]]]
     """Given `--jobs` and the batch's Cancel, provide an executor and how many rows it takes."""
     remote: bool = False

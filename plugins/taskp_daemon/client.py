@@ -63,7 +63,7 @@ class LeasedSession:
             raise TaskpError(**message["end"])
 
     def close(self) -> None:
-        """Give the session back, and wait until the next run could open_session it."""
+        """Give the session back, and wait until the next run could lease it."""
         if self._local:
             self._local.close()
         if self._channel:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -63,6 +64,8 @@ class Server(NamedTuple):
     """What is wrong with the definition."""
     listed: bool = True
     """False: steps and agent skills can use it, but it is no skill."""
+    imported: bool = False
+    """Defined for another program. It never hides a name, and needs trust only when it is used."""
 
 
 class ClientHooks:
@@ -92,7 +95,14 @@ def all_servers(workspace: Workspace) -> list[Server]:
         for name, table in tables.items()
     ]
     found += workspace.plugins.gather("taskp_mcp_servers", workspace=workspace)
-    return sorted(found, key=lambda s: (s.scope.kind == "global", -len(s.scope.root.parts)))
+    for scope in workspace.project_scopes:
+        if os.path.isfile(path := f"{scope.root}/.mcp.json"):
+            from taskp_mcp_client.mcp_json import read_servers
+
+            found += read_servers(workspace, scope, Path(path))
+    return sorted(
+        found, key=lambda s: (s.imported, s.scope.kind == "global", -len(s.scope.root.parts))
+    )
 
 
 @hookimpl
@@ -162,7 +172,7 @@ def taskp_services() -> Iterator[Service]:
 def taskp_commands() -> Iterator[Command]:
     yield Command(
         name=NAME,
-        help="List MCP servers, renew their tools, and log in.",
+        help="Manage MCP servers, and add taskp to a coding agent.",
         command=lazy("taskp_mcp_client.command:mcp"),
     )
 
@@ -186,6 +196,7 @@ def taskp_daemon_probes(workspace: Workspace) -> Iterable[object]:
 def _find(workspace: Workspace, name: str | None) -> Iterator[Listing]:
     for server in all_servers(workspace):
         if server.listed and name in (None, server.name) and server.scope in workspace.scopes:
-            from taskp_mcp_client.skills import listing_of
+            from taskp_mcp_client.skills import is_taken, listing_of
 
-            yield listing_of(workspace, server)
+            if not (server.imported and is_taken(workspace, server)):
+                yield listing_of(workspace, server)

@@ -23,7 +23,7 @@ def arguments_of(
     marks = re.compile(f"<{mark}([0-9]+)>")
 
     def typed(value: Value, wanted: JSON) -> JSON:
-        if value.secret and masked:
+        if value.secret and masked and value.data is not None:
             return MASK
         if value.data is None:
             return None if value.text.strip() == "null" else _LEFT_OUT

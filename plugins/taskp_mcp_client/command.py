@@ -34,7 +34,7 @@ def _complete(ctx: click.Context, _: click.Parameter, start: str) -> list[str]:
 
 @click.group("mcp")
 def mcp() -> None:
-    """Look after the MCP servers that taskp connects to."""
+    """Manage the MCP servers that taskp connects to, and add taskp to a coding agent."""
 
 
 @mcp.command("list")
@@ -55,7 +55,7 @@ def list_(workspace: Workspace, json: bool) -> None:
 @click.argument("servers", nargs=-1, metavar="[SERVER]...", shell_complete=_complete)
 @click.pass_obj
 def refresh(workspace: Workspace, servers: Sequence[str]) -> None:
-    """Connect anew to the named servers, or to all, and renew their cached tools."""
+    """Reconnect to the named servers, or to all, and renew their cached tools."""
     chosen = [find_server(workspace, name) for name in servers or servers_by_name(workspace)]
     if not chosen:
         say("No MCP servers here.")
@@ -97,6 +97,24 @@ def logout(workspace: Workspace, server: str) -> None:
         None: f"You were not logged in to {server}.",
     }
     say(outcomes[log_out(workspace, _trusted(workspace, server))])
+
+
+@mcp.command()
+@click.argument("client", type=click.Choice(["claude", "codex", "gemini", "opencode"]))
+@click.pass_obj
+def install(workspace: Workspace, client: str) -> None:
+    """Add `taskp serve` to a coding agent's config, keeping the rest of the file.
+
+    Run it again after you add an input with `env:`, so that the agent passes that variable on.
+    """
+    from taskp_mcp_client.install import install as add_server
+
+    path, changed = add_server(workspace, client)
+    say(
+        f"Added taskp to {path}. Restart {client} to use it."
+        if changed
+        else f"{path} is up to date."
+    )
 
 
 def probes(workspace: Workspace) -> Iterator[tuple[str, Callable[[Frontend, Cancel], str]]]:

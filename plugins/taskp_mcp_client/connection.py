@@ -13,11 +13,12 @@ from typing import Any, Literal, NamedTuple
 
 import anyio
 from mcp import Client
-from mcp.types import Implementation
+from mcp.types import ElicitRequestParams, ElicitResult, Implementation
 
 from taskp import JSON
 from taskp_mcp_client.remote import Remote
 from taskp_mcp_client.stdio import ServerProcess
+from taskp_mcp_client.tool_list import repair_tool_list
 
 MESSAGE_LIMIT = 64_000_000
 FAREWELL_SECONDS = 10
@@ -32,7 +33,7 @@ Job = Callable[[Client], Awaitable[JSON]]
 class Report(NamedTuple):
     """What the thread has to say, up to `ended`; or a `stop` for whoever waits for it."""
 
-    kind: Literal["done", "progress", "failed", "ended", "stop"]
+    kind: Literal["done", "progress", "question", "failed", "ended", "stop"]
     value: Any = None
 
 
@@ -54,6 +55,10 @@ class Connection:
     def submit(self, job: Job) -> None:
         """Have a job done."""
         self._soon(lambda: self._jobs.put_nowait(job))
+
+    def answer(self, pending: asyncio.Future[JSON], result: JSON) -> None:
+        """Answer a `question` report."""
+        self._soon(lambda: None if pending.done() else pending.set_result(result))
 
     def close(self) -> None:
         """Cancel what is being done, tell the server so, and wait until it has gone."""
@@ -80,6 +85,8 @@ class Connection:
             mode=self._mode,
             client_info=Implementation(name="taskp", version=version("taskp")),
             cache=None,
+            elicitation_callback=self._elicit,
+            middleware=[repair_tool_list],
             # The call has happened by then: its result is worth more than a complaint about it.
             validate_tool_results=False,
         )
@@ -100,3 +107,9 @@ class Connection:
             self.reports.put(Report("done", await job(client)))
         except Exception as error:
             self.reports.put(Report("failed", error))
+
+    async def _elicit(self, context: object, params: ElicitRequestParams) -> ElicitResult:
+        pending: asyncio.Future[JSON] = self._loop.create_future()
+        form = params.model_dump(by_alias=True, mode="json", exclude_none=True)
+        self.reports.put(Report("question", (pending, form)))
+        return ElicitResult(**await pending)

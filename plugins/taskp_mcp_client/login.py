@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TypeVar
 
 import anyio
@@ -13,7 +14,7 @@ from taskp import JSON, TaskpError, Workspace
 from taskp.files import make_private_directory
 from taskp_mcp_client import Server
 from taskp_mcp_client.remote import user_auth
-from taskp_mcp_client.servers import config_error, masked, resolve, token_directory
+from taskp_mcp_client.servers import config_error, masked, resolve, token_directory, want_scopes
 
 T = TypeVar("T")
 
@@ -26,8 +27,13 @@ def log_in(workspace: Workspace, server: Server) -> None:
         raise config_error(server, "it is sent an Authorization header of its own", hint)
     is_first = not settings["tokens"]
     directory = make_private_directory(token_directory(workspace, settings["url"]))
+    challenge = None
+    if scopes := want_scopes(settings):
+        params = {"error": "insufficient_scope", "scope": " ".join(scopes)}
+        challenge = oauth.Challenge(server_url=settings["url"], params=params)
+    authorize = partial(oauth.authorize_in_browser, challenge=challenge)
     try:
-        _with_auth(settings | {"tokens": str(directory)}, "log in to", oauth.UserAuth.authorize)
+        _with_auth(settings | {"tokens": str(directory)}, "log in to", authorize)
     except BaseException:
         if is_first:
             shutil.rmtree(directory)

@@ -40,9 +40,12 @@ def inputs_of(schema: JSON) -> Iterator[Input]:
         spellings = dict.fromkeys(word.replace("_", "-") for word in (name, name.lower()))
         types = json_types(part) - {"null"}
         if not types or "string" in types:
-            kind = "text"
+            is_password = any(option.get("format") == "password" for option in _options(part))
+            kind = "password" if is_password else "text"
+        elif len(types) > 1 or ("null" in json_types(part) and types != {"boolean"}):
+            kind = "json"
         else:
-            kind = _INPUT_TYPES.get(min(types), "json") if len(types) == 1 else "json"
+            kind = _INPUT_TYPES.get(min(types), "json")
         choices = [v for option in _options(part) for v in _enum(option) or [...] if v is not None]
         closed = types == {"string"} and all(isinstance(v, str) for v in choices)
         words = [str(part.get("description") or "")]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from taskp import (
@@ -18,10 +19,19 @@ from taskp import (
     Workspace,
     did_you_mean,
     digest,
+    url_credentials,
 )
+from taskp.files import write_atomically
 from taskp_mcp_client import Server, all_servers
 
 INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "USER")
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_NETWORK = (
+    *_PROXIES,
+    *(name.lower() for name in _PROXIES),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+    *("NODE_EXTRA_CA_CERTS", "NODE_USE_ENV_PROXY", "NODE_USE_SYSTEM_CA"),
+)
 _LOCAL_KEYS = ("command", "args", "env", "cwd")
 _REMOTE_KEYS = ("url", "headers", "headers_env", "oauth")
 _VARIABLE = re.compile(r"(\$?)\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^{}]*))?\}")
@@ -47,7 +57,9 @@ def claim_of(server: Server) -> Claim:
     """What the user trusts when they trust the server."""
     definition = ({"cwd": str(server.cwd)} if server.cwd else {}) | dict(server.settings)
     content = json.dumps(definition, sort_keys=True, ensure_ascii=False)
-    return Claim(f"the MCP server {server.name}", server.scope, server.path, content)
+    return Claim(
+        f"the MCP server {server.name}", server.scope, server.path, content, not server.imported
+    )
 
 
 def transport_of(server: Server) -> str:
@@ -110,7 +122,10 @@ def resolve(workspace: Workspace, server: Server, *, cwd: Path | None = None) ->
     directory = base / path(given.get("cwd", ""))
     if not directory.is_dir():
         raise config_error(server, f"cannot start in {directory}, which is not a directory")
-    inherited = {name: workspace.env[name] for name in INHERITED if name in workspace.env}
+    inherited = {
+        name: workspace.env[name] for name in INHERITED + _NETWORK if name in workspace.env
+    }
+    secrets += [text for value in inherited.values() for text in url_credentials(value)]
     return settings | {
         "argv": [path(word) for word in (given["command"], *given.get("args", ()))],
         "cwd": str(directory),
@@ -136,6 +151,17 @@ def masked(settings: JSON, text: str) -> str:
 def token_directory(workspace: Workspace, url: str) -> Path:
     """Where the tokens for one address lie. It exists from a login to the logout."""
     return workspace.state_directory / "mcp-tokens" / digest(url)
+
+
+def want_scopes(settings: JSON, more: Sequence[str] = ()) -> list[str]:
+    """The scopes that the server has demanded since the first login, with `more` added to them."""
+    if not settings["tokens"]:
+        return []
+    path = Path(settings["tokens"], "wanted-scopes")
+    wanted = sorted({*(path.read_text().split() if path.exists() else ()), *more})
+    if more:
+        write_atomically(path, " ".join(wanted).encode(), private=True)
+    return wanted
 
 
 def _remote(workspace: Workspace, server: Server, given: JSON) -> dict[str, JSON]:

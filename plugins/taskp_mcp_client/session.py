@@ -1,12 +1,14 @@
-"""The `mcp` service: requests to one server, which is started again when it has gone.
+"""The `mcp` service: requests to one server, which is restarted if it has exited.
 
 A request is `{"op": "list", "restart": bool}` or `{"op": "call", "tool", "arguments",
 "timeout_ms"}`. Replies hold a `warning`, `connected` or `progress`, and the last one the `result`.
+If the last one is a `question` instead, `{"op": "answer", "answer", "timeout_ms"}` continues.
 """
 
 from __future__ import annotations
 
 import threading
+from asyncio import Future
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
 
@@ -18,12 +20,12 @@ from pydantic import ValidationError
 
 from taskp import JSON, ExitCode, TaskpError
 from taskp.process import Cancel
-from taskp_mcp_client.connection import Connection, Job, Report
-from taskp_mcp_client.servers import masked
+from taskp_mcp_client.connection import Connection, Report
+from taskp_mcp_client.servers import masked, want_scopes
 from taskp_mcp_client.stdio import ServerProcess
+from taskp_mcp_client.tool_list import list_tools
 
 PROBE_MS = 5_000
-TOOL_LIMIT = 10_000
 STDERR_LINES = 10
 
 
@@ -37,29 +39,31 @@ class McpSession:
     def __init__(self, settings: JSON) -> None:
         self._settings = settings
         self._connection: Connection | None = None
+        self._question: Future[JSON] | None = None
 
     def call(self, request: JSON, cancel: Cancel) -> Iterator[JSON]:
         """Yield the replies to one request."""
         doing, timeout_ms = "connect", self._settings["connect_timeout_ms"]
         finished = False
         try:
-            if request.get("restart"):
-                self.close()
-            if self._connection and not self._is_alive(cancel):
-                self.close()
-                yield {"warning": f"MCP server {self._settings['label']} had gone; starting anew"}
-            connection = self._connection or self._connect(cancel)
-            yield {"connected": True}
-            job: Job = _list_tools
-            if (doing := request["op"]) == "call":
-                job, timeout_ms = (
-                    partial(_call, request, connection.reports.put),
-                    request["timeout_ms"],
+            question, self._question = self._question, None
+            if request["op"] == "answer":
+                if not (question and self._connection):
+                    raise TaskpError("lost its connection while it waited for an answer")
+                self._connection.answer(question, request["answer"])
+            else:
+                # A question that was never answered has left its call hanging.
+                connection = yield from self._ready(
+                    cancel, bool(question or request.get("restart"))
                 )
-            connection.submit(job)
-            result = yield from self._await(timeout_ms, cancel)
+                is_call = request["op"] == "call"
+                job = partial(_call, request, connection.reports.put) if is_call else list_tools
+                connection.submit(job)
+            doing = "list" if request["op"] == "list" else "call"
+            timeout_ms = request.get("timeout_ms") or timeout_ms
+            last = yield from self._await(timeout_ms, cancel, may_ask=True)
             finished = True
-            yield {"result": result}
+            yield last
         except Exception as error:
             cause = innermost(error)
             # An answer, even a refusal, shows that the server is well.
@@ -77,6 +81,16 @@ class McpSession:
         connection, self._connection = self._connection, None
         if connection:
             connection.close()
+
+    def _ready(self, cancel: Cancel, restart: bool) -> Generator[JSON, None, Connection]:
+        if restart:
+            self.close()
+        if self._connection and not self._is_alive(cancel):
+            self.close()
+            yield {"warning": f"MCP server {self._settings['label']} exited; restarting"}
+        connection = self._connection or self._connect(cancel)
+        yield {"connected": True}
+        return connection
 
     def _connect(self, cancel: Cancel) -> Connection:
         # The handshake comes first: some older servers die of the newer probe, or ignore it.
@@ -106,7 +120,9 @@ class McpSession:
             return answered and getattr(error, "code", None) == METHOD_NOT_FOUND
         return True
 
-    def _await(self, timeout_ms: int, cancel: Cancel) -> Generator[JSON, None, JSON]:
+    def _await(
+        self, timeout_ms: int, cancel: Cancel, *, may_ask: bool = False
+    ) -> Generator[JSON, None, JSON]:
         assert self._connection
         reports = self._connection.reports
         # Only a SimpleQueue may be filled by a signal handler, and its own timeout can be lost
@@ -120,7 +136,12 @@ class McpSession:
                 while True:
                     match reports.get():
                         case Report("done", value):
-                            return value
+                            return {"result": value}
+                        case Report("question", (pending, form)) if may_ask:
+                            self._question = pending
+                            return {"question": form}
+                        case Report("question", (pending, _)):
+                            self._connection.answer(pending, {"action": "cancel"})
                         case Report("progress", text):
                             yield {"progress": text}
                         case Report("stop", which) if which is stop:
@@ -146,6 +167,8 @@ class McpSession:
         elif isinstance(error, AuthorizationRequiredError) or status == 401:
             what = "wants you to log in" if status != 403 else "wants more scopes than you granted"
             hint = f"run `taskp mcp login {name}`."
+            if (challenge := getattr(error, "challenge", None)) and challenge.insufficient_scope:
+                want_scopes(self._settings, challenge.scopes)
             if self._settings["headers"]:
                 what, hint = (
                     f"refused the request with HTTP {status}",
@@ -188,29 +211,6 @@ async def _probe(client: Client) -> None:
         await client.session.send_discover(client.protocol_version)
     else:
         await client.session.send_ping()
-
-
-async def _list_tools(client: Client) -> JSON:
-    tools: dict[str, JSON] = {}
-    cursors: set[str] = set()
-    cursor = None
-    try:
-        while True:
-            page = await client.list_tools(cursor=cursor)
-            for tool in page.tools:
-                description = tool.description or tool.title or ""
-                tools[tool.name] = {"description": description, "schema": tool.input_schema}
-            if not (cursor := page.next_cursor):
-                break
-            if cursor in cursors or max(len(cursors), len(tools)) > TOOL_LIMIT:
-                raise TaskpError(f"lists its tools without end, or has more than {TOOL_LIMIT}")
-            cursors.add(cursor)
-    except MCPError as error:
-        if error.code != METHOD_NOT_FOUND or client.server_capabilities.tools:
-            raise
-    info = client.server_info
-    about = info and (info.description or info.title or f"The MCP server {info.name}")
-    return {"about": about, "tools": tools}
 
 
 async def _call(request: JSON, report: Callable[[Report], None], client: Client) -> JSON:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from taskp import JSON, Listing, Problem, Skill, TaskpError, Workspace, is_trusted
+from taskp import JSON, Listing, Problem, Skill, SkillSource, TaskpError, Workspace, is_trusted
 from taskp_mcp_client import NAME, Server
-from taskp_mcp_client.client import cached_catalogue, fetch_catalogue
+from taskp_mcp_client.client import cached_catalogue, fetch_catalogue, fetch_for_run
 from taskp_mcp_client.names import action_name
 from taskp_mcp_client.parameters import inputs_of
-from taskp_mcp_client.servers import claim_of, config_error, fault_of
+from taskp_mcp_client.servers import claim_of, config_error, fault_of, servers_by_name
 
 
 def listing_of(workspace: Workspace, server: Server) -> Listing:
@@ -29,6 +29,15 @@ def listing_of(workspace: Workspace, server: Server) -> Listing:
         actions={action_name(name): tool["description"] for name, tool in tools.items()},
         error=fault and f"{server.path}: {config_error(server, fault).message}",
     )
+
+
+def is_taken(workspace: Workspace, server: Server) -> bool:
+    """Whether another source has a skill of the server's name, or another server has."""
+    if servers_by_name(workspace)[server.name] != server:
+        return True
+    sources = (source for source in workspace.plugins.all(SkillSource) if source.name != NAME)
+    found = (listing for source in sources for listing in source.find(workspace, server.name))
+    return any(listing.name == server.name for listing in found)
 
 
 def without_tools(name: str, known: bool) -> TaskpError:
@@ -74,7 +83,7 @@ def _load(workspace: Workspace, server: Server, catalogue: JSON, running: bool) 
     """Naming a server in a run accepts it, as naming any of the project's skills does."""
     if not running or fault_of(server):
         return _skill(server, catalogue)
-    fetch = partial(fetch_catalogue, workspace, server)
+    fetch = partial(fetch_for_run, workspace, server)
     if fresh := cached_catalogue(workspace, server, fresh=True):
         return _skill(server, fresh, renew=fetch)
     return _skill(server, fetch())

@@ -64,7 +64,7 @@ def call_tool(call: StepCall) -> int:
             _arguments(run, call.step, call.parts, schema),
             call.cancel,
             timeout_ms=call.timeout_ms,
-            on_progress=lambda text: run.notify(text, "detail"),
+            run=run,
         )
     text = result_text(result, lambda kind, data: save_file(run.workspace, kind, data))
     if result.get("isError"):

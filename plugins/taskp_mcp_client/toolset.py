@@ -83,9 +83,7 @@ def _tools(run: Run, server: Server, names: Sequence[str], cancel: Cancel) -> li
 def _call(run: Run, server: Server, tool: str, arguments: JSON, context: ToolContext) -> ToolResult:
     with clients_of(run).use(server) as client:
         try:
-            result = client.call_tool(
-                tool, arguments, context.cancel, on_progress=lambda text: run.notify(text, "detail")
-            )
+            result = client.call_tool(tool, arguments, context.cancel, run=run)
         except TaskpError as error:
             # With nothing cached it would have failed the run, and no model can mend it.
             if client.failed_to_start and not context.cancel.is_set:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from taskp import Command, SkillKey, hookimpl, lazy
+from taskp import Command, Executor, SkillKey, StepKind, hookimpl, lazy
+
+TOOL_MODE = "served-tool"
 
 
 @hookimpl
@@ -19,3 +21,10 @@ def taskp_commands() -> Iterator[Command]:
 @hookimpl
 def taskp_settings() -> Iterator[SkillKey]:
     yield SkillKey(name="serve", type=bool)
+    yield SkillKey(name="read_only", type=bool)
+
+
+@hookimpl
+def taskp_executors() -> Iterator[Executor | StepKind]:
+    yield Executor(name=TOOL_MODE, plan=lazy("taskp_mcp_server.tool_step:plan"))
+    yield StepKind(name=TOOL_MODE, run=lazy("taskp_mcp_server.tool_step:run_tool"))

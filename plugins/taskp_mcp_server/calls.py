@@ -1,231 +1,137 @@
-"""Calls in flight. Each runs in a thread, and talks to its client through the event loop."""
+"""The calls in flight: starting them, and keeping those that outlive their request."""
 
 from __future__ import annotations
 
-import asyncio
 import secrets
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from queue import SimpleQueue
-from typing import Any, NamedTuple
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import NamedTuple
 
-from mcp import MCPError, types
-from mcp.server import ServerRequestContext
-from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from mcp import types
 
-from taskp import JSON
+from taskp import JSON, TaskpError
 from taskp.process import Cancel
-from taskp_mcp_server.transcript import sendable, text_result
+from taskp_mcp_server.call import Call, Context, Form
+from taskp_mcp_server.transcript import text_result
 
-SIDE_BY_SIDE = 64
-MOST_PARKED = SIDE_BY_SIDE // 2
-PARKED_SECONDS = 15 * 60
-# Clients give up on a request that is silent for a minute or so.
-HEARTBEAT_SECONDS = 10
+MAX_PARALLEL = 64
+MAX_PARKED = MAX_PARALLEL // 2
+MAX_DETACHED = 256
 
-Context = ServerRequestContext[Any, Any]
 Answer = types.CallToolResult | types.InputRequiredResult
-
-
-class _Progress(NamedTuple):
-    done: int
-    total: int | None
-    message: str
-
-
-class _Form(NamedTuple):
-    message: str
-    name: str
-    field: JSON
-
-    @property
-    def schema(self) -> dict[str, JSON]:
-        return {"type": "object", "properties": {self.name: self.field}, "required": [self.name]}
-
-    def value(self, response: object) -> JSON:
-        if not isinstance(response, types.ElicitResult):
-            return None
-        return (
-            (response.content or {}).get(self.name, False) if response.action == "accept" else False
-        )
-
-
-class Call:
-    """One call, which outlives a request when the client has to come back with an answer."""
-
-    def __init__(self, params: types.CallToolRequestParams) -> None:
-        self.cancel = Cancel()
-        self.identity = params.name, params.arguments or {}
-        self._loop = asyncio.get_running_loop()
-        self._news: asyncio.Queue[_Progress | _Form | Future[types.CallToolResult]] = (
-            asyncio.Queue()
-        )
-        self._answers: SimpleQueue[JSON] = SimpleQueue()
-        self._wants_progress = bool(params.meta and "progress_token" in params.meta)
-        self._progress = _Progress(0, None, "starting")
-        self._reports = 0
-
-    def report(self, done: int, total: int, message: str) -> None:
-        """From the call's threads: say how many steps are done, and what is under way."""
-        if self._wants_progress:
-            self.post(_Progress(done, total, sendable(message)))
-
-    def elicit(self, message: str, name: str, field: JSON) -> JSON:
-        """From the call's threads: the person's value; False if declined, None for nobody."""
-        if self.cancel.is_set:
-            return None
-        with self.cancel.on_cancel(lambda: self.answer(None)):
-            self.post(_Form(sendable(message), name, sendable(field)))
-            return self._answers.get()
-
-    def post(self, news: _Progress | _Form | Future[types.CallToolResult]) -> None:
-        """Hand something to `follow`, from any thread."""
-        with suppress(RuntimeError):  # The loop has closed; the run is only cleaning up.
-            self._loop.call_soon_threadsafe(self._news.put_nowait, news)
-
-    def answer(self, value: JSON) -> None:
-        """Let `elicit` return."""
-        self._answers.put(value)
-
-    def stop(self) -> None:
-        """Stop the step. Only once, since a second request would stop the `after` hooks too."""
-        if not self.cancel.is_set:
-            self.cancel.set()
-
-    async def follow(self, ctx: Context) -> types.CallToolResult | _Form:
-        """Relay news until there is a result, or a form that this request cannot carry."""
-        self._wants_progress = bool(ctx.meta and "progress_token" in ctx.meta)
-        while True:
-            try:
-                async with asyncio.timeout(HEARTBEAT_SECONDS if self._wants_progress else None):
-                    news = await self._news.get()
-            except TimeoutError:
-                news = self._progress
-            if isinstance(news, Future):
-                return news.result()
-            if isinstance(news, _Progress):
-                await self._notify(ctx, news)
-            elif not _can_elicit(ctx):
-                self.answer(None)
-            elif ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
-                return news
-            else:
-                response = None
-                with suppress(MCPError, ValueError):
-                    response = await ctx.session.elicit_form(
-                        news.message, news.schema, ctx.request_id
-                    )
-                self.answer(news.value(response))
-
-    async def _notify(self, ctx: Context, progress: _Progress) -> None:
-        if progress.done > self._progress.done:
-            self._reports = 0
-        self._progress = progress._replace(done=max(progress.done, self._progress.done))
-        # Each value must be higher than the last, so within a step they creep towards the next.
-        value = self._progress.done + self._reports / (self._reports + 100)
-        self._reports += 1
-        await ctx.session.report_progress(value, progress.total, progress.message)
 
 
 class _Parked(NamedTuple):
     call: Call
-    form: _Form
-    expiry: asyncio.TimerHandle
+    form: Form
+    request: tuple[str, JSON]
 
 
 class Calls:
-    """Starts calls, and holds those that wait for a person.
+    """Starts calls, and keeps those that wait for a person or take longer than `wait_seconds`.
 
     From protocol 2026-07-28 on a server asks by ending the request, which the client then repeats
     with the answer. The run waits meanwhile, so that no step runs twice.
     """
 
-    def __init__(self) -> None:
-        self._threads = ThreadPoolExecutor(SIDE_BY_SIDE, "call")
-        self._running: dict[Future[types.CallToolResult], Call] = {}
+    def __init__(self, wait_seconds: float) -> None:
+        self._wait_seconds = wait_seconds
+        self._threads = ThreadPoolExecutor(MAX_PARALLEL, "call")
+        self._running: set[Call] = set()
         self._parked: dict[str, _Parked] = {}
+        self._detached: dict[str, Call] = {}
+        """By run ID: calls whose client was told that they are still running."""
         self._closed = False
 
     async def handle(
-        self,
-        ctx: Context,
-        params: types.CallToolRequestParams,
-        work: Callable[[Call], types.CallToolResult],
+        self, ctx: Context, params: types.CallToolRequestParams, begin: Callable[[], Call]
     ) -> Answer:
-        """Answer one request: start `work`, or go on with the call that it belongs to."""
+        """Answer one request: follow the call that `begin` gives, or the one that it answers."""
         if self._closed:
-            return text_result("error: the server is shutting down", failed=True)
+            raise TaskpError("the server is shutting down")
+        request = params.name, params.arguments or {}
         if params.request_state is None:
-            call = self._start(params, work)
+            call = begin()
         else:
             parked = self._parked.get(params.request_state)
-            if not parked or parked.call.identity != (params.name, params.arguments or {}):
-                return text_result(
-                    "error: no such call is waiting for an answer; it may have expired."
-                    " Steps before its question have run.",
-                    failed=True,
+            if not parked or parked.request != request:
+                raise TaskpError(
+                    "no such call is waiting for an answer; it may have expired."
+                    " Steps before its question have run."
                 )
-            call, form, _ = self._unpark(params.request_state)
+            call, form, _ = self._parked.pop(params.request_state)
             if (response := (params.input_responses or {}).get(form.name)) is None:
-                return self._park(call, form)
-            call.answer(form.value(response))
+                return self._park(parked)
+            form.resolve(response)
         try:
-            outcome = await call.follow(ctx)
+            outcome = await call.follow(ctx, self._wait_seconds)
         except BaseException:
-            call.stop()
+            # A client that gives up waiting for a detached run has not asked to stop it.
+            if self._detached.get(call.run_id or "") is not call:
+                call.stop()
             raise
-        return self._park(call, outcome) if isinstance(outcome, _Form) else outcome
+        if isinstance(outcome, Form):
+            return self._park(_Parked(call, outcome, request))
+        return outcome or self._detach(call)
+
+    def start(self, ctx: Context, work: Callable[[Call], types.CallToolResult]) -> Call:
+        """Start `work` in a thread."""
+        call = Call(ctx)
+
+        def run() -> None:
+            try:
+                # If it was cancelled while it waited for a thread, not even its hooks may run.
+                cancelled = text_result("error: cancelled before it started", failed=True)
+                call.result.set_result(cancelled if call.cancel.is_set else work(call))
+            except SystemExit:
+                call.result.set_exception(TaskpError("a plugin tried to end the server"))
+            except BaseException as error:
+                call.result.set_exception(error)
+            finally:
+                self._running.discard(call)
+
+        self._running.add(call)
+        self._threads.submit(run)
+        return call
+
+    def find(self, run_id: str) -> Call:
+        """The call that runs, or last ran, this run in the background."""
+        running = (call for call in self._running.copy() if call.run_id == run_id)
+        if not (call := next(running, None) or self._detached.get(run_id)):
+            hint = "if it failed or was stopped, taskp_resume continues it."
+            raise TaskpError(f'this server is not running "{run_id[:100]}"', hint=hint)
+        self._detached[run_id] = call
+        return call
+
+    def forget(self, run_id: str) -> None:
+        """Drop the result of an earlier attempt at a run that is about to be resumed."""
+        if (call := self._detached.get(run_id)) and call.result.done():
+            del self._detached[run_id]
 
     def close(self, stop: Cancel) -> None:
         """Stop every call and wait for its hooks, unless `stop` is set a second time."""
         self._closed = True
         running = self._running.copy()
-        for call in running.values():
+        for call in running:
             call.stop()
-        while wait(running, timeout=0.1).not_done:
-            for call in running.values() if stop.is_forced else ():
+        while wait([call.result for call in running], timeout=0.1).not_done:
+            for call in running if stop.is_forced else ():
                 call.cancel.set()
 
-    def _start(
-        self, params: types.CallToolRequestParams, work: Callable[[Call], types.CallToolResult]
-    ) -> Call:
-        call = Call(params)
+    def _detach(self, call: Call) -> types.CallToolResult:
+        assert call.run_id and call.report_unfinished
+        self._detached[call.run_id] = call
+        if len(self._detached) > MAX_DETACHED:
+            self.forget(next(id for id, each in self._detached.items() if each.result.done()))
+        return call.report_unfinished()
 
-        def begin() -> types.CallToolResult:
-            if call.cancel.is_set:  # While it waited for a thread. Not even its hooks may run.
-                return text_result("error: cancelled before it started", failed=True)
-            return work(call)
-
-        future = self._threads.submit(begin)
-        self._running[future] = call
-        future.add_done_callback(call.post)
-        future.add_done_callback(self._running.pop)
-        return call
-
-    def _park(self, call: Call, form: _Form) -> types.InputRequiredResult:
+    def _park(self, parked: _Parked) -> types.InputRequiredResult:
         # Each holds a thread, and a client need never come back.
-        if len(self._parked) >= MOST_PARKED:
-            self._expire(next(iter(self._parked)))
-        state = secrets.token_urlsafe()
-        expiry = asyncio.get_running_loop().call_later(PARKED_SECONDS, self._expire, state)
-        self._parked[state] = _Parked(call, form, expiry)
+        if len(self._parked) >= MAX_PARKED:
+            self._parked.pop(next(iter(self._parked))).form.resolve()
+        form, state = parked.form, secrets.token_urlsafe()
+        self._parked[state] = parked
         asked = types.ElicitRequestFormParams(message=form.message, requested_schema=form.schema)
         return types.InputRequiredResult(
             input_requests={form.name: types.ElicitRequest(params=asked)}, request_state=state
         )
-
-    def _unpark(self, state: str) -> _Parked:
-        parked = self._parked.pop(state)
-        parked.expiry.cancel()
-        return parked
-
-    def _expire(self, state: str) -> None:
-        self._unpark(state).call.stop()
-
-
-def _can_elicit(ctx: Context) -> bool:
-    declared = ctx.session.client_capabilities
-    modes = declared and declared.elicitation
-    # A client that names no mode has forms.
-    return bool(modes and (modes.form is not None or modes.url is None))

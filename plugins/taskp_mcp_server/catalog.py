@@ -27,7 +27,7 @@ from taskp import (
     plan_skill,
 )
 from taskp.tools import tool_definition
-from taskp_mcp_server.names import Selection, marked_name, matches, wire_name
+from taskp_mcp_server.names import RUN_TOOLS, Selection, marked_name, matches, wire_name
 from taskp_mcp_server.parameters import Parameters
 
 
@@ -43,6 +43,9 @@ class Entry(NamedTuple):
     schema: Mapping[str, JSON]
     tool: Tool | None = None
     """None for a skill."""
+    skill: Skill | None = None
+    """None for a plugin's tool."""
+    imported: bool = False
 
 
 class _Leaf(NamedTuple):
@@ -110,7 +113,9 @@ class ToolCatalog:
             entries: dict[str, Entry] = {}
             for entry in [*found, *self._tools(workspace, tools)]:
                 name = wire_name(entry.ref)
-                entries[marked_name(entry.ref) if name in entries else name] = entry
+                entries[
+                    marked_name(entry.ref) if name in entries or name in RUN_TOOLS else name
+                ] = entry
             self._entries = dict(sorted(entries.items()))
             for option, patterns in self._selection._asdict().items() if first else ():
                 for pattern in patterns:
@@ -148,7 +153,7 @@ class ToolCatalog:
             return next((t for t in _served_tools(workspace) if t.name == entry.ref), None)
         name, *actions = entry.ref.split(":")
         try:
-            skill = find_skill(workspace, name, running=True)
+            skill = find_skill(workspace, name, running=True, paths=False)
         except TaskpError as error:
             if error.code == ExitCode.NOT_FOUND:
                 return None
@@ -186,7 +191,8 @@ class ToolCatalog:
                 if listing.error or skill.problems:  # The fault may be in another action.
                     plan_skill(workspace, skill)
                 description = skill.description or top.description or f"Run {skill.ref}."
-                yield Entry(skill.ref, description, Parameters(workspace, skill).schema())
+                schema = Parameters(workspace, skill).schema()
+                yield Entry(skill.ref, description, schema, None, skill, leaf.imported)
             except TaskpError as error:
                 _left_out(workspace, skill.ref, error)
 

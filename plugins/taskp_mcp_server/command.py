@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from taskp_mcp_server.loopback import Loopback
 
 DEFAULT_PORT = 7457
+WAIT_SECONDS = 240  # Codex ends a call after 300 s, whatever its progress.
 TOKEN_VARIABLE = "TASKP_SERVE_TOKEN"
 
 
@@ -35,6 +36,13 @@ TOKEN_VARIABLE = "TASKP_SERVE_TOKEN"
     help="Do not offer what matches. May be repeated.",
 )
 @click.option("--compact", is_flag=True, help="Offer just list, show and run, for many skills.")
+@click.option(
+    "--wait",
+    type=click.FloatRange(0, 86_400),
+    default=WAIT_SECONDS,
+    metavar="SECONDS",
+    help=f"When a call stops waiting for its run, which goes on (default {WAIT_SECONDS}).",
+)
 @click.option("--http", is_flag=True, help="Serve streamable HTTP on 127.0.0.1, with a token.")
 @click.option(
     "--port",
@@ -48,6 +56,7 @@ def serve(
     allow: Sequence[str],
     deny: Sequence[str],
     compact: bool,
+    wait: float,
     http: bool,
     port: int | None,
 ) -> None:
@@ -68,11 +77,16 @@ def serve(
 
     # The SDK makes many objects as it loads, and none of them is garbage.
     gc.disable()
+    from pydantic import BaseModel
+
+    # A session uses few of the SDK's hundreds of models, so each is built when first used.
+    BaseModel.model_config["defer_build"] = True
     from taskp_mcp_server.calls import Calls
     from taskp_mcp_server.catalog import ToolCatalog
     from taskp_mcp_server.names import Selection
     from taskp_mcp_server.server import SkillServer
 
+    del BaseModel.model_config["defer_build"]
     gc.freeze()
     gc.enable()
 
@@ -84,7 +98,7 @@ def serve(
         from taskp_mcp_server.loopback import Loopback
 
         transport = Loopback(workspace, DEFAULT_PORT if port is None else port, token)
-    calls = Calls()
+    calls = Calls(wait)
     server = SkillServer(catalog, calls, compact=compact)
     with console_run(workspace, no_input=True) as (_, stop):
         try:

@@ -54,7 +54,7 @@ def call_compact(
     run: Callable[[str, JSON], types.CallToolResult],
 ) -> types.CallToolResult:
     """Carry out one of TOOLS. Raises TaskpError."""
-    given = _checked(next(tool for tool in TOOLS if tool.name == name), arguments)
+    given = checked_arguments(next(tool for tool in TOOLS if tool.name == name), arguments)
     if name == "run":
         return run(given["skill"], given.get("inputs", {}))
     entries = catalog.survey()
@@ -71,7 +71,8 @@ def call_compact(
     return text_result(_page(found, max(given.get("offset", 0), 0)))
 
 
-def _checked(tool: types.Tool, arguments: Mapping[str, JSON]) -> dict[str, JSON]:
+def checked_arguments(tool: types.Tool, arguments: Mapping[str, JSON]) -> dict[str, JSON]:
+    """The arguments of one of the server's own tools. Raises TaskpError."""
     properties = tool.input_schema["properties"]
     given = {name: value for name, value in arguments.items() if value is not None}
     for name, value in given.items():

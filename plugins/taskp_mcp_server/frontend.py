@@ -1,11 +1,11 @@
-"""One call of a skill, as the front end of its run; or of a plugin's tool."""
+"""One call, as the front end of its run."""
 
 from __future__ import annotations
 
 import json
 from collections import deque
+from functools import partial
 from threading import Lock
-from typing import Protocol
 
 from mcp import types
 
@@ -13,7 +13,6 @@ from taskp import (
     JSON,
     Approval,
     Frontend,
-    Lineage,
     MissingInputError,
     Question,
     RefusedError,
@@ -25,33 +24,24 @@ from taskp import (
     Tail,
     TaskpError,
     Tool,
-    as_text,
+    Workspace,
     events,
-    execute,
     model_events,
     prepare,
     start,
 )
 from taskp.cli import harmless
-from taskp.process import Cancel
-from taskp.tools import ToolContext, ToolResult, call_tool
 from taskp_mcp_server import transcript
+from taskp_mcp_server.call import Call
 from taskp_mcp_server.catalog import ToolCatalog
-from taskp_mcp_server.parameters import Parameters
+from taskp_mcp_server.names import CANCEL, RESUME, WAIT
+from taskp_mcp_server.parameters import Parameters, output_schema
+from taskp_mcp_server.run_tools import resume_request
+from taskp_mcp_server.tool_step import TOOL_CALL, ToolCall, tool_skill
 
 APPROVE, ANSWER = "approve", "answer"
-
-
-class Caller(Protocol):
-    """The client of one call, as the call's threads reach it."""
-
-    cancel: Cancel
-
-    def report(self, done: int, total: int, message: str) -> None:
-        """Say how many steps are done, and what is under way."""
-
-    def elicit(self, message: str, name: str, field: JSON) -> JSON:
-        """The person's value for a form of one field; False if declined, None if nobody answers."""
+# Headless clients decline every form without showing it, so a refusal may not be the user's.
+_ONLY_THE_USER = "only the user can approve this, and the client may not have asked them."
 
 
 class SkillCall(Frontend):
@@ -60,34 +50,57 @@ class SkillCall(Frontend):
     name = "mcp"
     output_limit = 0
 
-    def __init__(self, catalog: ToolCatalog, caller: Caller, skill: Skill, arguments: JSON) -> None:
-        self._catalog, self._caller, self._skill, self._arguments = (
-            catalog,
-            caller,
-            skill,
-            arguments,
-        )
+    def __init__(self, catalog: ToolCatalog, call: Call) -> None:
+        self._catalog, self._caller = catalog, call
         self._workspace = catalog.workspace
         self._secrets = catalog.hide_passwords(Secrets())
-        self._request = Request(skill=skill)
-        self._unanswered = False
+        self._request = Request(skill="")
+        self._ref = ""
+        self._activity = "starting"
         self._notices: deque[str] = deque(maxlen=10)
         self._remarks = Tail(transcript.REMARKS_LIMIT)
         self._writing = Lock()
 
-    def run(self) -> types.CallToolResult:
-        """Carry out the call."""
+    def run_skill(self, skill: Skill, arguments: JSON) -> types.CallToolResult:
+        """Run a skill with a model's arguments."""
         try:
-            self._request = Parameters(self._workspace, self._skill).request(self._arguments)
-            run = prepare(self._request, self._workspace, self, self._caller.cancel)
+            request = Parameters(self._workspace, skill).request(arguments)
+            run = self._prepare(request, self._workspace)
         except TaskpError as error:
-            return transcript.text_result(self._explain(error), failed=True)
-        self._secrets = self._catalog.hide_passwords(run.secrets)
-        self._output = transcript.new_excerpt(self._secrets)
-        answer = self._answer(start(run))
-        # Plugins' state refers back to the run, which would keep its output until a collection.
-        run.state.clear()
+            hint = self._missing_inputs(skill) if isinstance(error, MissingInputError) else None
+            if _waits_for_user(error):
+                hint = f"{_ONLY_THE_USER} They can run `taskp run {skill.ref}` in a terminal."
+            return transcript.text_result(self._explain(error, hint), failed=True)
+        return self._start(run)
+
+    def run_tool(self, tool: Tool, arguments: JSON) -> types.CallToolResult:
+        """Call a plugin's tool, as a run of one step."""
+        run = self._prepare(Request(skill=tool_skill(self._workspace, tool)), self._workspace)
+        run.state[TOOL_CALL] = served = ToolCall(tool, arguments)
+        answer = self._start(run)
+        if served.result and (answer.is_error or False) == served.result.failed:
+            return transcript.naming(run.id, transcript.tool_result(served.result, self._secrets))
         return answer
+
+    def resume(self, run_id: str) -> types.CallToolResult:
+        """Continue a run. Resume's questions go to the person."""
+        self._ref = run_id
+        try:
+            with resume_request(self._catalog, run_id, self) as (request, workspace):
+                return self._start(self._prepare(request, workspace))
+        except TaskpError as error:
+            waits = _waits_for_user(error) or isinstance(error, MissingInputError)
+            hint = f"{_ONLY_THE_USER} They can run `taskp resume {run_id}` in a terminal."
+            return transcript.text_result(
+                self._explain(error, hint if waits else None), failed=True
+            )
+
+    def approve(self, approval: Approval) -> bool | None:
+        # Trust outlasts the call and covers other skills, so a model cannot even prompt for it.
+        if approval.kind == "trust":
+            return None
+        detail = "\n\n".join(filter(None, [approval.prose.strip(), approval.detail]))
+        return self._confirm(approval.question, detail)
 
     def ask(self, question: Question) -> str | None:
         if question.gate:
@@ -106,10 +119,6 @@ class SkillCall(Frontend):
         if question.widget == "toggle" and isinstance(answer, bool):
             return json.dumps(answer)
         return answer if isinstance(answer, str) else None
-
-    def approve(self, approval: Approval) -> bool | None:
-        # Trust outlasts the call and covers other skills, so a model cannot even prompt for it.
-        return None if approval.kind == "trust" else self._confirm(approval.title, approval.detail)
 
     def show(self, event: events.Event) -> None:
         match event:
@@ -133,16 +142,11 @@ class SkillCall(Frontend):
             message = f"{run.skill.ref}: {message}"
         while run.parent:
             run = run.parent
-        self._caller.report(len(run.results), len(run.steps), self._secrets.mask(message))
-
-    def _confirm(self, title: str, detail: str) -> bool | None:
-        field = {"type": "boolean", "title": "Go ahead", "default": False}
-        answer = self._caller.elicit(self._headed(f"{title}\n\n{detail}"), APPROVE, field)
-        self._unanswered = answer is None
-        return None if answer is None else answer is True
+        self._activity = self._secrets.mask(message)
+        self._caller.report(len(run.results), len(run.steps), self._activity)
 
     def _headed(self, message: str) -> str:
-        return harmless(self._secrets.mask(f"{self._skill.ref}: {message}".rstrip()))
+        return harmless(self._secrets.mask(f"{self._ref}: {message}".rstrip()))
 
     def _given(self) -> str:
         """What the model chose, so that the person knows what a yes means."""
@@ -152,63 +156,88 @@ class SkillCall(Frontend):
             lines.append(f"arguments = {json.dumps(self._request.arguments, ensure_ascii=False)}")
         return "\n".join(lines)
 
-    def _explain(self, error: TaskpError) -> str:
-        """An error, with a hint for a model in place of one that names a flag."""
-        hint = None
-        if isinstance(error, RefusedError) and self._unanswered:
-            hint = (
-                "only the user can approve this, and the client did not put the question to them"
-                f" (MCP elicitation). They can run `taskp run {self._skill.ref}` in a terminal."
-            )
-        elif isinstance(error, MissingInputError):
-            parameters, env = Parameters(self._workspace, self._skill), self._workspace.env
-            hint = " ".join(
-                parameters.how_to_supply(spec)
-                for spec in self._skill.inputs
-                if spec.needs_value
-                and not (spec.gate or env.get(spec.env or ""))
-                and self._request.inputs.get(spec.name) is None
-            )
-        return self._secrets.mask(transcript.error_text(error, str(self._workspace.cwd), hint))
+    def _confirm(self, title: str, detail: str) -> bool | None:
+        # Ticked already, so that Accept means yes. Codex may accept a form with no field unasked.
+        field = {"type": "boolean", "title": "Go ahead", "default": True}
+        answer = self._caller.elicit(self._headed(f"{title}\n\n{detail}"), APPROVE, field)
+        return None if answer is None else answer is True
 
-    def _answer(self, result: Result) -> types.CallToolResult:
-        if result.error:
-            log = transcript.end_of(result.log, transcript.FAILURE_LIMIT)
-            parts = [log.rstrip("\n"), self._explain(result.error), *self._notices]
+    def _prepare(self, request: Request, workspace: Workspace) -> Run:
+        assert isinstance(request.skill, Skill)
+        self._request, self._ref = request, request.skill.ref
+        return prepare(request, workspace, self, self._caller.cancel)
+
+    def _start(self, run: Run) -> types.CallToolResult:
+        self._secrets = self._catalog.hide_passwords(run.secrets)
+        self._output = transcript.new_excerpt(self._secrets)
+        self._caller.started(run.id, partial(self._unfinished, run.id))
+        answer = self._answer(run, start(run))
+        # Plugins' state refers back to the run, which would keep its output until a collection.
+        run.state.clear()
+        return transcript.naming(run.id, answer)
+
+    def _unfinished(self, run_id: str) -> types.CallToolResult:
+        with self._writing:
+            output = self._output.so_far()
+        status = (
+            f"NOT FINISHED: {self._ref} is still running, at {self._activity}\n"
+            f'Do not start it again. Call {WAIT} with run_id "{run_id}" for its result,'
+            f" or {CANCEL} to stop it."
+        )
+        so_far = output and f"Output so far:\n{output}"
+        result = transcript.text_result(status, so_far, self._stderr(), failed=True)
+        return transcript.naming(run_id, result)
+
+    def _answer(self, run: Run, result: Result) -> types.CallToolResult:
+        if error := result.error:
+            resumable = _can_resume(run)
+            command = f"taskp resume {run.id}" if resumable else f"taskp run {run.skill.ref}"
+            hint = f"{_ONLY_THE_USER} They can run `{command}` in a terminal."
+            onward = f'{RESUME} with run_id "{run.id}" continues it once the cause is fixed.'
+            parts = [
+                transcript.end_of(result.log, transcript.FAILURE_LIMIT).rstrip("\n"),
+                self._explain(error, hint if result.status == "stopped" else None),
+                *self._notices,
+                onward if resumable and result.status != "stopped" else "",
+            ]
             return transcript.text_result("\n".join(filter(None, parts)), failed=True)
-        remarks = self._secrets.mask(self._remarks.text())
-        heading = "The end of stderr" if self._remarks.truncated else "stderr"
-        return transcript.text_result(
+        answer = transcript.text_result(
             self._output.text() or f"{result.skill} succeeded, with no output.",
-            remarks and f"{heading}:\n{remarks}",
+            self._stderr(),
             "\n".join(self._notices),
         )
+        if output_schema(run.skill):
+            data = self._secrets.mask_json(result.extra.get("answer"))
+            answer.structured_content = transcript.sendable(data)
+        return answer
 
+    def _stderr(self) -> str:
+        remarks = self._secrets.mask(self._remarks.text())
+        heading = "The end of stderr" if self._remarks.truncated else "stderr"
+        return remarks and f"{heading}:\n{remarks}"
 
-def call_plugin_tool(
-    catalog: ToolCatalog, caller: Caller, tool: Tool, arguments: JSON
-) -> types.CallToolResult:
-    """Call a tool if the approvers let it pass, as they would be asked in an agent's run."""
-    workspace = catalog.workspace
-    skill = Skill(ref=tool.name, scope=workspace.global_scope, path=workspace.cwd, mode="tool")
-    # Approvers judge within a run. This one never starts, so none of the project's hooks do.
-    run = Run(
-        execute=execute,
-        request=Request(skill=skill),
-        skill=skill,
-        steps=(),
-        workspace=workspace,
-        frontend=SkillCall(catalog, caller, skill, arguments),
-        cancel=caller.cancel,
-        lineage=Lineage.from_environment(workspace.env),
-    )
-    secrets = catalog.hide_passwords(run.secrets)
-    detail = "\n".join(f"{name}: {as_text(value)}" for name, value in arguments.items())
-    try:
-        run.approve(
-            Approval("tool", f"the call to {tool.name}", detail, tool.name, arguments, False)
+    def _missing_inputs(self, skill: Skill) -> str:
+        parameters, env = Parameters(self._workspace, skill), self._workspace.env
+        return " ".join(
+            parameters.how_to_supply(spec)
+            for spec in skill.inputs
+            if spec.needs_value
+            and not (spec.gate or env.get(spec.env or ""))
+            and self._request.inputs.get(spec.name) is None
         )
-    except RefusedError as error:
-        return transcript.tool_result(ToolResult(error.message, failed=True), secrets)
-    result = call_tool(tool, arguments, ToolContext(workspace, caller.cancel))
-    return transcript.tool_result(result, secrets)
+
+    def _explain(self, error: TaskpError, hint: str | None) -> str:
+        """An error, with a hint for a model in place of one that names a flag."""
+        return self._secrets.mask(transcript.error_text(error, str(self._workspace.cwd), hint))
+
+
+def _waits_for_user(error: TaskpError) -> bool:
+    return isinstance(error, RefusedError) and error.status == "stopped"
+
+
+def _can_resume(run: Run) -> bool:
+    if not run.workspace.plugins.is_active("history"):
+        return False
+    from taskp_history import can_resume
+
+    return can_resume(run)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from taskp import safe_tool_name
 
+WAIT, CANCEL, RESUME = RUN_TOOLS = ("taskp_wait", "taskp_cancel", "taskp_resume")
+
 # MCP allows more, but clients pass names on to model providers, which do not.
 _LONGEST = 64
 _FOREIGN = re.compile(r"[^A-Za-z0-9_-]")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 
 from taskp import (
@@ -18,6 +19,13 @@ from taskp import (
     match_name,
 )
 from taskp_mcp_server.names import wire_name
+
+# The regular expressions that mean the same in Python and, with the `u` flag, in JavaScript.
+_ESCAPE = r"\\[dDwWsSnrt^$\\.*+?()\[\]{}|/]"
+_PORTABLE = re.compile(
+    rf"(?:{_ESCAPE}|\\[bB]|\[\^?+(?:(?!\\[dDwWsS]-[^\]])(?:{_ESCAPE})|\\-|[^\\\[\]])+\]|\((?:\?[:=!]|(?!\?))"
+    r"|(?:[*+?]|\{\d+(?:,\d*)?\})(?!\+)|[^\\\[\]{}(*+?])*"
+)
 
 
 class Parameters:
@@ -39,7 +47,10 @@ class Parameters:
 
     def schema(self) -> dict[str, JSON]:
         """The tool's JSON Schema."""
-        properties = {name: input_schema(self._workspace, s) for name, s in self._inputs.items()}
+        properties = {
+            name: _portable(input_schema(self._workspace, spec))
+            for name, spec in self._inputs.items()
+        }
         if self.free:
             properties[self.free] = {
                 "type": "array",
@@ -98,8 +109,23 @@ def object_schema(properties: Mapping[str, JSON], required: list[str]) -> dict[s
     return schema | ({"required": required} if required else {})
 
 
+def output_schema(skill: Skill) -> JSON:
+    """The schema of an agent skill's answer, if MCP can carry it: it must describe an object."""
+    schema = skill.settings.get("output_schema") if skill.mode == "agent" else None
+    return schema if schema and schema.get("type") == "object" else None
+
+
+def _portable(schema: dict[str, JSON]) -> dict[str, JSON]:
+    """A client would reject the whole tool for a pattern in Python's syntax. The run checks it."""
+    if (pattern := schema.get("pattern")) and not _PORTABLE.fullmatch(pattern):
+        note = f"Must match the regular expression {schema.pop('pattern')}"
+        schema["description"] = f"{schema.get('description', '')} {note}".lstrip()
+    return schema
+
+
 def _as_typed(spec: Input, value: JSON) -> JSON:
     """A person types a JSON string in quotes; a model's has lost them on the way."""
-    if spec.type == "json" and isinstance(value, str):
+    nullable = value is None and '"null"' in json.dumps(spec.schema)
+    if spec.type == "json" and (nullable or isinstance(value, str)):
         return json.dumps(value, ensure_ascii=False)
     return value

@@ -42,6 +42,13 @@ def text_result(*texts: str, failed: bool = False) -> types.CallToolResult:
     )
 
 
+def naming(run_id: str, result: types.CallToolResult) -> types.CallToolResult:
+    """`result`, with its run's ID as the last block and in `_meta`."""
+    result.content.append(types.TextContent(text=f"Run ID: {run_id}"))
+    result.meta = {"taskp/run_id": run_id}
+    return result
+
+
 def error_text(error: TaskpError, cwd: str, hint: str | None = None) -> str:
     """An error as the command line shows it, with `hint` in place of its own if one is given."""
     problems = [p for p in error.problems if p.severity == "error"]

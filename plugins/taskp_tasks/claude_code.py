@@ -19,6 +19,7 @@ from taskp_tasks.storage import confined, locked, save
 from taskp_tasks.store import Tasks
 
 PLUGIN = "contrib/claude-code"
+_SKILL = "skills/task/SKILL.md"
 SERVER = {"command": "taskp", "args": ["serve"]}
 STATUS_LINE = {"type": "command", "command": "taskp task status --short"}
 SESSION_COMMAND = "taskp task status --session"
@@ -28,7 +29,7 @@ _APPROVED = ("status", "progress", "list", "history", "done", "add")
 
 
 def documents(_: Words) -> dict[str, str]:
-    """The `/task` command and the skill, by their paths in `.claude` or in a plugin."""
+    """The `/task` command and the skill, by their paths in `.claude`."""
     body = (Path(__file__).with_name("texts") / f"claude.{_.language}.md").read_text("utf-8")
     about = _(
         "Work with the task in task.md, which outlives the session. Use it to start, resume, "
@@ -43,7 +44,7 @@ def documents(_: Words) -> dict[str, str]:
     # Where a skill and a command share a name, Claude Code takes the skill: each is complete.
     return {
         "commands/task.md": f"---\n{header}---\n\n{body}",
-        "skills/task/SKILL.md": f"---\nname: task\n{header}---\n\n{body}",
+        _SKILL: f"---\nname: task\n{header}---\n\n{body}",
     }
 
 
@@ -103,7 +104,8 @@ def plugin_files() -> dict[str, str]:
         f"{PLUGIN}/hooks/hooks.json": {"hooks": {"SessionStart": [SESSION_START]}},
     }
     files = {path: json.dumps(data, indent=2) + "\n" for path, data in manifests.items()}
-    return files | {f"{PLUGIN}/{name}": text for name, text in documents(ENGLISH).items()}
+    # A skill is a slash command too, so a command beside it would register `task` twice.
+    return files | {f"{PLUGIN}/{_SKILL}": documents(ENGLISH)[_SKILL]}
 
 
 def _version() -> str:

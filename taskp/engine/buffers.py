@@ -63,6 +63,10 @@ class Excerpt:
     def text(self) -> str:
         """What is kept, once the stream has ended."""
         self._keep(self._mask.flush())
+        return self.so_far()
+
+    def so_far(self) -> str:
+        """What is kept while the stream goes on, less anything that may be half a secret."""
         dropped = self._end.total - self._end.limit
         gap = f"\n{self._gap.format(dropped)}\n" if dropped > 0 else ""
         kept = self._start + gap.encode() + self._end.bytes()

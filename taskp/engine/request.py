@@ -21,9 +21,13 @@ class Progress:
     """What an earlier attempt at a run achieved, handed in to resume it."""
 
     run_id: str
+    """The ID to continue under."""
     session_id: str
+    """The ID of the outermost run."""
     parent_id: str | None = None
+    """The ID of the run directly above."""
     reserved: Mapping[str, str] = field(default_factory=dict)
+    """The first attempt's reserved variables, such as `__date__`."""
     values: Values = field(default_factory=dict)
     """Inputs as they were settled then. They are neither asked for nor checked again."""
     finished: Sequence[StepResult] = ()
@@ -41,11 +45,15 @@ class Request:
     """What a front end wants run."""
 
     skill: str | Skill
+    """A reference such as `deploy` or `db:migrate`, or a loaded skill."""
     inputs: Mapping[str, JSON] = field(default_factory=dict)
+    """Input values by name."""
     arguments: Sequence[str] = ()
+    """Free arguments."""
     options: Mapping[str, JSON] = field(default_factory=dict)
     """The values of plugins' run options, such as `model`."""
     dry_run: bool = False
+    """Return the plan and run nothing."""
     force: bool = False
     """Go on after a failed step. The run still fails."""
     yes: bool = False
@@ -59,9 +67,11 @@ class Request:
     jobs: int | None = None
     """How many needs, or rows of a batch, may run at once. None: the default of each."""
     confirm_steps: bool = False
+    """Ask before every step."""
     start_at: str | None = None
     """A step's id or number."""
     only: Sequence[str] = ()
+    """Run only the steps with these ids or numbers."""
     parent_step: int | None = None
     """For a child: the index of the step that starts it, with which it is resumed and undone."""
     key: str | None = None
@@ -69,3 +79,4 @@ class Request:
     own_secrets: bool = False
     """For a child: its siblings need not mask its secrets, as with the rows of a batch."""
     progress: Progress | None = None
+    """For a resume: what is already done."""

@@ -24,12 +24,19 @@ class StepResult:
     index: int
     """Its position in the plan, from 0."""
     title: str
+    """The step's title."""
     status: Status
+    """`success`, `failed`, `skipped`, `stopped` or `cancelled`."""
     id: str | None = None
+    """The step's id."""
     exit_code: int | None = None
+    """The exit status of its last attempt."""
     duration_ms: int = 0
+    """The time of all attempts together."""
     attempts: int = 0
+    """How often it started."""
     error: TaskpError | None = None
+    """Why it did not succeed."""
     captured: str | None = None
     """None for a secret step too."""
     exported: Sequence[str] = ()
@@ -56,13 +63,21 @@ class Result:
     """How a run went."""
 
     run_id: str
+    """The run's ID."""
     session_id: str
+    """The ID of the outermost run."""
     skill: str
+    """The skill's reference."""
     mode: str
+    """The skill's mode."""
     status: Status
+    """`success`, `failed`, `stopped`, `cancelled`, or `planned` for a dry run."""
     exit_code: int
+    """What `taskp run` exits with."""
     duration_ms: int = 0
+    """How long the run took."""
     steps: Sequence[StepResult] = ()
+    """The result of each step that was reached."""
     undo: Sequence[StepResult] = ()
     """The result of each undo that was reached, last step first."""
     undo_pending: Sequence[int] = ()
@@ -72,9 +87,11 @@ class Result:
     output: str = ""
     """The steps' stdout; its end, if it was longer than the front end keeps."""
     output_truncated: bool = False
+    """Whether the start of `output` was dropped."""
     log: str = ""
     """The end of stdout and stderr as they came, with secrets masked."""
     error: TaskpError | None = None
+    """Why the run did not succeed."""
     extra: Mapping[str, JSON] = field(default_factory=dict)
     """Keys that plugins add to the JSON form, such as `usage`. They cannot replace taskp's."""
     plan: Sequence[JSON] = ()

@@ -32,12 +32,19 @@ class StepCall:
 
     def __init__(self, run: Run, index: int, parts: Parts, cwd: Path) -> None:
         self.run = run
+        """The run."""
         self.index = index
+        """The step's position in the plan, from 0."""
         self.step: Step = run.steps[index]
+        """The step."""
         self.parts = parts
+        """Its rendered text."""
         self.cwd = cwd
+        """Its working directory."""
         self.cancel: Cancel = run.cancel
+        """Set when the step must stop."""
         self.timeout_ms: int | None = self.step.timeout_ms
+        """The step's own time limit."""
         self.exports: dict[str, str | None] = {}
         """Variables for later steps and hooks."""
         self.changes: list[Variable] = []

@@ -149,6 +149,10 @@ class Registry:
         off = [f"{p.name} ({p.state})" for p in self.plugins if p.state != "active"]
         return f"These plugins are off: {', '.join(off)}." if off else None
 
+    def is_active(self, name: str) -> bool:
+        """Whether a plugin is installed, enabled and not broken."""
+        return self.manager.has_plugin(name)
+
     def is_implemented(self, hook: str) -> bool:
         """Whether any active plugin implements the hook."""
         caller = getattr(self.hook, hook, None)

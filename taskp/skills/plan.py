@@ -18,25 +18,33 @@ class Step:
     """One unit of a plan. Only the core runs it."""
 
     kind: str
+    """The name of the StepKind that runs it."""
     template: Template
     """Its text. When that renders to nothing, the step is skipped."""
     title: str = ""
+    """Its heading, for progress lines."""
     place: Place | None = None
+    """Where it is written."""
     data: Mapping[str, JSON] = field(default_factory=dict)
     """For the step's kind."""
     id: str | None = None
+    """Its name for `--from` and `--only`."""
     capture: str | None = None
     """The variable that its stdout becomes."""
     cwd: str | None = None
+    """Its working directory, relative to the run's."""
     keep_cwd: bool = False
     """It starts where the last such step ended, as commands typed into one terminal do."""
     timeout_ms: int | None = None
+    """The time limit for each attempt."""
     retry: int = 0
     """Further attempts after a failure."""
     secret: bool = False
+    """Its output is hidden, and masked from then on."""
     renewable: bool = False
     """With `secret`: it may give a new value when a resume runs it again."""
     confirm: bool = False
+    """It needs approval."""
     manual: bool = False
     """It is an instruction, which a person confirms having carried out."""
     prose: str = ""
@@ -73,4 +81,6 @@ class FaultyPlanError(TaskpError):
         first = problems[0]
         super().__init__(first.message, code=ExitCode.INVALID, place=first.place, hint=first.hint)
         self.problems = problems
+        """Every problem found."""
         self.steps = steps
+        """The steps that could be made."""

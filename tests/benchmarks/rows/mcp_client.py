@@ -46,8 +46,7 @@ def tasak_daemon(tool):
         yield
 
 
-@row("Warm MCP tool call", peers=["tasak"], target=Target(ratio=0.25, over="tasak"), budget=25)
-def warm_call(tool):
+def define_server(tool):
     command = [sys.executable, "-IS", str(SERVER)]
     if tool.name == OURS:
         table = f"command = {json.dumps(command[0])}\nargs = {json.dumps(command[1:])}\n"
@@ -57,6 +56,19 @@ def warm_call(tool):
         app = {"type": "mcp", "name": "Fake", "config": str(config)}
         apps = {"apps_config": {"enabled_apps": ["fake"]}, "fake": app}
         tool.write("tasak.yaml", json.dumps(apps))
+
+
+@row("Cold MCP tool call, no daemon", peers=["tasak"], budget=25)
+def cold_call(tool):
+    define_server(tool)
+    tool.env["TASKP_NO_DAEMON"] = "1"
+    tool.write(tool.home / ".tasak/daemon.disabled", "")
+    yield lambda: tool.run("fake", "count", expect="1")
+
+
+@row("Warm MCP tool call", peers=["tasak"], target=Target(ratio=0.25, over="tasak"), budget=25)
+def warm_call(tool):
+    define_server(tool)
     # The server counts its calls, so the right number shows that one process served them all.
     calls = itertools.count(1)
     with our_daemon(tool) if tool.name == OURS else tasak_daemon(tool):

@@ -125,3 +125,16 @@ def load(tool):
             one_round()
     if usages[-1][1] > usages[0][1]:
         raise Failed(f"open files grew from {usages[0][1]} to {usages[-1][1]}")
+
+
+@row("From start to the first tool list", peers=["ts"], budget=20)
+def first_list(tool):
+    def start():
+        started = time.perf_counter()
+        with serving(tool, 3) as server:
+            elapsed = time.perf_counter() - started
+            if not server.ask("tools/list")["tools"]:
+                raise Failed("no tools")
+        return Sample(elapsed)
+
+    yield start

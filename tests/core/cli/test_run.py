@@ -2,6 +2,8 @@
 
 import os
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -182,16 +184,32 @@ def test_show_as_json(project):
     )
 
 
-HEAVY = {"asyncio", "httpx2", "importlib.metadata", "jinja2", "litellm", "markdown_it", "mcp"}
-HEAVY |= {"msgspec", "prompt_toolkit", "pydantic", "rich", "ssl", "tomllib", "tree_sitter", "yaml"}
+# Besides taskp's own modules, private ones, and what the interpreter loads by itself.
+ALLOWED = """
+    abc ast bisect bz2 click codecs collections contextlib contextvars copy copyreg dataclasses
+    datetime dis encodings enum errno fcntl fnmatch functools gc gettext grp heapq importlib
+    inspect ipaddress
+    itertools json keyword linecache locale lzma math msvcrt nt ntpath opcode operator org pathlib
+    platform pluggy pwd re reprlib resource select selectors shutil signal subprocess textwrap
+    threading token tokenize types typing urllib uuid warnings weakref zlib
+"""
+
+
+def imports(stderr):
+    return set(re.findall(r"\| +(\S+)$", stderr, re.MULTILINE))
 
 
 @pytest.mark.parametrize("words", [["run", "s:list"], ["list"], ["--help"]])
-def test_a_repeated_command_imports_nothing_heavy(project, words):
+def test_a_repeated_command_imports_only_light_modules(project, words):
     project.skill("s", ACTIONS)
     project.config("cli.command_timeout_ms = 90000", at=project.home)
     project.run(*words)
     outcome = project.run(*words, env={"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = set(re.findall(r"\| +(\S+)$", outcome.err, re.MULTILINE))
+    bare = [sys.executable, "-X", "importtime", "-c", "import runpy"]
+    imported = imports(outcome.err) - imports(
+        subprocess.run(bare, capture_output=True, text=True).stderr
+    )
     assert outcome.code == 0 and "pluggy" in imported
-    assert imported & HEAVY == set()
+    packages = {name.split(".")[0] for name in imported if not name.startswith(("taskp", "_"))}
+    assert packages - set(ALLOWED.split()) == set()
+    assert imported.isdisjoint({"importlib.metadata", "urllib.request"})

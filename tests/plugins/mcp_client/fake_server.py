@@ -32,6 +32,8 @@ ECHO = {
         "note": {"anyOf": [{"type": "string"}, {"type": "null"}]},
         "either": {"type": ["string", "number"]},
         "anything": {},
+        "limit": {"type": ["integer", "null"]},
+        "pin": {"type": "string", "format": "password"},
         "node": {"$ref": "#/$defs/Node"},
     },
 }
@@ -75,12 +77,15 @@ class Server:
         if method == "ping" and "no-ping" not in self.quirks:
             return {}
         if method == "tools/list":
-            return self.page(int(params.get("cursor", 0))) | extra
+            return self.page(self.offset(params.get("cursor"))) | extra
         if method == "tools/call":
             self.calls += 1
             result = self.call(params["name"], params.get("arguments", {}))
             return result and result | extra
         raise LookupError("no such method")
+
+    def offset(self, cursor):
+        return 0 if cursor is None else int(cursor or 5 * ("empty-cursor" in self.quirks))
 
     def page(self, start):
         added = ["added"] if self.journal.with_name("added").exists() else []
@@ -91,6 +96,14 @@ class Server:
         ]
         more = {"nextCursor": str(start + 5)} if start + 5 < len(tools) else {}
         more = {"nextCursor": "0"} if "endless" in self.quirks else more
+        if ("empty-cursor" in self.quirks and not start) or (
+            "empty-end" in self.quirks and not more
+        ):
+            more = {"nextCursor": ""}
+        if "sloppy" in self.quirks:
+            tools[1]["inputSchema"] = {"type": "object", "properties": [], "required": None}
+            tools[2] |= {"inputSchema": None, "description": 7, "outputSchema": []}
+            tools[3] = {"description": "It has no name"}
         return {"tools": tools[start : start + 5], **more}
 
     def call(self, name, arguments):
@@ -102,6 +115,10 @@ class Server:
             os._exit(3)
         if name == "fail" and (key := os.getenv("KEY")):
             return text(f"bad key {key}") | {"isError": True}
+        if form := arguments.get("anything") if "asks" in self.quirks else None:
+            question = {"id": "q", "method": "elicitation/create", "params": form}
+            print(json.dumps({"jsonrpc": "2.0", **question}), flush=True)
+            return text(json.dumps(json.loads(sys.stdin.readline())["result"]))
         if name == "refuse":
             raise LookupError("not today")
         image = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(PNG).decode()}

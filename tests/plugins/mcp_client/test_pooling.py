@@ -47,11 +47,11 @@ def test_pool_false_keeps_a_server_out_of_the_daemon(project, fake):
     assert project.run("daemon", "status").code == 1
 
 
-def test_a_server_that_died_while_idle_or_was_refreshed_starts_anew(project, fake):
+def test_a_server_that_died_while_idle_or_was_refreshed_starts_again(project, fake):
     fake.define(at=project.home)
     os.kill(int(fake.run("fake:pid").output), signal.SIGKILL)
     done = project.run("fake:count")
-    assert (done.out, "fake had gone" in done.err) == ("1\n", True)
+    assert (done.out, "fake exited; restarting" in done.err) == ("1\n", True)
     project.run("mcp", "refresh")
     assert fake.run("fake:count").output == "1\n"
 

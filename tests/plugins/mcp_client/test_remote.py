@@ -21,6 +21,7 @@ class Site(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.mcp, self.url = mcp, f"http://127.0.0.1:{self.server_address[1]}"
         self.protected = self.declines = False
+        self.demands = None
         self.tokens, self.sessions, self.streams = set(), set(), {}
         self.headers_seen, self.grants, self.revoked = [], [], []
 
@@ -44,6 +45,9 @@ class Handler(BaseHTTPRequestHandler):
             token = self.headers.get("Authorization", "").removeprefix("Bearer ")
             if site.protected and token not in site.tokens:
                 return self.reply(401, headers={"WWW-Authenticate": "Bearer"})
+            if site.demands and site.demands not in site.asked.get("scope", ""):
+                challenge = f'Bearer error="insufficient_scope", scope="{site.demands}"'
+                return self.reply(403, headers={"WWW-Authenticate": challenge})
         name = path.removeprefix("/.well-known").split("/")[1].replace("-", "_")
         return getattr(self, f"at_{name}", lambda: self.reply(404))()
 
@@ -202,3 +206,14 @@ def test_a_declined_login_of_a_registered_client_stores_nothing(project, site):
     assert (done.code, "error: cannot log in to far" in done.err) == (1, True)
     assert (site.asked["client_id"], site.asked["scope"]) == ("ours", "read")
     assert not list(project.home.glob(".local/state/taskp/mcp-tokens/*"))
+
+
+def test_a_login_asks_for_the_scopes_that_the_server_has_since_demanded(project, fake, site):
+    site.define("/mcp", 'oauth = { scopes = ["read"] }')
+    site.protected = True
+    assert project.run("mcp", "login", "far").code == 0
+    site.demands = "write"
+    assert "wants more scopes" in fake.run("far:count").error.message
+    assert project.run("mcp", "login", "far").code == 0
+    assert set(site.asked["scope"].split()) == {"read", "write"}
+    assert fake.run("far:count").output == "1\n"

@@ -16,7 +16,15 @@ class Reply(dict):
 
     @property
     def text(self):
-        return "\n".join(block["text"] for block in self["content"] if block["type"] == "text")
+        """Without the block that names the run."""
+        blocks = self["content"][:-1] if self.run_id else self["content"]
+        return "\n".join(block["text"] for block in blocks if block["type"] == "text")
+
+    @property
+    def run_id(self):
+        run_id = self.get("_meta", {}).get("taskp/run_id")
+        assert not run_id or self["content"][-1]["text"] == f"Run ID: {run_id}"
+        return run_id
 
     @property
     def failed(self):
@@ -90,7 +98,14 @@ class Client:
         self.notifications.remove(found[0])
 
     def tools(self):
-        return {tool["name"]: tool for tool in self.request("tools/list")["result"]["tools"]}
+        """Without the three that every server has."""
+        *tools, wait, cancel, resume = self.request("tools/list")["result"]["tools"]
+        assert [t["name"] for t in (wait, cancel, resume)] == [
+            "taskp_wait",
+            "taskp_cancel",
+            "taskp_resume",
+        ]
+        return {tool["name"]: tool for tool in tools}
 
     def call(self, tool, arguments=None, **more):
         """The result, or for a protocol error its code."""

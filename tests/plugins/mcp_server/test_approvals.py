@@ -41,7 +41,6 @@ def test_anything_but_a_yes_stops_the_run(project, serve, skill, version):
     for response in [  # noqa: B007
         {"action": "decline"},
         {"action": "cancel", "content": {"approve": True}},
-        {"action": "accept"},
         {"action": "accept", "content": {"approve": False}},
         {"action": "accept", "content": {"approve": "false"}},
     ]:

@@ -38,7 +38,7 @@ def test_nothing_that_prints_or_reads_touches_the_protocol(project, serve, skill
     reply = client.call("fails")
     assert reply.failed and reply.text.startswith("hi\n") and "exit status 7" in reply.text
     client.process.stdin.write(b"\r\nnot JSON\n\xff\n")
-    assert [block["text"] for block in client.call("talks")["content"]] == [
+    assert [block["text"] for block in client.call("talks")["content"][:-1]] == [
         "a\ufffd\n",
         "stderr:\nnote\n",
     ]
@@ -115,7 +115,7 @@ def test_a_client_may_write_everything_before_it_reads(project):
     lines = "\r\n".join(json.dumps({"jsonrpc": "2.0", **message}) for message in messages)
     outcome = project.run("serve", "--compact", stdin=f"\ufeff{lines}")
     first, second = (json.loads(line)["result"] for line in outcome.out.splitlines())
-    assert first["protocolVersion"] == "2024-11-05" and len(second["tools"]) == 3
+    assert first["protocolVersion"] == "2024-11-05" and len(second["tools"]) == 6
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="needs /proc")

@@ -36,7 +36,9 @@ def test_another_server_is_started_only_when_allowed(project, serve, skill):
     assert serve().tools() == {} and not (far / "started").exists()
     client = serve("--allow", "far:gr*")
     assert client.tools()["far__greet"]["inputSchema"]["required"] == ["who"]
-    assert client.call("far__greet", {"who": "you"}).text == "hello you\n"
+    assert client.call("far__greet", {"who": "you"})["content"][0]["text"].startswith(
+        "hello you\nRun ID: "
+    )
     client.close()
 
 

@@ -23,13 +23,16 @@ def session(project):
 
 def test_the_tools_are_served_in_a_project_with_tasks(project, model):
     request = session(project)
-    assert request("tools/list")["tools"] == []
+
+    def tools():
+        names = (tool["name"] for tool in request("tools/list")["tools"])
+        return sorted(name for name in names if not name.startswith("taskp_"))
+
+    assert tools() == []
     assert project.run("task", "init").code == 0
     actions = ["archive", "done", "history", "new", "progress", "split", "status"]
-    project.wait_for(lambda: request("tools/list")["tools"])
-    assert sorted(tool["name"] for tool in request("tools/list")["tools"]) == [
-        f"task_{action}" for action in actions
-    ]
+    project.wait_for(tools)
+    assert tools() == [f"task_{action}" for action in actions]
 
     def use(action, **arguments):
         result = request("tools/call", name=f"task_{action}", arguments=arguments)
