@@ -79,6 +79,7 @@ if TYPE_CHECKING:
     from taskp.engine.masking import SHORTEST_GUESS, Secrets
     from taskp.engine.rendering import step_label
     from taskp.engine.scheduler import schedule
+    from taskp.engine.scripts import verify_script
     from taskp.engine.selection import selected_steps, step_index
     from taskp.engine.step_context import StepCall, StepTimeoutError
     from taskp.project.trust import Claim, is_trusted, require_trust
@@ -207,6 +208,7 @@ __all__ = [
     "unit_warnings",
     "url_credentials",
     "variable_names",
+    "verify_script",
     "yes_or_no",
 ]
 
@@ -231,6 +233,7 @@ if not TYPE_CHECKING:
             "taskp.engine.masking": ["SHORTEST_GUESS", "Secrets"],
             "taskp.engine.rendering": ["step_label"],
             "taskp.engine.scheduler": ["schedule"],
+            "taskp.engine.scripts": ["verify_script"],
             "taskp.engine.selection": ["selected_steps", "step_index"],
             "taskp.engine.step_context": ["StepCall", "StepTimeoutError"],
             "taskp.project.trust": ["Claim", "is_trusted", "require_trust"],

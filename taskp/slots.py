@@ -38,11 +38,18 @@ class Slot(NamedTuple):
     secret: bool = False
     """It is masked wherever it is shown."""
     place: Place | None = None
+    spelling: str = ""
+    """How its author wrote it, for messages, if that is not `{{name}}`."""
     """Where the template uses it."""
 
 
 Parts = Sequence[str | Slot]
 """Rendered text: the author's strings, and a Slot for each value."""
+
+
+def is_harmless(text: str) -> bool:
+    """Whether `text` cannot act as code, wherever a script's variables and files take it."""
+    return bool(re.fullmatch(r"(?!-|.*--)[\w.-]*", text))
 
 
 def plain_text(parts: Parts) -> str:

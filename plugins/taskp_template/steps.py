@@ -45,9 +45,9 @@ def run_bash(call: StepCall) -> int:
 
 def verify_bash(run: Run, step: Step, parts: Parts) -> None:
     """Refuse a value that the shell would run as code."""
-    from taskp.shell import bind
+    from taskp import verify_script
 
-    bind(parts)
+    verify_script(run, parts, step.data.get("args", ()))
 
 
 def describe_bash(run: Run, step: Step, parts: Parts) -> str:

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from taskp import JSON, Parts, Place, Skill, Slot, Step, TaskpError, Template, Workspace, plain_text
+from taskp import JSON, Parts, Place, Skill, Step, TaskpError, Template, Workspace, plain_text
 from taskp_toolkit import NAME, SYNTAX
 
 if TYPE_CHECKING:
@@ -38,9 +38,7 @@ def run_command(call: StepCall) -> int:
     data, arguments = call.step.data, call.run.request.arguments
     if "argv" in data:
         return call.process([*data["argv"], *arguments])
-    parts = _script(call.step, call.parts, arguments)
-    _check_values(call.step, parts)
-    return call.shell(parts, arguments, strict=False)
+    return call.shell(_script(call.step, call.parts, arguments), arguments, strict=False)
 
 
 def verify_command(run: Run, step: Step, parts: Parts) -> None:
@@ -52,11 +50,10 @@ def verify_command(run: Run, step: Step, parts: Parts) -> None:
             place=run.skill.place(NAME),
             hint='its command does not end in a simple one; write "$@" where they belong.',
         )
-    if arguments and data.get("uses"):
-        from taskp_toolkit.injection import refuse_arguments
+    if "argv" not in data:
+        from taskp import verify_script
 
-        refuse_arguments(plain_text(parts), data["uses"], arguments, run.skill.place(NAME))
-    _check_values(step, _script(step, parts, arguments))
+        verify_script(run, _script(step, parts, arguments), arguments)
 
 
 def describe_command(run: Run, step: Step, parts: Parts) -> str:
@@ -123,10 +120,3 @@ def _script(step: Step, parts: Parts, arguments: Sequence[str]) -> Parts:
         program = shlex.quote(step.data["starts"])
         parts = [f"type -P -- {program} >/dev/null || exec -- {program}\n", *parts]
     return parts
-
-
-def _check_values(step: Step, parts: Parts) -> None:
-    if step.place and any(isinstance(part, Slot) for part in parts):
-        from taskp_toolkit.injection import refuse_params
-
-        refuse_params(parts, step.place)

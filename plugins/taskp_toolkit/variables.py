@@ -68,10 +68,11 @@ def _fill(nodes: Sequence[JSON], values: Values) -> list[str | Slot]:
         name = source if isinstance(source, str) else source["name"]
         value = values[name] if isinstance(source, str) else _switched(source, values)
         texts = map(as_text, value.data) if isinstance(value.data, list) else [value.text]
-        slots = [Slot(name, text, secret=value.secret) for text in texts if value.data is not None]
+        whole = Slot(name, value.text, secret=value.secret, spelling=f"${{{name}}}")
+        slots = [whole._replace(text=text) for text in texts if value.data is not None]
         match kind:
             case "value" if value.text or detail is None:
-                parts.append(Slot(name, value.text, secret=value.secret))
+                parts.append(whole)
             case "words" if slots:
                 parts += _each_after(" ", slots)[1:]
             case "value" | "words":

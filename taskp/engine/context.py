@@ -202,6 +202,7 @@ class Run:
 
         Steps, hooks, context commands and the `bash` tool all start their scripts with this.
         """
+        from taskp.engine.scripts import check_script
         from taskp.shell import bind
         from taskp.shell.runner import run_script
 
@@ -209,6 +210,7 @@ class Run:
             launch.argv, launch.pass_fds = list(argv), [*launch.pass_fds, *pass_fds]
             return self.launch(launch)
 
+        check_script(self, parts, args, launch)
         return run_script(
             bind(parts),
             start,

@@ -11,12 +11,10 @@ if TYPE_CHECKING:
     from taskp.shell.names import Names, script_names
     from taskp.shell.previews import preview
     from taskp.shell.runner import ScriptResult
-    from taskp.shell.safety.indirect import CodeUse, indirect_code
     from taskp.shell.simple import ends_in_simple_command, simple_command
     from taskp.shell.variables import Variable, as_variables
 
 __all__ = [
-    "CodeUse",
     "Names",
     "Script",
     "ScriptResult",
@@ -24,7 +22,6 @@ __all__ = [
     "as_variables",
     "bind",
     "ends_in_simple_command",
-    "indirect_code",
     "preview",
     "review",
     "script_names",
@@ -32,7 +29,6 @@ __all__ = [
 ]
 
 _MODULES = {
-    "CodeUse": "safety.indirect",
     "Names": "names",
     "Script": "binding",
     "ScriptResult": "runner",
@@ -40,7 +36,6 @@ _MODULES = {
     "as_variables": "variables",
     "bind": "binding",
     "ends_in_simple_command": "simple",
-    "indirect_code": "safety.indirect",
     "preview": "previews",
     "review": "lint",
     "script_names": "names",

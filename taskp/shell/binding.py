@@ -54,11 +54,12 @@ def delivered(slot: Slot) -> str:
 def _with_variables(parts: Parts, secret: bool) -> Script:
     from taskp.shell.parser.nodes import SLOT
     from taskp.shell.safety.analysis import analyse, marked, reference
-    from taskp.shell.safety.policy import refuse_harmful
+    from taskp.shell.safety.tracker import refuse_harmful, unpadded
 
     text, slots = marked(parts)
     analysis = analyse(text, slots)
-    refuse_harmful(slots, analysis.evaluation)
+    slots = unpadded(slots, analysis.evaluation.graph)
+    refuse_harmful(analysis, slots)
     variables: list[tuple[str, str | tuple[str, ...]]] = []
     names: dict[tuple[str, str, bool], str] = {}
     fills: list[str] = []

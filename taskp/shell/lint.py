@@ -8,14 +8,14 @@ import subprocess
 from collections.abc import Iterator, Sequence
 
 from taskp.errors import Place, Problem, TaskpError
-from taskp.shell.parser.nodes import SLOT, Command, Word
+from taskp.shell.parser.nodes import SLOT, Command, Word, slots_in
 from taskp.shell.parser.parser import DECLARATIONS
 from taskp.shell.runner import bash
 from taskp.shell.safety.analysis import Analysis, analyse, marked, reference
-from taskp.shell.safety.interpreters import foreign_code
-from taskp.shell.safety.policy import fix, rule, written
-from taskp.shell.safety.programs import SHELLS, program, unwrap
-from taskp.shell.safety.taint import joined, reaching
+from taskp.shell.safety.graph import Form, Use
+from taskp.shell.safety.policy import NO_SUBSCRIPT, describe, fix, rule_for, written
+from taskp.shell.safety.programs import SHELLS, joined, program, unwrap
+from taskp.shell.safety.tracker import uses_of
 from taskp.slots import INPUT_PREFIX, Parts, Slot
 
 _BUILTINS = DECLARATIONS | {":", "[", "cd", "echo", "eval", "printf", "read", "set", "test", "trap"}
@@ -42,17 +42,11 @@ def review(parts: Parts, place: Place) -> list[Problem]:
     # In a script that never closes something, the syntax error is the one thing to mend.
     if analysis.found.unsure and problems:
         return problems
-    problems += _read_again(analysis, slots)
-    problems += (
-        _warning(f"${name} stands in {need.where}, and can run as code", place, "use {{name}}.")
-        for name, need in analysis.evaluation.variables.items()
-        if name.startswith(INPUT_PREFIX) and need.kind not in ("integer", "digits", "operand")
-    )
+    problems += _evaluated(analysis, slots, place)
     for command in analysis.found.commands:
         _, words = unwrap(command.words)
         if words:
             name = program(words[0])
-            problems += _foreign_code(command, slots)
             problems += _exposed_secrets(command, analysis, slots)
             problems += _closed_pipe(command, name, words[1:], place, text)
     problems += _unexpanded(analysis, place)
@@ -63,36 +57,32 @@ def _warning(message: str, place: Place | None, hint: str) -> Problem:
     return Problem(message, place, hint, "warning")
 
 
-def _read_again(analysis: Analysis, slots: Sequence[Slot]) -> Iterator[Problem]:
-    evaluation = analysis.evaluation
-    stored: set[int] = set()
-    for name, word in evaluation.stores:
-        stored |= (numbers := reaching(word))
-        for slot in (slots[number] for number in sorted(numbers - evaluation.needs.keys())):
-            need = evaluation.variables.get(name)
-            if need and (slot.binding != "quote" or need.kind == "integer"):
-                yield _warning(
-                    f"{written(slot)} reaches {need.where} through ${name}, and can run as code",
-                    slot.place,
-                    f"write {written(slot)} there in place of ${name}, so that it is checked.",
-                )
+def _evaluated(analysis: Analysis, slots: Sequence[Slot], place: Place) -> Iterator[Problem]:
+    """The values that a run would refuse unless they are plain."""
+    graph = analysis.evaluation.graph
     for number, slot in enumerate(slots):
-        needs = evaluation.needs.get(number, [])
-        left = [n for n in needs if (n.kind, slot.binding) != ("quotable", "quote")]
-        if left := [need for need in left if need.kind != "operand"]:
-            yield _warning(rule(slot, left[-1]), slot.place, fix(slot, left[-1]))
-        elif slot.binding == "quote" and not needs and number not in stored:
+        uses = uses_of(graph, number, slot)
+        if warning := _restriction(slot, uses):
+            yield warning
+        elif slot.binding == "quote" and not (uses or graph.reach(str(number)).holders):
             yield _warning(
                 f"no second shell reads {written(slot)} here, so its quotes stay in the value",
                 slot.place,
                 f"write {written(slot, 'word')}, which needs no quoting, unless it goes in code.",
             )
+    for name in (name for name in graph.edges if name.startswith(INPUT_PREFIX)):
+        uses = [use for use in graph.reach(name).uses if use.need.kind not in ("integer", "digits")]
+        if warning := _restriction(Slot(name, "", place=place, spelling=f"${name}"), uses):
+            yield warning
 
 
-def _foreign_code(command: Command, slots: Sequence[Slot]) -> Iterator[Problem]:
-    if code := foreign_code(command):
-        for slot in (slots[number] for number in sorted(reaching(joined(code.words)))):
-            yield _warning(f"{written(slot)} becomes part of {code.where}", slot.place, code.hint)
+def _restriction(slot: Slot, uses: Sequence[Use]) -> Problem | None:
+    for use in uses:
+        rule = rule_for(slot, use)
+        is_narrow = rule is NO_SUBSCRIPT or use.need.kind == "operand" or use.need.namers
+        if rule and use.form > Form.POSSIBLE and not is_narrow:
+            return _warning(describe(slot, use, rule), slot.place, fix(slot, use))
+    return None
 
 
 def _exposed_secrets(
@@ -101,7 +91,7 @@ def _exposed_secrets(
     name = program(command.words[0])
     if name in _BUILTINS or name in analysis.found.functions:
         return
-    for slot in (slots[number] for number in sorted(reaching(joined(command.words)))):
+    for slot in (slots[number] for number in slots_in(joined(command.words).text)):
         if slot.secret:
             yield _warning(
                 f"the secret {written(slot)} is among the arguments, which other users can see",

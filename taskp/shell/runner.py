@@ -13,7 +13,6 @@ from taskp.shell.binding import PREFIX, Script
 from taskp.shell.exports import REPORT, changes, reporter
 from taskp.shell.parser.escapes import quote_ansi
 from taskp.shell.pipes import receiving, sending
-from taskp.slots import INPUT_PREFIX
 
 if TYPE_CHECKING:
     from taskp.process import Exit
@@ -70,11 +69,6 @@ def run_script(
     Its values reach bash through a pipe, never through arguments, the environment or a file.
     Exports are gathered only with `keep_exports`.
     """
-    if INPUT_PREFIX in script.text:
-        from taskp.shell.safety.analysis import analyse
-        from taskp.shell.safety.policy import refuse_harmful_inputs
-
-        refuse_harmful_inputs(analyse(script.text, []).evaluation, env)
     may_trap = keep_exports and bool(re.search(_MAY_TRAP, script.text))
     reports = may_trap or (keep_exports and bool(re.search(_MAY_EXPORT, script.text)))
     variables, body = list(script.variables), script.text

@@ -8,6 +8,8 @@ from typing import Any, Self
 
 from taskp.shell.parser.escapes import escape_backticks, unescape_ansi
 from taskp.shell.parser.nodes import (
+    EVERYTHING,
+    NUMBER,
     SLOT,
     UNKNOWN,
     Command,
@@ -17,6 +19,7 @@ from taskp.shell.parser.nodes import (
     Site,
     Word,
     mark,
+    parameter,
     slots_in,
 )
 
@@ -172,6 +175,7 @@ class WordReader(ABC):
         if char == "\0":
             return self._mark(quoting)
         self.at += 1
+        word.splits |= quoting == "bare" and char in "$`" and self.peek() not in "'\""
         if char == "\\":
             return self._escape(quoting)
         if char == "$":
@@ -216,11 +220,12 @@ class WordReader(ABC):
         if quoting == "bare" and char in ("'", '"'):
             return self._ansi() if char == "'" else ""
         if self.arithmetic():
-            return UNKNOWN
+            return NUMBER
         if self.take("("):
             word.commands += self.substitution(")")
         elif self.take("["):
             self._number("]", "arithmetic")
+            return NUMBER
         elif self.take("{"):
             return self._parameter(word, quoting)
         elif char.isascii() and (char.isalpha() or char == "_"):
@@ -229,9 +234,18 @@ class WordReader(ABC):
             return mark(name)
         elif char and char in "0123456789-@*#?$!":
             self.at += 1
+            return self._variable(char)
         else:
             return "$"
         return UNKNOWN
+
+    def _variable(self, name: str) -> str:
+        """The mark for the expansion of `name`."""
+        if name.isdigit() or name in ("@", "*"):
+            return mark(parameter(self.found.scope, name if name.isdigit() else "all"))
+        if name.isidentifier():
+            return mark(name)
+        return NUMBER if name in ("?", "$", "!") or name[:1] == "#" else UNKNOWN
 
     def _ansi(self) -> str:
         start = self.at + 1
@@ -263,12 +277,28 @@ class WordReader(ABC):
         self.at += len(name)
         if SLOT.search(name):
             self._inline(name, Need("name", "the name of a variable"))
+        is_indirect = name[:1] == "!" and name != "!"
+        variable = self._variable(name[1:] if is_indirect else name)
+        if is_indirect and not self.peek(3).startswith(("[@]", "[*]", "@}", "*}")):
+            self.found.evaluated.append((Word(variable), Need("name", "the name of a variable")))
+            variable = mark(EVERYTHING)
         if self.take("["):
             self.subscript(name.lstrip("!#"))
         operator = self.peek(2)
+        if operator == "@P":
+            self.found.evaluated.append((Word(variable), Need("plain", "a prompt expansion")))
+        elif operator == "@Q":
+            quoter = Command(self.line())
+            quoter.words = [Word("printf"), Word("%q"), Word(variable)]
+            word.commands.append(quoter)
+            variable = UNKNOWN
+        elif operator[:1] != "}" and operator.lstrip(":")[:1] not in ("-", "=", "?"):
+            # What comes out is a part of the variable at most, and with `+` none of it.
+            word.edited += [] if "+" in operator else [variable]
+            variable = UNKNOWN
         if operator[:1] == ":" and operator[1:] not in "-=?+":
             self._number("}", "the offset of a substring")
-            return UNKNOWN
+            return variable
         rest, start = Word(), self.at
         if operator[:1] in ":-=?+" and quoting in ("double", "heredoc"):
             rest.text = self._quoted_default(rest, quoting)
@@ -285,11 +315,11 @@ class WordReader(ABC):
             if number in replacing and site.quoting == "bare":
                 site = site._replace(quoting="replacement")
             self.found.sites[number] = site
-        if operator[:1] not in "#%":
+        if operator[:1] not in "#%@}" and operator.lstrip(":")[:1] != "?":
             word.defaults.append(rest)
         if operator.lstrip(":")[:1] == "=":
             self.found.stores.append((name, rest))
-        return mark(name) if name.isidentifier() else UNKNOWN
+        return variable
 
     def _quoted_default(self, word: Word, quoting: Quoting) -> str:
         """Read the rest of "${name:-...}", where single quotes hide a brace but quote nothing."""

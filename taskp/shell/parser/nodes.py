@@ -11,7 +11,12 @@ import re
 from typing import Literal, NamedTuple
 
 SLOT = re.compile(r"\0(\d+)\x01")
+MARK = re.compile(r"\0(\w*)\x01")
 UNKNOWN = "\0\1"
+NUMBER = "\0__number\1"
+"""An expansion that can only give a number, such as `$?` or `${#name}`."""
+EVERYTHING = "__everything"
+"""Stands for any variable at all, as `${!name}` may read."""
 
 Quoting = Literal[
     "bare",
@@ -25,12 +30,32 @@ Quoting = Literal[
     "inline",
     "comment",
 ]
-Kind = Literal["integer", "digits", "name", "plain", "quotable", "operand", "nothing"]
+Kind = Literal[
+    "integer",
+    "digits",
+    "name",
+    "subscript",
+    "split",
+    "plain",
+    "quotable",
+    "quoted",
+    "inert",
+    "foreign",
+    "literal",
+    "format",
+    "operand",
+    "nothing",
+]
 
 
 def mark(label: int | str) -> str:
     """The mark of a slot's number or of a variable's name."""
     return f"\0{label}\1"
+
+
+def parameter(scope: str, position: int | str) -> str:
+    """The label of `$1` and so on, or of `all`, `input` or `output`, in a function or script."""
+    return f"__{scope.encode(errors='replace').hex()}_{position}"
 
 
 def slots_in(text: str) -> list[int]:
@@ -56,48 +81,70 @@ class Need(NamedTuple):
 
     kind: Kind
     where: str
+    hint: str = ""
+    delimiter: str = ""
+    """The character that would end the literal in which the value stands."""
+    namers: tuple[int, ...] = ()
+    """Slots that name the command. If any, the need applies only when they name an evaluator."""
 
 
 class Word:
     """A word with its quotes removed, and the words and commands that its expansions draw on."""
 
-    __slots__ = ("commands", "defaults", "items", "source", "text")
+    __slots__ = ("commands", "defaults", "edited", "items", "source", "splits", "text")
 
     def __init__(self, text: str = "") -> None:
         self.text = text
         self.source = text
         self.defaults: list[Word] = []
+        self.edited: list[str] = []
+        """The marks of variables that it holds in part, as `${name%.*}` does."""
         self.commands: list[Command] = []
         self.items: list[Word] | None = None
+        self.splits = False
+        """It has an unquoted expansion, so it may become several words."""
 
     def with_text(self, text: str) -> Word:
         """A part of this word, which may draw on all that the whole does."""
         part = Word(text)
+        part.splits = self.splits
         if "\0" in SLOT.sub("", text):
-            part.defaults, part.commands = self.defaults, self.commands
+            part.defaults, part.edited, part.commands = self.defaults, self.edited, self.commands
         return part
 
 
 class Command:
     """A simple command. `feeders` are the commands on the other side of its input pipe."""
 
-    __slots__ = ("assignments", "end", "feeders", "line", "piped", "redirected", "stdin", "words")
-
-    def __init__(self, line: int) -> None:
+    def __init__(self, line: int, scope: str = "") -> None:
         self.line = line
+        self.scope = scope
+        """The function that it is in."""
         self.end = 0
         self.assignments: list[Word] = []
         self.words: list[Word] = []
         self.stdin: list[Word] = []
         self.feeders: list[Command] = []
+        self.outputs: list[Word] = []
+        """The files that it is redirected to."""
+        self.shares_input = False
+        """Its input is that of a whole group, so it may not read any."""
         self.piped = False
         self.redirected = False
+
+
+class Function(NamedTuple):
+    """A function's definition as written, and the commands of its body."""
+
+    source: str
+    body: list[Command]
 
 
 class Findings:
     """Everything found in one script, in its substitutions and in its here-documents."""
 
-    def __init__(self, *, unquote_heredocs: bool = True) -> None:
+    def __init__(self, *, unquote_heredocs: bool = True, scope: str = "") -> None:
+        self.scope = scope
         self.unquote_heredocs = unquote_heredocs
         self.sites: dict[int, Site] = {}
         self.commands: list[Command] = []
@@ -105,6 +152,6 @@ class Findings:
         self.subscripts: list[tuple[str, Word]] = []
         self.stores: list[tuple[str, Word]] = []
         self.single_quoted: list[tuple[int, str]] = []
-        self.functions: set[str] = set()
+        self.functions: dict[str, list[Function]] = {}
         self.delimiters: set[str] = set()
         self.unsure = False

@@ -10,13 +10,23 @@ from typing import NamedTuple
 
 from taskp.shell.parser.escapes import escape_heredoc
 from taskp.shell.parser.lexer import WordReader
-from taskp.shell.parser.nodes import UNKNOWN, Command, Findings, Need, Word
+from taskp.shell.parser.nodes import (
+    UNKNOWN,
+    Command,
+    Findings,
+    Function,
+    Need,
+    Word,
+    mark,
+    parameter,
+)
 
 DECLARATIONS = frozenset({"declare", "export", "local", "readonly", "typeset"})
 
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*+")
 _KEYWORD = re.compile(r"(?:[a-z]+|[{}!]|\[\[|\]\])(?![^ \t\n;&|<>()])")
 _REDIRECTION = re.compile(r"(?:\d+|\{\w+\})?(<<<|<<-?|[<>]&|&>>?|>[>|]|<>|[<>](?!\())")
+_PARENTHESES = re.compile(r"[ \t]*\([ \t]*\)")
 _TARGET = re.compile(r"([A-Za-z_]\w*)(?:\[|\+?=)", re.A)
 _ENDS = {"{": "}", "if": "fi", "while": "done", "until": "done"}
 _LINKS = frozenset({"!", "coproc", "do", "elif", "else", "then", "time"})
@@ -66,9 +76,12 @@ class Reader(WordReader):
             if self.peek() in ";&|)" and self.peek(2) != "&>":
                 self.at += 1
                 continue
+            first = len(self.found.commands)
             stage = self._command()
-            for command in stage:
-                command.feeders = command.feeders or feeders
+            for command in self.found.commands[first:] if feeders else ():
+                if not command.feeders:
+                    command.feeders = feeders
+                    command.shares_input |= stage != [command]
             commands += stage
             self._skip()
             feeders = stage if not self.take("||") and self.take("|") else []
@@ -101,6 +114,7 @@ class Reader(WordReader):
             if keyword == "time" and self.take("-p "):
                 self._skip()
         commands: list[Command] = []
+        start, first = self.at, len(self.found.commands)
         if keyword in _ENDS:
             self.take(keyword)
             commands = self._block(_ENDS[keyword])
@@ -114,7 +128,7 @@ class Reader(WordReader):
         elif keyword == "function":
             self.take(keyword)
             self._skip()
-            self.found.functions.add(self.word().text)
+            return self._function(self.word().text, start)
         elif self.peek() != "(":
             return self._simple()
         elif not self.arithmetic():
@@ -123,18 +137,32 @@ class Reader(WordReader):
         whole = Command(self.line())
         while self._skip() and self._redirection(whole):
             pass
+        for command in self.found.commands[first:] if whole.stdin else ():
+            if not command.stdin:
+                command.stdin, command.shares_input = whole.stdin, True
         for command in commands:
-            command.stdin = command.stdin or whole.stdin
+            command.outputs += () if command.piped else whole.outputs
+        for reader in (reader for word in whole.outputs for reader in word.commands):
+            reader.feeders = commands if reader.feeders == [whole] else reader.feeders
         return commands
 
+    def _function(self, name: str, start: int) -> list[Command]:
+        """Read what follows a function's name. Defining it runs nothing."""
+        if parentheses := _PARENTHESES.match(self.text, self.at):
+            self.at = parentheses.end()
+        outer, self.found.scope = self.found.scope, name
+        body = self._command() if self._skip(lines=True) else []
+        self.found.scope = outer
+        self.found.functions.setdefault(name, []).append(Function(self.text[start : self.at], body))
+        return []
+
     def _simple(self) -> list[Command]:
-        command = Command(self.line())
+        command, start = Command(self.line(), self.found.scope), self.at
         words = command.words
         while char := self._skip():
             if not self._redirection(command):
                 if char == "(" and len(words) == 1:
-                    self.found.functions.add(words[0].text)
-                    return []
+                    return self._function(words[0].text, start)
                 declares = any(word.text in DECLARATIONS for word in words[:2])
                 word = self._assignment() if declares or not words else None
                 if word:
@@ -172,8 +200,11 @@ class Reader(WordReader):
         if not self.arithmetic():
             name = self.word().text
             if self._skip(lines=True) and self._keyword() == "in":
+                self.take("in")
                 while self._skip() and (word := self.word()).source:
                     self.found.stores.append((name, word))
+            else:
+                self.found.stores.append((name, Word(mark(parameter(self.found.scope, "all")))))
         self._skip()
         self.take(";")
         self._skip(lines=True)
@@ -206,6 +237,8 @@ class Reader(WordReader):
                 self.found.evaluated += (before, need), (word, need)
             elif operator.source in ("-v", "-R"):
                 self.found.evaluated.append((word, Need("name", "the name of a variable")))
+            elif operator.source == "=~":
+                self.found.stores.append(("BASH_REMATCH", before))
             before, operator = operator, word
         self.close("]]", start)
 
@@ -223,9 +256,14 @@ class Reader(WordReader):
         elif operator == ">&":
             self.found.evaluated.append((word, Need("plain", "the target of >&")))
         elif operator == "<":
-            word.text = UNKNOWN
-        elif word.source.startswith(">("):
-            for reader in word.commands:
+            # The same as the output of `cat FILE`.
+            reader = Command(self.line())
+            reader.words, word = [Word("cat"), word], Word(UNKNOWN)
+            word.commands.append(reader)
+        elif ">" in operator:
+            # A program's errors do not count as its output.
+            command.outputs += [] if match[0].startswith("2") else [word]
+            for reader in word.commands if word.source.startswith(">(") else ():
                 reader.feeders = reader.feeders or [command]
         if operator[0] == "<":
             command.stdin.append(word)
@@ -269,11 +307,11 @@ class Reader(WordReader):
         return len(self.text), len(self.text)
 
 
-def read(text: str, *, unquote_heredocs: bool = True) -> tuple[Findings, str]:
+def read(text: str, *, unquote_heredocs: bool = True, scope: str = "") -> tuple[Findings, str]:
     """What `text` holds, and `text` made ready for its marks to be replaced.
 
     Raises RecursionError for nesting that is a hundred or so levels deep.
     """
-    reader = Reader(text, Findings(unquote_heredocs=unquote_heredocs))
+    reader = Reader(text, Findings(unquote_heredocs=unquote_heredocs, scope=scope))
     reader.substitution("")
     return reader.found, reader.edited()

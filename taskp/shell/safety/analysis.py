@@ -46,10 +46,13 @@ def marked(parts: Parts) -> tuple[str, list[Slot]]:
     return "".join(pieces), slots
 
 
-def analyse(text: str, slots: Sequence[Slot], *, unquote_heredocs: bool = True) -> Analysis:
-    """Read `text`, as `marked` gave it."""
+def analyse(
+    text: str, slots: Sequence[Slot], *, unquote_heredocs: bool = True, earlier: Sequence[str] = ()
+) -> Analysis:
+    """Read `text`, as `marked` gave it. `earlier` are definitions that earlier scripts made."""
+    split = frozenset(number for number, slot in enumerate(slots) if slot.binding == "words")
     try:
-        return _analyse(text, unquote_heredocs)
+        return _analyse(text, unquote_heredocs, split, tuple(earlier))
     except RecursionError:
         raise TaskpError(
             "the script is nested too deeply to tell where its values stand",
@@ -65,6 +68,8 @@ def reference(variable: str, quoting: Quoting) -> str:
 
 
 @lru_cache(maxsize=256)
-def _analyse(text: str, unquote_heredocs: bool) -> Analysis:
+def _analyse(
+    text: str, unquote_heredocs: bool, split: frozenset[int], earlier: tuple[str, ...]
+) -> Analysis:
     found, edited = read(text, unquote_heredocs=unquote_heredocs)
-    return Analysis(edited, found, Evaluation(found))
+    return Analysis(edited, found, Evaluation([found, *(read(each)[0] for each in earlier)], split))

@@ -1,306 +1,350 @@
-"""Finds the slots that bash, or a second shell, would read again as code."""
+"""Finds the places where bash, a second shell or another interpreter runs text as code."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 
-from taskp.shell.parser.nodes import UNKNOWN, Command, Findings, Need, Site, Word, slots_in
+from taskp.shell.parser.nodes import (
+    EVERYTHING,
+    MARK,
+    Command,
+    Findings,
+    Need,
+    Site,
+    Word,
+    mark,
+    parameter,
+    slots_in,
+)
 from taskp.shell.parser.parser import DECLARATIONS, read
-from taskp.shell.safety.programs import SHELLS, WRAPPERS, Arguments, arguments, program, unwrap
-from taskp.shell.safety.taint import (
-    fed,
+from taskp.shell.safety import interpreters
+from taskp.shell.safety.graph import FILE, Edge, Form, Graph
+from taskp.shell.safety.programs import (
+    SHELLS,
+    WRAPPERS,
+    Arguments,
+    arguments,
     joined,
-    printed,
-    printed_exactly,
-    reaching,
-    reaching_indirectly,
+    name_set,
+    option_values,
+    program,
+    unwrap,
 )
+from taskp.shell.safety.taint import Taint
+from taskp.shell.safety.variables import NAMERS, PROMPTS, Variables
 
-# Variables whose value bash evaluates.
-NUMBERS = frozenset({"BASHPID", "HISTCMD", "OPTIND", "RANDOM", "SECONDS", "SRANDOM"})
-PROMPTS = frozenset({"BASH_ENV", "PROMPT_COMMAND", "PS0", "PS1", "PS2", "PS4"})
-
-# Builtins that take names of variables: their options with a value, and those that name one.
-_NAMERS = {
-    "mapfile": ("CcdnOsu", ""),
-    "read": ("adinNptu", "a"),
-    "readarray": ("CcdnOsu", ""),
-    "unset": ("", ""),
-}
-# Programs that give a shell the value of an option.
-_CODE_OPTIONS = {
-    "compgen": "CW",
-    "complete": "CW",
-    "nix-shell": "c",
-    "npx": "c",
-    "runuser": "c",
-    "script": "c",
-    "sg": "c",
-    "su": "c",
-}
 _PLAIN_ONLY = frozenset({"alias", "parallel"})
+_RUN_INPUT = frozenset({"at", "batch", "crontab", "ed", "ex"})
 # Programs to which a word such as "bash" is only data.
-_NO_LAUNCHERS = frozenset(
-    {"[", "awk", "cat", "echo", "git", "grep", "jq", "ls", "printf", "rg", "sed", "tee", "test"}
-)
+_NO_LAUNCHERS = name_set("[ awk cat echo git grep jq ls printf rg sed tee test which")
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0")
-_NAME = Need("name", "the name of a variable")
 _DEEPEST = 6
+_MOST_MEANINGS = 8
+_EVALUATORS = name_set(". [ eval getopts let printf source ssh test trap wait watch").union(
+    SHELLS, WRAPPERS, DECLARATIONS, NAMERS, interpreters.SHELL_OPTIONS, _PLAIN_ONLY
+)
 
-EVALUATORS = frozenset(
-    {".", "[", "eval", "getopts", "let", "printf", "source", "ssh", "test", "trap", "wait", "watch"}
-).union(SHELLS, WRAPPERS, DECLARATIONS, _NAMERS, _CODE_OPTIONS, _PLAIN_ONLY)
+
+def is_evaluator(name: str) -> bool:
+    """Whether the program `name` may run its arguments or its input as code."""
+    return name in _EVALUATORS or interpreters.is_interpreter(name) or interpreters.is_filter(name)
 
 
 class Evaluation:
-    """What each slot of a script needs of its value.
+    """The flows of a script, read together with the earlier definitions that it uses.
 
-    `launches` pairs the slots that name a program with their command.
-    `variables` holds the script's own variables that are read again.
+    `doubt` is a place that evaluates a number or a name of unknown origin, if there is one.
     """
 
-    def __init__(self, found: Findings, depth: int = 0) -> None:
-        self.needs: dict[int, list[Need]] = {}
-        self.launches: list[tuple[set[int], Command]] = []
-        self.variables: dict[str, Need] = {}
-        self.stores = list(found.stores)
-        self.runs_stdin = False
+    def __init__(
+        self, scripts: Sequence[Findings], split_slots: frozenset[int] = frozenset(), depth: int = 0
+    ) -> None:
+        self.graph = Graph(partial(_unquote, depth=depth + 1))
+        self._taint = Taint(self.graph, split_slots)
+        self.variables = Variables(self._taint)
         self._depth = depth
-        self._attributes: dict[str, set[str]] = {}
-        self._declared: list[tuple[str, Word]] = []
-        self._inputs_seen: set[tuple[int, int]] = set()
-        self._plain_inputs: set[int] = set()
-        for command in found.commands:
-            self._command(command)
-        for word, need in found.evaluated:
-            self._require([word], need)
-        for name, word in found.subscripts:
-            keyed = "A" in self._attributes.get(name, ())
-            self._require([word], Need("plain" if keyed else "integer", "a subscript"))
-        for name, word in self.stores:
-            self._store(name, word)
-        for name, word in self._declared:
-            if self._attributes.get(name, set()) & {"a", "A"}:
-                self._require([word], Need("plain", "the declaration of an array"))
+        self._bodies: dict[str, list[Command]] = {}
+        self._inputs_seen: set[str] = set()
+        self._read(scripts)
+        self.doubt = self.variables.finish()
+        self._taint.finish()
+        # A hook's error message and output may quote any value.
+        for name in "TASKP_ERROR", f"{FILE}$TASKP_OUTPUT_FILE":
+            if name in self.graph.edges:
+                self.graph.link(EVERYTHING, Edge(name, Form.POSSIBLE))
 
-    def _add(self, numbers: Iterable[int], need: Need) -> None:
-        for number in numbers:
-            if need not in (needs := self.needs.setdefault(number, [])):
-                needs.append(need)
+    def _read(self, scripts: Sequence[Findings]) -> None:
+        commands = [command for found in scripts for command in found.commands]
+        for found in scripts:
+            self.variables.add(found)
+            for name, definitions in found.functions.items():
+                body = [command for each in definitions for command in each.body]
+                self._bodies.setdefault(name, []).extend(c for c in commands if c.scope == name)
+                self._taint.functions.add(name)
+                output = self._taint.output([command for command in body if not command.piped])
+                self.graph.link(output, Edge(parameter(name, "output")))
+        # Stores come first, since a variable may name a program or a file.
+        for command in commands:
+            for word in command.assignments:
+                self.variables.assign(word)
+            words = unwrap(command.words)[1]
+            if words and (name := program(words[0])) in DECLARATIONS:
+                self.variables.declare(name, words[1:])
+        uses_last = any("\0_\1" in w.text for c in commands for w in (*c.words, *c.assignments))
+        for command in commands:
+            self._command(command, command.words)
+            for file in (file for word in command.outputs for file in self._taint.files(word)):
+                self.graph.link(self._taint.output([command]), Edge(file))
+            if uses_last and command.words:
+                self.variables.store("_", command.words[-1])
 
-    def _require(self, words: Iterable[Word], need: Need) -> None:
-        for word in words:
-            based = set(map(int, re.findall(r"#\0(\d+)", word.text) if "#" in word.text else ()))
-            self._add(reaching(word) - based, need)
-            self._add(based, need._replace(kind="digits") if need.kind == "integer" else need)
-            if need.kind == "integer":
-                self.variables.update(dict.fromkeys(re.findall(r"[A-Za-z_]\w*", word.text), need))
+    def _code(self, word: Word, where: str, scope: str | None = None, stdin: str = "") -> None:
+        """Note that a shell runs `word`, with the parameters of `scope` and the input `stdin`."""
+        text = self._taint.labelled(word)
+        is_too_deep = self._depth >= _DEEPEST
+        for label, sites in _sites(text).items():
+            need = Need("plain", where)
+            if sites == {Site("bare")} and not is_too_deep:
+                need = Need("quotable", where)
+            elif sites <= {Site("single"), Site("double")} and not is_too_deep:
+                need = Need("quoted", where)
+            self.graph.require(self._taint.node(Word(mark(label))), need)
+        scope = self.graph.node() if scope is None else scope
+        if stdin and stdin != parameter(scope, "input"):
+            self.graph.link(stdin, Edge(parameter(scope, "input")))
+        if not is_too_deep and not MARK.fullmatch(text):
+            outer = self._taint.unquoted
+            self._taint.unquoted = outer.union(MARK.findall(text))
+            self._depth += 1
+            self._read([read(text, scope=scope)[0]])
+            self._depth -= 1
+            self._taint.unquoted = outer
 
-    def _code(self, word: Word, where: str) -> bool:
-        """Note that a shell runs `word`. Tells whether that code runs its own input in turn."""
-        plain = Need("plain", where)
-        if word.text == UNKNOWN and not word.defaults:
-            word = printed_exactly(word.commands) or word
-        self._add(reaching_indirectly(word), plain)
-        self.variables.update(dict.fromkeys(re.findall(r"\0([A-Za-z_]\w*)", word.text), plain))
-        numbers = slots_in(word.text)
-        if self._depth == _DEEPEST:
-            self._add(numbers, plain)
-            return True
-        found, _ = read(word.text)
-        inner = Evaluation(found, self._depth + 1)
-        self.launches += inner.launches
-        for number in numbers:
-            quotable = found.sites[number] == Site("bare") and not found.unsure
-            self._add([number], Need("quotable", where) if quotable else plain)
-            for need in inner.needs.get(number, ()):
-                self._add(
-                    [number], need._replace(kind="plain") if need.kind == "quotable" else need
-                )
-        return inner.runs_stdin
-
-    def _input_is_code(self, command: Command, where: str) -> None:
-        self.runs_stdin = True
-        # The commands of a group share their input, which is worth one look.
-        key = (id(command.stdin or None), id(command.feeders or None))
-        if key in self._inputs_seen:
-            return
-        self._inputs_seen.add(key)
+    def _input_is_code(self, command: Command, where: str, scope: str | None = None) -> None:
         where = f"the input of {where}"
-        for word in command.stdin:
-            self._code(word, where)
-        if command.feeders and (text := printed_exactly(command.feeders)):
-            self._code(text, where)
-        else:
-            self._require(printed(command.feeders, self._plain_inputs), Need("plain", where))
+        # The commands of a group share their input, which is worth one look.
+        if (node := self._taint.input(command)) not in self._inputs_seen:
+            self._inputs_seen.add(node)
+            for word in command.stdin:
+                self._code(word, where, scope)
+            if not command.stdin:
+                self.graph.require(node, Need("quotable", where))
 
-    def _command(self, command: Command) -> None:
-        for word in command.assignments:
-            self._assign(word)
-        wrappers, words = unwrap(command.words)
+    def _command(self, command: Command, whole: Sequence[Word]) -> None:
+        wrappers, words = unwrap(whole)
         for name, given in wrappers:
-            if name == "flock":
-                for word in given.values("c"):
-                    self._code(word, "flock -c")
-            elif name == "env":
-                self._require(given.values("S"), Need("plain", "env -S"))
-                for word in given.operands:
-                    if word.text.partition("=")[0] in PROMPTS:
-                        self._assign(word)
-            elif name in ("sudo", "doas") and given.has("is"):
-                self._require(given.operands, Need("plain", f"the shell of {name}"))
-                if not words:
-                    self._input_is_code(command, name)
-            elif name == "xargs" and _puts_input_in_code(given, words):
-                need = Need("plain", "a shell that xargs starts")
-                self._require(fed(command, self._plain_inputs), need)
-        if words:
-            self._launch(command, words)
-            self._program(command, program(words[0]), words[1:])
+            self._wrapper(command, name, given, words)
+        if not words:
+            return
+        name, first = program(words[0]), words[0]
+        if name in self._taint.functions:
+            self._call(command, name, words[1:])
+        elif "/" in first.text and not is_evaluator(name):
+            self._script_file(command, "a script", [first])
+        if "\0" in name:
+            self._unknown_program(command, words)
+        self._program(command, name, words[1:])
 
-    def _launch(self, command: Command, words: Sequence[Word]) -> None:
+    def _wrapper(
+        self, command: Command, name: str, given: Arguments, words: Sequence[Word]
+    ) -> None:
+        require = self.variables.require
+        if name == "flock":
+            for word in given.values("c"):
+                self._code(word, "flock -c")
+        elif name == "exec" and not words and command.stdin:
+            self.graph.link(self._taint.input(command), Edge(parameter(command.scope, "input")))
+        elif name in ("sudo", "doas") and given.has("is"):
+            require(given.operands, Need("plain", f"the shell of {name}"))
+            if not words:
+                self._input_is_code(command, name)
+        elif name == "xargs" and words:
+            # Its input replaces the placeholder, or else becomes further arguments.
+            item = mark(self._taint.node(Word(mark(self._taint.input(command))), Form.PART))
+            holders = [word.text or "{}" for word in given.values("IiJ")]
+            filled = [Word(w.text.replace(holders[0], item)) for w in words] if holders else []
+            self._command(Command(command.line), filled or [*words, Word(item)])
+        if name in ("env", "sudo"):
+            require(given.values("S") if name == "env" else (), Need("plain", "env -S"))
+            for word in given.operands[: len(given.operands) - len(words)]:
+                variable, _, text = word.text.partition("=")
+                if variable in PROMPTS or variable.isidentifier():
+                    self.variables.store(variable, word.with_text(text))
+
+    def _call(self, command: Command, name: str, words: Sequence[Word]) -> None:
+        self.variables.call(name, words)
+        self.graph.link(self._taint.input(command), Edge(parameter(name, "input")))
+        # A function such as `retry` runs its arguments as a command.
+        starts = (unwrap(each.words)[1][:1] for each in self._bodies[name])
+        if any(word.text.startswith("\0__") for start in starts for word in start):
+            at = next((n for n, word in enumerate(words) if is_evaluator(program(word))), None)
+            self._command(command, () if at is None else words[at:])
+
+    def _unknown_program(self, command: Command, words: Sequence[Word]) -> None:
+        """A command that a slot or an expansion names."""
         first = words[0]
-        if naming := reaching(first.with_text(first.text.rpartition("/")[2])):
-            if "/" not in first.text:
-                self._add(naming, Need("plain", "the name of a command"))
-            self.launches.append((naming, command))
+        if namers := tuple(slots_in(first.text.rpartition("/")[2])):
+            given = joined([*words[1:], Word(mark(self._taint.input(command)))])
+            need = Need("plain", "the arguments of a command that a value names", namers=namers)
+            self.variables.require([given], need)
+        if "/" not in first.text:
+            named = first if first.splits else Word("".join(map(mark, namers)))
+            self.variables.require([named], Need("plain", "the name of a command"))
+        if (variable := MARK.fullmatch(first.text)) and self._depth < _DEEPEST:
+            self._depth += 2
+            for meaning in self._meanings(variable[1], first.splits):
+                self._command(command, [*meaning, *words[1:]])
+            self._depth -= 2
+
+    def _meanings(self, name: str, splits: bool) -> Iterator[Sequence[Word]]:
+        """The words that the variable `name` may stand for."""
+        stores = self._taint.stores.get(name, [])
+        if "a" in self.variables.attributes.get(name, ()):
+            yield list(stores)
+            return
+        for word in stores[:_MOST_MEANINGS]:
+            yield [word.with_text(text) for text in word.text.split()] if splits else [word]
 
     def _program(self, command: Command, name: str, words: Sequence[Word]) -> None:
+        stdin = self._taint.input(command)
         if name in SHELLS:
             self._shell(command, name, words)
         elif name == "ssh":
             self._ssh(command, words)
-        elif name in ("eval", "watch"):
-            if self._code(joined(arguments(words, "n").operands), name):
-                self._input_is_code(command, name)
-        elif name == "trap":
-            self._code(joined(arguments(words).operands[:1]), name)
+        elif name in ("eval", "trap", "watch"):
+            operands = arguments(words, "n").operands
+            code = joined(operands[:1] if name == "trap" else operands)
+            self._code(code, name, command.scope, stdin)
         elif name in (".", "source"):
             self._script_file(command, name, words[:1])
         elif name == "let":
-            self._require(words, Need("integer", name))
+            self.variables.require(words, Need("integer", name))
         elif name in _PLAIN_ONLY:
-            self._require(words, Need("plain", name))
-        elif name in DECLARATIONS:
-            self._declaration(name, words)
-        elif name in _CODE_OPTIONS:
-            self._code_option(command, name, words)
-        else:
-            self._names(command, name, words)
-            if name not in _NO_LAUNCHERS:
-                self._shell_among(command, words)
+            self.variables.require(words, Need("plain", name))
+        elif name in _RUN_INPUT:
+            self._input_is_code(command, name)
+            self._script_file(command, name, words[-1:])
+        elif name not in DECLARATIONS:
+            self._other(command, name, words)
 
-    def _shell_among(self, command: Command, words: Sequence[Word]) -> None:
-        """Find the shell in `docker exec box sh -c ...`, `find -exec sh -c ...` and their like."""
-        starts = [at for at, word in enumerate(words) if program(word) in SHELLS]
+    def _other(self, command: Command, name: str, words: Sequence[Word]) -> None:
+        self.variables.builtin(command, name, words)
+        self._foreign(command, name, words)
+        self._writes(command, name, words)
+        code = list(interpreters.shell_code(name, words))
+        for word, where in code:
+            self._code(word, where, stdin=self._taint.input(command))
+        if name in ("su", "runuser") and not code:
+            self._input_is_code(command, name)
+        if name in _NO_LAUNCHERS or code or interpreters.is_interpreter(name):
+            return
+        for word, where in interpreters.doubtful_code(name, words):
+            self.variables.require([word], Need("inert", where))
+        # As in `docker exec box sh -c ...`, `find -exec sh -c ...` and `uv run python -c ...`.
+        names = [program(word) for word in words]
+        starts = [at for at, each in enumerate(names) if _is_launched(each, names[at - 1])]
         for at, end in zip(starts, [*starts[1:], len(words)], strict=False):
-            self._shell(command, program(words[at]), words[at + 1 : end], sure=False)
+            if names[at] in SHELLS:
+                self._shell(command, names[at], words[at + 1 : end], sure=False)
+            elif names[at] == "ssh":
+                self._ssh(command, words[at + 1 :])
+            else:
+                self._foreign(command, names[at], words[at + 1 : end])
+
+    def _foreign(self, command: Command, name: str, words: Sequence[Word]) -> None:
+        if not (code := interpreters.foreign_code(name, words)):
+            return
+        for word in [*code.words, *(command.stdin if code.reads_input else ())]:
+            # A script's argument may be a whole program, as in `jq "$1"`.
+            if not re.fullmatch(r"\0___\w+\x01", word.text):
+                for each, need in interpreters.foreign_needs(self._taint.labelled(word), code.need):
+                    self.variables.require([Word(each)], need)
+        self.graph.require(node := self.graph.node(), code.need)
+        for word in code.files:
+            self._taint.read(word, node, Form.TEXT)
+        if code.reads_input and not command.stdin:
+            self.graph.link(self._taint.input(command), Edge(node, Form.TEXT))
+
+    def _writes(self, command: Command, name: str, words: Sequence[Word]) -> None:
+        """Programs that write to the files that they are given."""
+        operands = [word for word in words if not word.text.startswith("-")]
+        if name == "tee":
+            for file in (file for word in operands for file in self._taint.files(word)):
+                self.graph.link(self._taint.input(command), Edge(file))
+        elif name in ("cp", "install", "ln", "mv", "rsync", "scp") and len(operands) > 1:
+            for file in self._taint.files(operands[-1]):
+                self._taint.read(operands[-2], file)
+        elif name == "sed" and any(word.text.startswith("-i") for word in words):
+            for file in self._taint.files(words[-1]):
+                self._taint.flow(joined(words[:-1]), file, Form.PART)
 
     def _shell(self, command: Command, name: str, words: Sequence[Word], sure: bool = True) -> None:
-        given = arguments(words, "oO", "-+")
+        given, scope = arguments(words, "oO", "-+"), self.graph.node()
         if given.has("c?"):
-            self._require(given.values("?"), Need("plain", f"the options of {name}"))
-            if self._code(joined(given.operands[:1]), f"{name} -c"):
-                self._input_is_code(command, name)
+            self.variables.require(given.values("?"), Need("plain", f"the options of {name}"))
+            self.variables.call(scope, given.operands[1:], first=0)
+            self._code(joined(given.operands[:1]), f"{name} -c", scope, self._taint.input(command))
         elif given.has("s") or not given.operands:
-            self._input_is_code(command, name)
+            self.variables.call(scope, given.operands)
+            self._input_is_code(command, name, scope)
         else:
             self._script_file(command, name, given.operands[:1])
             if sure:
-                self._no_option(given.operands[0], f"the script of {name}")
+                self.variables.no_option(given.operands[0], f"the script of {name}")
+            for word in () if sure else option_values(given.operands, ["-c"]):
+                self._code(word, f"{name} -c")
 
     def _script_file(self, command: Command, name: str, words: Sequence[Word]) -> None:
         for word in words:
             if word.text in _STDIN:
                 self._input_is_code(command, name)
-            elif word.source.startswith("<("):
-                self._code(word, f"the script of {name}")
-
-    def _no_option(self, word: Word, where: str) -> None:
-        if word.text.startswith("\0"):
-            self._add(slots_in(word.text.partition("\1")[0] + "\1"), Need("operand", where))
+            else:
+                self._taint.read(word, node := self.graph.node())
+                where = name if " " in name else f"the script of {name}"
+                self.graph.require(node, Need("quotable", where))
 
     def _ssh(self, command: Command, words: Sequence[Word]) -> None:
         valued = "BbcDEeFIiJLlmOoPpQRSWw"
         before = arguments(words, valued)
         after = arguments(before.operands[1:], valued)
-        local = [*before.operands[:1], *before.values("oJ?"), *after.values("oJ?")]
-        self._require(local, Need("plain", "the host and options of ssh"))
-        if not after.operands or self._code(joined(after.operands), "the command of ssh"):
+        settings = [*before.values("oJ?"), *after.values("oJ?")]
+        # Only the settings that hold a command or a host are read by a shell.
+        local = [word for word in settings if not re.match(r"\w+(File|Path)[= ]", word.text)]
+        need = Need("plain", "the host and options of ssh")
+        self.variables.require([*before.operands[:1], *local], need)
+        if after.operands:
+            stdin = self._taint.input(command)
+            self._code(joined(after.operands), "the command of ssh", stdin=stdin)
+        else:
             self._input_is_code(command, "ssh")
 
-    def _code_option(self, command: Command, name: str, words: Sequence[Word]) -> None:
-        letters, runs_stdin = _CODE_OPTIONS[name], name in ("su", "runuser")
-        for at in range(len(words)):
-            if name == "npx" and not words[at].text.startswith("-"):
-                break
-            pair = [Word("-c") if word.text == "--run" else word for word in words[at : at + 2]]
-            for word in arguments(pair, letters).values(letters):
-                runs_stdin = self._code(word, f"{name} -{letters[0]}")
-        if runs_stdin:
-            self._input_is_code(command, name)
 
-    def _names(self, command: Command, name: str, words: Sequence[Word]) -> None:
-        """Builtins that take the name of a variable evaluate a subscript in it."""
-        targets: Sequence[Word] = ()
-        if name in _NAMERS:
-            valued, naming = _NAMERS[name]
-            given = arguments(words, valued)
-            targets = [*given.operands, *given.values(naming + "?")]
-            self._require(given.values("C"), Need("plain", f"{name} -C"))
-            if name != "unset":
-                self.stores += [(target.text, joined(command.stdin)) for target in targets]
-        elif name in ("printf", "wait"):
-            given = arguments(words, "vp")
-            targets = given.values("vp?")
-            self.stores += [(target.text, joined(given.operands)) for target in targets]
-            if name == "printf" and len(given.operands) > 1:
-                self._no_option(given.operands[0], "the format of printf")
-        elif name == "getopts":
-            targets = words[1:2]
-        elif name in ("[", "test"):
-            for before, word in pairwise(words):
-                if before.text in ("-v", "-R"):
-                    self._require([word], _NAME)
-                elif slots_in(before.text):
-                    self._require([word], Need("plain", "a test whose operator is a value"))
-        self._require(targets, _NAME)
+def _is_launched(name: str, before: str) -> bool:
+    if interpreters.is_filter(name):
+        return before in ("-exec", "-execdir", "--")
+    return name in SHELLS or name == "ssh" or interpreters.is_interpreter(name)
 
-    def _declaration(self, name: str, words: Sequence[Word]) -> None:
-        given = arguments(words, signs="-+")
-        letters = {letter for letter, _ in given.options}
-        self._require(given.values("?"), Need("nothing", f"the options of {name}"))
-        for word in given.operands:
-            variable, value = self._assign(word)
-            self._attributes.setdefault(variable, set()).update(letters)
-            if word.items is None and (name not in ("export", "readonly") or letters):
-                self._declared.append((variable, value))
 
-    def _assign(self, word: Word) -> tuple[str, Word]:
-        target, _, text = word.text.partition("=")
-        self._require(
-            [word.with_text(target) if "\0" in target.split("[")[0] else Word(target)], _NAME
+def _sites(text: str) -> dict[str, set[Site]]:
+    """How each label's marks are quoted when a shell reads `text`."""
+    labels = MARK.findall(text)
+    numbers = iter(range(len(labels)))
+    found, _ = read(MARK.sub(lambda _: mark(next(numbers)), text))
+    sites: dict[str, set[Site]] = {}
+    for number, label in enumerate(labels):
+        sites.setdefault(label, set()).add(
+            Site("verbatim") if found.unsure else found.sites[number]
         )
-        name, value = target.rstrip("+").partition("[")[0], word.with_text(text)
-        self.stores += [(name, item) for item in word.items or [value]]
-        if word.items is not None or "[" in target:
-            self._attributes.setdefault(name, set()).add("a")
-        return name, value
-
-    def _store(self, name: str, word: Word) -> None:
-        attributes = self._attributes.get(name, set())
-        if "i" in attributes or name in NUMBERS:
-            self._require([word], Need("integer", "an integer variable"))
-        elif "n" in attributes:
-            self._require([word], _NAME)
-        elif name in PROMPTS:
-            self._require([word], Need("plain", name))
+    return sites
 
 
-def _puts_input_in_code(xargs: Arguments, command: Sequence[Word]) -> bool:
-    programs = {program(word) for word in command}
-    if programs.isdisjoint(SHELLS):
-        return "ssh" in programs
-    return xargs.has("IiJ") or command[-1].text == "-c"
+@lru_cache(maxsize=256)
+def _unquote(text: str, label: str, depth: int) -> set[str] | None:
+    if depth > _DEEPEST or _sites(text)[label] != {Site("bare")}:
+        return None
+    reach = Evaluation([read(text)[0]], depth=depth).graph.reach(label)
+    if any(use.need.kind != "split" for use in reach.uses):
+        return None
+    return {name for name, _ in reach.holders}

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from taskp.shell.parser.nodes import Word, mark
+from taskp.shell.parser.nodes import UNKNOWN, Word, mark
 
 SHELLS = frozenset({"ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zsh"})
 
@@ -35,7 +36,10 @@ WRAPPERS = {
     "xargs": ("adEIJLnPs", 0),
 }
 
-_VARIABLES = {mark(name): name for name in ("bash", "sh", "ssh", "sudo")} | {mark("shell"): "sh"}
+_VARIABLES = {mark("shell"): "sh"} | {
+    mark(name): name
+    for name in ("awk", "bash", "node", "perl", "psql", "python", "sed", "sh", "ssh", "sudo")
+}
 _SHORT = {
     "--chdir": "C",
     "--command": "c",
@@ -71,9 +75,18 @@ class Arguments(NamedTuple):
         return [value for letter, value in self.options if letter in letters]
 
 
+def name_set(names: str) -> frozenset[str]:
+    """The names in a text, split at spaces."""
+    return frozenset(names.split())
+
+
 def program(word: Word) -> str:
     """The program that a word names. `$SSH` is taken to hold ssh, and `$SHELL` a shell."""
     name = word.text.rpartition("/")[2]
+    if name == UNKNOWN and word.commands:
+        finder = [each.text for each in word.commands[0].words]
+        if finder and finder[0] in ("command", "type", "which"):
+            return finder[-1]
     return _VARIABLES.get(name.lower(), name)
 
 
@@ -107,6 +120,30 @@ def arguments(words: Sequence[Word], valued: str = "", signs: str = "-") -> Argu
                 at += 1
             break
     return Arguments(options, words[at:])
+
+
+def option_values(words: Sequence[Word], options: Sequence[str]) -> list[Word]:
+    """The values of `options`, wherever they stand among `words`."""
+    values = []
+    for word, following in zip(words, [*words[1:], Word()], strict=False):
+        cluster = re.fullmatch(r"-[A-Za-z]{2,4}", word.text)
+        if word.text in options or (cluster and f"-{word.text[-1]}" in options):
+            values.append(following)
+        elif option := next(filter(word.text.startswith, options), None):
+            rest = word.text.removeprefix(option)
+            if rest[0] == "=" or len(option) == 2:
+                values.append(word.with_text(rest.removeprefix("=")))
+    return values
+
+
+def joined(words: Sequence[Word]) -> Word:
+    """The words as one text, the way that eval, ssh and echo join them."""
+    whole = Word(" ".join(word.text for word in words))
+    for word in words:
+        whole.defaults += word.defaults + (word.items or [])
+        whole.edited += word.edited
+        whole.commands += word.commands
+    return whole
 
 
 def unwrap(words: Sequence[Word]) -> tuple[list[tuple[str, Arguments]], Sequence[Word]]:

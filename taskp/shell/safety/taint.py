@@ -1,91 +1,183 @@
-"""Follows slots through substitutions and pipes, as far as a script's text shows."""
+"""Follows text through expansions, pipes, functions and files."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
-from taskp.shell.parser.nodes import Command, Word, slots_in
-from taskp.shell.safety.programs import program, unwrap
+from taskp.shell.parser.nodes import EVERYTHING, MARK, SLOT, Command, Word, mark, parameter
+from taskp.shell.safety.graph import FILE, Edge, Form, Graph
+from taskp.shell.safety.programs import joined, name_set, program, unwrap
 
-T = TypeVar("T")
-
-# Programs whose output holds none of the text that they read.
-_DIGESTS = frozenset({"cksum", "md5", "md5sum", "sha1sum", "sha256sum", "shasum", "wc"})
-
-
-def joined(words: Sequence[Word]) -> Word:
-    """The words as one text, the way that eval, ssh and echo join them."""
-    whole = Word(" ".join(word.text for word in words))
-    for word in words:
-        whole.defaults += word.defaults + (word.items or [])
-        whole.commands += word.commands
-    return whole
-
-
-def reaching(word: Word) -> set[int]:
-    """The slots whose text can end up in `word`."""
-    return {*slots_in(word.text), *reaching_indirectly(word)}
+COUNTERS = frozenset({"cksum", "md5", "md5sum", "nproc", "sha1sum", "sha256sum", "shasum", "wc"})
+# Programs that print neither their arguments nor their input, or that quote what they print.
+_OPAQUE = COUNTERS | name_set(
+    ": [ cd false mkdir rm sleep test touch true curl wget mysqldump pg_dump pg_dumpall "
+    "pg_restore brew conda direnv docker-machine fnm keychain minikube mise opam pyenv rbenv "
+    "ssh-agent"
+)
+# Programs whose operands are files, which they print in some form.
+_READERS = name_set("cat gunzip gzip head sort tac tail uniq xz zcat zstd")
+# Programs that print their arguments in some form.
+_EDITORS = name_set(
+    "awk basename cut date dirname expr gawk jq mktemp readlink realpath sed seq tr xargs yes yq"
+)
+_LISTERS = name_set("declare export set typeset")
+_CONVERSION = re.compile(r"%(?:%|[-+ #0-9.*]*([a-zA-Z(]))")
+_LONGEST_CHAIN = 4
 
 
-def reaching_indirectly(word: Word) -> set[int]:
-    """The slots whose text can end up in `word` through its expansions."""
-    sources = word.defaults + printed(command for command in word.commands if not command.piped)
-    return {number for source in sources for number in reaching(source)}
+class Taint:
+    """Adds to a graph the flows into words, and out of commands."""
+
+    def __init__(self, graph: Graph, split_slots: frozenset[int]) -> None:
+        self.graph = graph
+        self.split_slots = split_slots
+        """The slots that may be several words."""
+        self.stores: dict[str, list[Word]] = {}
+        self.functions: set[str] = set()
+        self.unquoted: frozenset[str] = frozenset()
+        """Labels whose quotes the shell that is being read has already removed."""
+        self._nodes: dict[int, tuple[object, str]] = {}
+        self._waiting: list[tuple[Command, str]] = []
+
+    def flow(self, word: Word, target: str, keeps: Form = Form.QUOTED) -> None:
+        """Note that the text of `word` ends up in `target`."""
+        text = self.labelled(word) if "\0" in word.text else ""
+        within = "" if MARK.fullmatch(text) else text
+        for label in set(MARK.findall(text)):
+            limit = min(keeps, Form.TEXT) if label in self.unquoted else keeps
+            self.graph.link(label, Edge(target, limit, within=within))
+        for item in word.items or ():
+            self.flow(item, target, keeps)
+
+    def labelled(self, word: Word) -> str:
+        """The text of `word`, with a node's label in the marks of its substitutions."""
+        if not (word.defaults or word.edited or word.commands):
+            return word.text
+        node = self.graph.node()
+        for default in word.defaults:
+            self.flow(default, node, Form.TEXT)
+        for variable in word.edited:
+            self.flow(Word(variable), node, Form.PART)
+        self.graph.link(self.output([c for c in word.commands if not c.piped]), Edge(node))
+        if "\0\1" in word.text:
+            return word.text.replace("\0\1", mark(node))
+        return re.sub(r"\0[^\W\d]\w*\x01", lambda found: found[0] + mark(node), word.text)
+
+    def node(self, word: Word, keeps: Form = Form.QUOTED) -> str:
+        """A node that holds the text of `word`."""
+        self.flow(word, node := self.graph.node(), keeps)
+        return node
+
+    def input(self, command: Command) -> str:
+        """A node that holds what `command` can read."""
+        if not (command.stdin or command.feeders):
+            return parameter(command.scope, "input")
+        source = command.stdin or command.feeders
+        # The commands of a group share one input, and so one node.
+        if id(source) not in self._nodes:
+            self._nodes[id(source)] = source, (node := self.graph.node())
+            for word in command.stdin:
+                self.flow(word, node)
+            self.graph.link(self.output(command.feeders), Edge(node))
+        return self._nodes[id(source)][1]
+
+    def output(self, commands: Sequence[Command]) -> str:
+        """A node that holds what `commands` print, once `finish` has been called."""
+        node = self.graph.node()
+        self._waiting += ((command, node) for command in commands)
+        return node
+
+    def finish(self) -> None:
+        """Add the flows into each `output`. A long pipeline would overflow a recursive walk."""
+        while self._waiting:
+            command, target = self._waiting.pop()
+            if id(command) not in self._nodes:
+                self._nodes[id(command)] = command, (node := self.graph.node())
+                self._prints(command, node)
+            self.graph.link(self._nodes[id(command)][1], Edge(target))
+
+    def files(self, word: Word, depth: int = 0) -> Iterator[str]:
+        """The nodes of the files that `word` may name. Folders are not told apart."""
+        name = word.text.rpartition("/")[2]
+        if not name or word.text.startswith(("/dev/", "-")) or word.source[1:2] == "(":
+            return
+        if not (whole := MARK.fullmatch(name)):
+            yield FILE + MARK.sub("*", name)
+            return
+        yield FILE + ("that a value names" if SLOT.fullmatch(name) else f"${whole[1]}")
+        for stored in self.stores.get(whole[1], ())[:8] if depth < _LONGEST_CHAIN else ():
+            yield from self.files(stored, depth + 1)
+
+    def read(self, word: Word, target: str, keeps: Form = Form.QUOTED) -> None:
+        """Note that the contents of the file that `word` names end up in `target`."""
+        if word.source.startswith("<("):
+            self.flow(word, target, keeps)
+        for file in self.files(word):
+            self.graph.link(file, Edge(target, keeps))
+
+    def formatted(self, words: Sequence[Word], target: str) -> None:
+        """Note that what printf makes of `words` ends up in `target`."""
+        if not words:
+            return
+        template, rest = words[0], list(words[1:])
+        letters = [letter for letter in _CONVERSION.findall(template.text) if letter]
+        if "\0" in template.text or not letters or "*" in template.text:
+            self.flow(joined(words), target, Form.TEXT)
+            return
+        for start in range(0, len(rest), len(letters)):
+            fills = iter([*map(self._converted, letters, rest[start:]), *[""] * len(letters)])
+            text = _CONVERSION.sub(lambda m, f=fills: next(f) if m[1] else "%", template.text)  # type: ignore[misc]
+            self.flow(Word(text.replace("\\n", "\n")), target)
+
+    def _converted(self, letter: str, word: Word) -> str:
+        if letter == "s":
+            return self.labelled(word)
+        if letter not in "bq":
+            return "0"
+        node = self.graph.node()
+        self.graph.link(self.node(word), Edge(node, Form.PART, quotes=letter == "q"))
+        return mark(node)
+
+    def _prints(self, command: Command, node: str) -> None:
+        wrappers, words = unwrap(command.words)
+        name, given = (program(words[0]), words[1:]) if words else ("", ())
+        operands = [word for word in given if not word.text.startswith("-")]
+        if name in self.functions:
+            self.graph.link(parameter(name, "output"), Edge(node))
+        elif any(wrapper == "xargs" for wrapper, _ in wrappers):
+            self.flow(joined(given), node, Form.PART)
+            self.graph.link(self.input(command), Edge(node, Form.PART))
+        elif name == "echo":
+            has_options = bool(given) and given[0].text.startswith("-")
+            self.flow(joined(given), node, Form.TEXT if has_options else Form.QUOTED)
+        elif name == "printf":
+            self.formatted([word for word in given if word.text != "--"], node)
+        elif not (name in _OPAQUE or is_count(command)):
+            lists = name in _LISTERS and (not given or given[0].text == "-p")
+            if lists or name in ("envsubst", "printenv") or (not words and "env" in dict(wrappers)):
+                self.graph.link(EVERYTHING, Edge(node, Form.POSSIBLE))
+            if name not in _READERS and name != "tee":
+                self.flow(joined(given), node, Form.PART if name in _EDITORS else Form.POSSIBLE)
+            is_known = name in _READERS or name in _EDITORS or name == "grep"
+            keeps = Form.QUOTED if name in ("cat", "tee", "") else Form.PART
+            for word in operands:
+                self.read(word, node, keeps if is_known else Form.POSSIBLE)
+            # With no input of its own, a command that has operands may well read none.
+            is_own = (command.stdin or command.feeders) and not command.shares_input
+            if is_own or (is_known and not operands) or name == "tee":
+                self.graph.link(self.input(command), Edge(node, keeps))
+            elif words and name != "cat":
+                self.graph.link(self.input(command), Edge(node, Form.POSSIBLE))
+            elif any(word.text == "-" for word in given):
+                self.graph.link(self.input(command), Edge(node, keeps))
 
 
-def fed(command: Command, seen: set[int] | None = None) -> list[Word]:
-    """The words that can show in the input of `command`.
-
-    Inputs in `seen` are left out and the others are added, so that asking about every command
-    of a pipeline or group takes one walk.
-    """
-    seen = set() if seen is None else seen
-    return _unseen(command.stdin, seen) + printed(_unseen(command.feeders, seen), seen)
-
-
-def printed(commands: Iterable[Command], seen: set[int] | None = None) -> list[Word]:
-    """The words that can show in the output of `commands`."""
-    words: list[Word] = []
-    waiting, seen = list(commands), set() if seen is None else seen
-    while waiting:
-        command = waiting.pop()
-        name, given = _named(command)
-        if name in ("echo", "printf"):
-            escapes = name == "printf" and given and re.fullmatch(r"(%q|[^%\0])*", given[0].text)
-            words += () if escapes else given
-        elif name not in _DIGESTS and not (name == "grep" and any(w.text == "-c" for w in given)):
-            words += _unseen(command.stdin, seen)
-            waiting += _unseen(command.feeders, seen)
-    return words
-
-
-def printed_exactly(commands: Sequence[Command]) -> Word | None:
-    """The output of `commands`, if they only write out text of the script, unchanged."""
-    lines: list[Word] = []
-    for command in commands:
-        name, given = _named(command)
-        if name == "echo" and given and not given[0].text.startswith(("-", "\0")):
-            lines.append(joined(given))
-        elif name == "printf" and given and given[0].text == "%s\\n":
-            lines += given[1:]
-        elif name == "cat" and command.stdin and not given:
-            lines.append(command.stdin[-1])
-        else:
-            return None
-    whole = joined(lines)
-    whole.text = "\n".join(line.text for line in lines)
-    return whole
-
-
-def _unseen(items: list[T], seen: set[int]) -> list[T]:
-    if id(items) in seen:
-        return []
-    seen.add(id(items))
-    return items
-
-
-def _named(command: Command) -> tuple[str, Sequence[Word]]:
+def is_count(command: Command) -> bool:
+    """Whether `command` prints only a number or a digest."""
     _, words = unwrap(command.words)
-    return (program(words[0]), words[1:]) if words else ("", ())
+    name, given = program(words[0]) if words else "", [word.text for word in words[1:]]
+    if name == "date":
+        return given == ["+%s"]
+    return name in COUNTERS or (name == "grep" and "-c" in given)

@@ -3,6 +3,7 @@
 import pytest
 
 import taskp
+from taskp import TaskpError
 
 
 def run(project, body, front="", **inputs):
@@ -271,7 +272,8 @@ def test_what_a_last_secret_step_traces_is_masked(project, script):
 def test_an_inputs_variable_in_arithmetic_takes_only_a_number(project, script):
     body, front = f"```bash\n{script}\n```\n", "inputs: [{name: x}]\n"
     assert run(project, body, front, x="2").ok
-    assert "only a decimal integer" in run(project, body, front, x="a[$(touch M)]").error.message
+    with pytest.raises(TaskpError, match="only a decimal integer"):
+        run(project, body, front, x="a[$(touch M)]")
     assert not (project.root / "M").exists()
 
 

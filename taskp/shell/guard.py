@@ -1,0 +1,52 @@
+"""Refuses a value that would act as code in any script of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from taskp.slots import INPUT_PREFIX, Parts, is_harmless
+
+if TYPE_CHECKING:
+    from taskp.shell.safety.tracker import Tracker
+
+
+class Guard:
+    """Checks the scripts of one run in turn, following values through variables and files."""
+
+    def __init__(self) -> None:
+        self._unread: list[tuple[Parts, Sequence[str]]] = []
+        self._tracker: Tracker | None = None
+        self._lock = Lock()
+
+    def note(self, parts: Parts, args: Sequence[str]) -> None:
+        """Take in a script that has run already."""
+        with self._lock:
+            self._unread.append((parts, args))
+
+    def check(self, parts: Parts, args: Sequence[str], env: Mapping[str, str]) -> None:
+        """Take in a script. Raises TaskpError if a slot, argument or input could act as code."""
+        with self._lock:
+            if not self._is_at_risk(parts, args, env):
+                self._unread.append((parts, args))
+                return
+            from taskp.shell.safety.tracker import Tracker
+
+            self._tracker = self._tracker or Tracker()
+            unread, self._unread = self._unread, []
+            for earlier in unread:
+                self._tracker.add(*earlier, env, check=False)
+            self._tracker.add(parts, args, env, check=True)
+
+    def _is_at_risk(self, parts: Parts, args: Sequence[str], env: Mapping[str, str]) -> bool:
+        """Most scripts meet no value that could be code, and are not worth parsing."""
+        if self._tracker and self._tracker.held:
+            return True
+        code = "".join(part for part in parts if isinstance(part, str))
+        if INPUT_PREFIX in code or (args and ("$" in code or "for" in code)):
+            return True
+        if any(not is_harmless(part.text) for part in parts if not isinstance(part, str)):
+            return True
+        inputs = (text for name, text in env.items() if name.startswith(INPUT_PREFIX))
+        return ("$" in code or "(" in code or "|" in code) and not all(map(is_harmless, inputs))
