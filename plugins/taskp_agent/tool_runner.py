@@ -14,6 +14,7 @@ from taskp.tools import (
     ToolResult,
     call_tool,
     concern_about,
+    concern_flag,
     tool_definition,
 )
 from taskp_agent.models import inherited_option
@@ -92,10 +93,10 @@ class ToolRunner:
         concern = concern_about(tool, arguments, self._context)
         title = concern or f"the call to {tool.name}"
         required = bool(concern) or (self._asks and not tool.read_only)
+        flag = concern_flag(tool) if concern else "--yes"
+        approval = Approval("tool", title, detail, tool.name, arguments, required)
         try:
-            self._step_context.run.approve(
-                Approval("tool", title, detail, tool.name, arguments, required)
-            )
+            self._step_context.run.approve(approval._replace(flag=flag, explicit=flag != "--yes"))
         except RefusedError as error:
             return ToolResult.of_error(error)
         self._step_context.check()

@@ -1,23 +1,26 @@
-"""A project's `allowed-tools`, as something for the user to trust."""
+"""A project's `allowed-tools` and `sandbox`, as something for the user to trust."""
 
 from __future__ import annotations
+
+import json
 
 from taskp import Claim, Skill
 from taskp_agent_skills import KEY
 from taskp_markdown.folders import skill_name
+from taskp_tools.tool_rules import describe_rules
 
 
 def claim_of(skill: Skill) -> Claim | None:
-    """What the skill's `allowed-tools` would let it do unasked, if anything."""
-    own = skill.settings.get(KEY)
-    if not (own and (rules := own["allowed"])):
+    """What the skill may do without approval or beyond the sandbox, if anything."""
+    own = skill.settings.get(KEY, {})
+    asked = {}
+    if own.get("allowed"):
+        asked["allowed-tools"] = describe_rules(own["allowed"])
+    if own.get("sandbox") is not None:
+        asked["sandbox"] = f"sandbox: {json.dumps(own['sandbox'], ensure_ascii=False)}"
+    if not asked:
         return None
     # The rules are only as safe as the instructions that use them, so an edit ends the trust.
-    content = f"{describe_rules(rules)}\nfor the file as it is now ({own['digest']})"
-    what = f"allowed-tools of {skill_name(skill.path)}"
+    content = "\n".join([*asked.values(), f"for the file as it is now ({own['digest']})"])
+    what = f"{' and '.join(asked)} of {skill_name(skill.path)}"
     return Claim(what, skill.scope, skill.path, content, blocks=False)
-
-
-def describe_rules(rules: list[tuple[str, str | None]]) -> str:
-    """Rules as a person reads them."""
-    return ", ".join(dict.fromkeys(t if p is None else f"{t}({p})" for t, p in rules))

@@ -14,23 +14,9 @@ from taskp.validation import validate
 from taskp.yamlfile import Document, parse_yaml, split_frontmatter
 from taskp_agent_skills import KEY
 from taskp_markdown.document import is_native
+from taskp_tools.tool_rules import flat_text, parse_rules, unclosed
 
 DESCRIPTION_LIMIT = 200
-TOOL_NAMES = {
-    "bash": ["bash"],
-    "shell": ["bash"],
-    "read": ["read"],
-    "write": ["write", "edit"],
-    "edit": ["edit"],
-    "multiedit": ["edit"],
-    "glob": ["glob"],
-    "grep": ["grep"],
-    "webfetch": ["fetch"],
-    "fetch": ["fetch"],
-    "askuserquestion": ["ask_user"],
-    "ask_user": ["ask_user"],
-}
-"""Our tools, by the names that other programs give them."""
 
 _FRONTMATTER = re.compile(r"(\s*---[ \t]*\n)(.*?)^---[ \t]*(?:\n|\Z)", re.S | re.M)
 # Comments and code spans are matched only to be passed over, as in "end it with `!` or `?`".
@@ -52,15 +38,12 @@ def parse_skill(workspace: Workspace, text: str, path: str) -> JSON:
     if data.get("hooks"):
         message = "taskp does not run the hooks of an Agent Skill"
         problems.append(Problem(message, document.place("hooks"), severity="warning"))
-    limits = _flat(data.get("disallowed-tools"))
-    if limits.count("(") > limits.count(")"):
-        # Passing over it would allow what it was written to forbid.
-        message = "disallowed-tools has a ( that is never closed"
-        problems.append(Problem(message, document.place("disallowed-tools")))
+    limits = data.get("disallowed-tools")
+    problems += unclosed("disallowed-tools", limits, document.place("disallowed-tools"))
     own = {
         "allowed": list(parse_rules(data.get("allowed-tools"))),
         "disallowed": list(parse_rules(data.get("disallowed-tools"))),
-        "argument_names": re.findall(r"\b[^\W\d]\w*", _flat(data.get("arguments"))),
+        "argument_names": re.findall(r"\b[^\W\d]\w*", flat_text(data.get("arguments"))),
         "digest": digest(text),
         "sandbox": data.get("sandbox"),
         "inline_commands": list(_inline_commands(body)),
@@ -73,7 +56,7 @@ def parse_skill(workspace: Workspace, text: str, path: str) -> JSON:
     if validate(bool, data.get("disable-model-invocation"))[0]:
         settings["serve"] = False
     first_line = next((line for line in body.split("\n") if line.strip("# \t")), "")
-    description = _flat(data.get("description")) or first_line.strip("# \t")[:DESCRIPTION_LIMIT]
+    description = flat_text(data.get("description")) or first_line.strip("# \t")[:DESCRIPTION_LIMIT]
     return {
         "description": " ".join(description.split()),
         # A skill may be no more than its description.
@@ -106,35 +89,6 @@ def _in_prose(body: str, start: int, end: int) -> Iterator[tuple[int, int, str]]
     for found in _INLINE.finditer(body, start, end):
         if found["command"]:
             yield *found.span(), found["command"]
-
-
-def parse_rules(value: JSON) -> Iterator[tuple[str, str | None]]:
-    """`Read, Bash(git log:*)` as our tools, each with its pattern or with None for every use."""
-    for item in _items(_flat(value, ",")):
-        if found := re.fullmatch(r"(\w+)\s*(?:\((.+)\))?", item, re.S):
-            pattern = None if found[2] is None or found[2].strip() == "*" else found[2].strip()
-            yield from ((tool, pattern) for tool in TOOL_NAMES.get(found[1].lower(), ()))
-
-
-def _items(text: str) -> Iterator[str]:
-    """The words of a list, with all that stands in parentheses kept in its word."""
-    start = depth = 0
-    # A space before a pattern must not leave the bare name, which would cover everything.
-    gaps = {at for gap in re.finditer(r"(?<=\w)\s++\(", text) for at in range(*gap.span())}
-    for at, letter in enumerate(f"{text} "):
-        depth = max(0, depth + (letter == "(") - (letter == ")"))
-        if not depth and at not in gaps and (letter.isspace() or letter in ",[]\"'"):
-            yield text[start:at]
-            start = at + 1
-
-
-def _flat(value: JSON, joint: str = " ") -> str:
-    """Text that YAML may have read as a list or a table."""
-    if isinstance(value, dict):
-        return joint.join(f"{key}:{_flat(inner, joint)}" for key, inner in value.items())
-    if isinstance(value, list):
-        return joint.join(_flat(item, joint) for item in value)
-    return value or ""
 
 
 def _split(text: str, path: str) -> tuple[Document, str, int]:

@@ -12,7 +12,7 @@ from taskp import JSON, Approval, ExitCode, Launch, Parts, Run, Slot, TaskpError
 from taskp.files import read_text
 from taskp.tools import ToolContext
 from taskp_context.binding import as_glob, as_path, as_url
-from taskp_tools.access import holds_keys, is_free, named_path, permit, real_path
+from taskp_tools.access import holds_keys, is_free, named_path, real_path, require
 
 ENTRY_LIMIT = 2_000_000
 FILE_LIMIT = 1000
@@ -130,7 +130,7 @@ def _resolve(run: Run, parts: Parts, text: str) -> Path:
     place = Path(os.path.normpath(named_path(run.workspace, chosen)))
     if not is_free(context, place) and Path(os.path.normpath(named)).is_relative_to(place):
         return real_path(named)
-    return permit(context, "read", text)
+    return require(context, "read", text)
 
 
 def _below(run: Run, start: str, name: str) -> tuple[str, ...]:

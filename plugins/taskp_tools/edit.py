@@ -10,7 +10,9 @@ from threading import Lock
 from taskp import MASK, ExitCode, TaskpError
 from taskp.files import read_bytes, write_atomically
 from taskp.tools import ToolContext, has_concern
-from taskp_tools.access import judge, permit
+from taskp_sandbox import FLAG
+from taskp_tools.access import judge, require
+from taskp_tools.lookalikes import require_existing
 from taskp_tools.paging import masked
 
 SIZE_LIMIT = 50_000_000
@@ -19,7 +21,7 @@ BOM = "\ufeff"
 _changing = Lock()
 
 
-@has_concern(lambda context, arguments: judge(context, arguments["path"], "writing")[1])
+@has_concern(lambda context, arguments: judge(context, arguments["path"], "writing")[1], flag=FLAG)
 def write(context: ToolContext, path: str, content: str) -> str:
     """Create a file, with any missing directories, or replace all of its content.
 
@@ -30,7 +32,7 @@ def write(context: ToolContext, path: str, content: str) -> str:
     if path.endswith("/"):
         hint = "write a file in it, and the directory is made too."
         raise TaskpError(f"cannot write {path}: it names a directory", hint=hint)
-    real = permit(context, "write", path, change="writing")
+    real = require(context, "write", path, change="writing")
     with _changing:
         existed = real.exists()
         old = _load(real) if existed else ""
@@ -52,7 +54,7 @@ def write(context: ToolContext, path: str, content: str) -> str:
     return f"{'Replaced' if existed else 'Created'} {path}."
 
 
-@has_concern(lambda context, arguments: judge(context, arguments["path"], "editing")[1])
+@has_concern(lambda context, arguments: judge(context, arguments["path"], "editing")[1], flag=FLAG)
 def edit(context: ToolContext, path: str, oldString: str, newString: str) -> str:
     """Replace one piece of text in a file. It must occur exactly once.
 
@@ -63,7 +65,8 @@ def edit(context: ToolContext, path: str, oldString: str, newString: str) -> str
     """
     if not oldString:
         raise TaskpError("oldString is empty", hint="write creates a file.")
-    real = permit(context, "edit", path, change="editing")
+    real = require(context, "edit", path, change="editing")
+    require_existing(real, f"cannot edit {path}")
     # A model sees every line end as a newline.
     wanted = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", oldString))))
     with _changing:
@@ -102,6 +105,27 @@ def _save(real: Path, path: str, text: str) -> None:
     content = text.encode(errors="surrogateescape")
     try:
         real.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(real, content)
+        if real.exists() and real.stat().st_nlink > 1:
+            _overwrite(real, content)
+        else:
+            write_atomically(real, content)
     except OSError as error:
         raise TaskpError(f"cannot write {path}: {str(error.strerror).lower()}") from None
+
+
+def _overwrite(real: Path, content: bytes) -> None:
+    """In place, since a rename would part the file from its other names."""
+    with open(real, "r+b") as file:
+        old = file.read()
+    try:
+        _fill(real, content)
+    except OSError:
+        _fill(real, old)
+        raise
+
+
+def _fill(real: Path, content: bytes) -> None:
+    # Truncating last keeps the old blocks, so the old content fits again on a full disk.
+    with open(real, "r+b") as file:
+        file.write(content)
+        file.truncate()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from taskp.tools import ToolContext
-from taskp_tools.access import permit
+from taskp_tools.access import require
 from taskp_tools.paging import first_lines
 from taskp_tools.walk import find_files, is_binary
 
@@ -26,7 +26,7 @@ def glob(context: ToolContext, pattern: str) -> str:
 
     def names() -> Iterator[str]:
         nonlocal skipped
-        for name, path in find_files(context, pattern, partial(permit, context, "glob")):
+        for name, path in find_files(context, pattern, partial(require, context, "glob")):
             if any_kind and is_binary(path):
                 skipped += 1
             else:

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 import regex
 
-from taskp import TaskpError
+from taskp import DeniedError, TaskpError
 from taskp.tools import ToolContext
-from taskp_tools.access import holds_keys, permit
+from taskp_tools.access import policy, require
 from taskp_tools.paging import first_lines, masked
 from taskp_tools.patterns import expand_braces
 from taskp_tools.walk import SNIFF_BYTES, walk
@@ -38,11 +38,14 @@ def grep(context: ToolContext, pattern: str, path: str = ".", include: str = "*"
     except regex.error as error:
         hint = "put a backslash before a bracket or other sign that is meant as text."
         raise TaskpError(f"the pattern is no regular expression: {error}", hint=hint) from None
-    real = permit(context, "grep", path)
+    real = require(context, "grep", path)
     files: Iterable[tuple[str, str]]
     if real.is_dir():
         globs = ["**/" * ("/" not in glob) + glob for glob in expand_braces(include or "*")]
-        files = (each for each in walk(context, path, real, globs) if not holds_keys(each[1]))
+        is_hidden = policy(context).hides_from_search(real)
+        files = (each for each in walk(context, path, real, globs) if not is_hidden(each[1]))
+    elif policy(context).is_denied(str(real)):
+        raise DeniedError(f"the skill's disallowed-tools forbids reading {path}")
     elif real.is_file():
         files = [(path, str(real))]
     else:

@@ -13,8 +13,9 @@ from typing import Annotated, TextIO
 from taskp import Secrets, TaskpError
 from taskp.tools import ToolContext, ToolResult
 from taskp.validation import Meta
-from taskp_tools.access import permit
+from taskp_tools.access import require
 from taskp_tools.images import as_image, read_image
+from taskp_tools.lookalikes import require_existing
 from taskp_tools.paging import ROOM, first_lines
 from taskp_tools.walk import SNIFF_BYTES
 
@@ -36,7 +37,8 @@ def read(
         offset: The first line to read, counted from 1.
         limit: How many lines to read. As many as fit, if left out.
     """
-    real = permit(context, "read", path)
+    real = require(context, "read", path)
+    require_existing(real, f"cannot read {path}")
     try:
         if real.is_dir():
             return ToolResult(_entries(real))

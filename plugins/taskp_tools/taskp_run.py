@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -23,6 +24,9 @@ from taskp import (
 )
 from taskp.process import Cancel
 from taskp.tools import ToolContext, ToolResult
+from taskp_sandbox.api import confine_child
+from taskp_sandbox.policy import owner_of
+from taskp_sandbox.sandbox import sandbox_of
 from taskp_tools.paging import ROOM, first_lines
 
 _RUNNABLE: StateKey[str] = StateKey()
@@ -52,11 +56,15 @@ def taskp_run(context: ToolContext, skill: str, set: dict[str, Any] | None = Non
         # The user named no skill of this project, which may be a stranger's clone.
         title = f"running this project's skill {child.ref}"
         run.approve(Approval("tool", title, str(child.path), "taskp_run", {"skill": skill}))
-    request = Request(skill=child, inputs=set or {}, yes=run.request.yes)
+    if _can_change_code(owner_of(run).skill):
+        confine_child(run, child.ref)
+    request = Request(skill=child, inputs=set or {})
     try:
         result = run.child(request, workspace=context.workspace, cancel=Cancel(context.cancel))
     except MissingInputError as error:
         return ToolResult.of_error(error)._replace(refused=all(spec.gate for spec in error.inputs))
+    if breach := sandbox_of(run).breach:
+        raise breach
     text = run.secrets.mask(result.output if result.ok else result.log)
     if len(text) > ROOM:
         text = f"[Only the end of the output is shown.]\n{text[-ROOM:]}"
@@ -73,6 +81,12 @@ def list_runnable(run: Run) -> str:
         listed = first_lines(lines, LISTED_LIMIT, "Others can be called by name.")
         run.state[_RUNNABLE] = listed and f"Skills that taskp_run can call:\n{listed}"
     return run.state[_RUNNABLE]
+
+
+def _can_change_code(skill: Skill) -> bool:
+    """Whether its model may have edited the code that another skill's steps run."""
+    tools = str(skill.settings.get("tools", "bash")).lower()
+    return bool(re.search(r"\b(?:bash|write|edit)\b", tools))
 
 
 def _lines(run: Run, listing: Listing) -> Iterator[str]:

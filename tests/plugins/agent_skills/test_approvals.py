@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import taskp
 from taskp.testing import call
-from taskp_agent_skills.commands import covers
-from taskp_agent_skills.document import parse_rules
+from taskp_tools.command_patterns import covers
+from taskp_tools.tool_rules import parse_rules
 
 
 @pytest.fixture

@@ -44,8 +44,10 @@ def test_the_person_is_asked_about_the_real_path(use, project, person, outside):
     assert person.asked == [f"reading {outside} (outside the project)"]
 
 
-def test_yes_approves_in_advance(use, outside):
-    assert use(call("read", path=str(outside)), yes=True) == "private\n"
+def test_no_sandbox_lifts_the_path_rules_and_yes_does_not(use, outside):
+    refusal = use(call("read", path=str(outside)), yes=True)
+    assert "needs approval" in refusal and "--no-sandbox approves" in refusal
+    assert use(call("read", path=str(outside)), no_sandbox=True) == "private\n"
 
 
 def test_the_skills_folder_and_paths_given_as_inputs_are_free(use, project, outside):
@@ -71,6 +73,7 @@ def test_a_write_to_what_is_executed_later_needs_approval(use, project):
     (project.root / "alias").symlink_to(".taskp")
     paths = [".git/hooks/pre-commit", ".GIT/config", "a/.tasak/p.py", ".agents/x", "a/tasak.yaml"]
     paths += [".taskp/config.toml", "alias/config.toml", "tooling/settings.json"]
+    paths += [".mcp.json", ".vscode/tasks.json", ".husky/pre-commit", ".envrc"]
     results = use(*(call("write", path=path, content="x") for path in [*paths, ".gitignore"]))
     assert all("may be executed later) needs approval" in result for result in results[:-1])
     assert not any((project.root / path).exists() for path in paths)
@@ -94,6 +97,21 @@ def test_at_home_hidden_files_are_not_part_of_the_project(use, project):
     )
     assert "needs approval" in key and "needs approval" in profile
     assert found == "notes:1:private"
+
+
+def test_at_home_launch_agents_are_not_part_of_the_project(use, project):
+    calls = (
+        call("write", path=f"{name}/LaunchAgents/x", content="x") for name in ("Library", "library")
+    )
+    assert all("needs approval" in each for each in use(*calls, at=project.home, cwd=project.home))
+
+
+def test_an_input_that_names_home_does_not_open_its_key_stores(use, project):
+    project.write(project.home / ".ssh/id", "private")
+    project.write(project.home / "notes", "text")
+    calls = call("read", path="~/.ssh/id"), call("read", path="~/notes")
+    key, notes = use(*calls, declare=[{"name": "where"}], inputs={"where": "~"})
+    assert "needs approval" in key and notes == "text"
 
 
 def test_with_approve_one_write_is_one_question(use, project, person, outside):
@@ -121,7 +139,7 @@ def test_files_that_may_hold_keys_need_approval(use, project):
     assert all("(it may hold keys) needs approval" in result for result in refused), refused
     assert found == ".env.example:1:KEY=private\nvenv/.env/lib.py:1:KEY=private"
     assert created == "Created new/.env."
-    assert use(call("read", path=".env"), yes=True) == "KEY=private\n"
+    assert use(call("read", path=".env"), no_sandbox=True) == "KEY=private\n"
 
 
 def test_the_person_sees_the_whole_call_with_each_value_set_apart(use, person):

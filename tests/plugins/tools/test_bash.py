@@ -69,3 +69,11 @@ def test_history_can_tell_which_step_a_command_belongs_to(project):
 def test_its_directory_may_start_at_home(use, project):
     project.write("~/x", "")
     assert use(call("bash", command="pwd", cwd="~")) == f"{project.home}\n"
+
+
+def test_editors_and_pagers_do_not_wait(use, project):
+    project.env |= {"GIT_EDITOR": "sleep 600 #", "PAGER": "sleep 600"}
+    commit = "git init -q $T; git -C $T -c user.name=a -c user.email=a@b commit --allow-empty"
+    project.env["T"] = project.env["TMPDIR"]
+    result = use(call("bash", command=f"echo shown | $PAGER; {commit}", timeout=60_000))
+    assert "shown" in result and "empty commit message" in result

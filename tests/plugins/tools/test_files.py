@@ -149,3 +149,22 @@ def test_write_does_not_put_back_what_read_could_not_decode(use, project):
 def test_a_directorys_name_makes_no_file(use, project):
     assert "names a directory" in use(call("write", path="docs/", content=""))
     assert not (project.root / "docs").exists()
+
+
+def test_a_file_with_two_names_stays_one_file(use, project):
+    first, second = project.write("a", "one long line"), project.root / "b"
+    second.hardlink_to(first)
+    use(call("edit", path="a", oldString=" long line", newString=""))
+    assert second.read_text() == "one" and first.samefile(second)
+
+
+def test_a_name_that_only_looks_right_gets_the_near_match(use, project):
+    project.write("shots/at 9\u202fAM.txt", "x")
+    project.write("d\u043ecs/a.md", "x")
+    space, letter, other = use(
+        call("read", path="shots/at 9 AM.txt"),
+        call("edit", path="docs/a.md", oldString="x", newString="y"),
+        call("read", path="shots/unrelated"),
+    )
+    assert "at 9\\u202fAM.txt" in space and "d\\u043ecs/a.md" in letter
+    assert other == "Error: cannot read shots/unrelated: no such file or directory"

@@ -1,0 +1,93 @@
+"""Confines a model's commands, and the code that a model may have edited."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from taskp import ExitCode, Result, RunOption, SkillKey, StateKey, TaskpError, hookimpl, lazy
+
+if TYPE_CHECKING:
+    from taskp import Launch, Run
+    from taskp.process import Exit
+    from taskp_sandbox.sandbox import Sandbox
+
+FLAG = "--no-sandbox"
+MODE_VARIABLE = "TASKP_SANDBOX"
+CONFINED: StateKey[Run] = StateKey()
+"""Set on a run of which every process is confined: the run whose policy applies."""
+CONFINED_CHILDREN: StateKey[set[str]] = StateKey()
+"""The skills that are confined when this run starts them."""
+SANDBOX: StateKey[Sandbox] = StateKey()
+
+
+@hookimpl
+def taskp_settings() -> Iterator[SkillKey]:
+    yield SkillKey(name="sandbox", type=lazy("taskp_sandbox.schema:Setting"))
+
+
+@hookimpl
+def taskp_commands() -> Iterator[RunOption]:
+    yield RunOption(name="sandbox", help="Confine the skill's own steps and hooks too.")
+    yield RunOption(name="no_sandbox", help="Lift the sandbox and the file tools' path rules.")
+
+
+@hookimpl(trylast=True)
+def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
+    chosen, parent = mode(run), run.parent
+    if parent and CONFINED in parent.state:
+        run.state[CONFINED] = parent.state[CONFINED]
+    elif parent and run.skill.ref in (parent.state.get(CONFINED_CHILDREN) or ()):
+        run.state[CONFINED] = parent
+    elif chosen == "on":
+        run.state[CONFINED] = run
+    elif "sandbox" not in run.skill.settings:
+        return ()
+    from taskp_sandbox.sandbox import prepare
+
+    return prepare(run)
+
+
+@hookimpl(wrapper=True, tryfirst=True)
+def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
+    try:
+        return (yield)
+    finally:
+        if sandbox := run.state.pop(SANDBOX):
+            sandbox.close()
+
+
+@hookimpl(wrapper=True, trylast=True)
+def taskp_launch(run: Run, launch: Launch) -> Generator[None, Exit, Exit]:
+    if mode(run) == "off":
+        launch.env[MODE_VARIABLE] = "off"  # For a nested taskp.
+    elif launch.purpose == "tool" or CONFINED in run.state:
+        from taskp_sandbox.sandbox import sandbox_of
+
+        with sandbox_of(run).confining(run, launch):
+            return (yield)
+    return (yield)
+
+
+@hookimpl(optionalhook=True)
+def taskp_agent_system_prompt(run: Run) -> Iterable[str]:
+    if "bash" not in str(run.skill.settings.get("tools", "bash")).lower():
+        return ()
+    from taskp_sandbox.sandbox import sandbox_of
+
+    return sandbox_of(run).guidance()
+
+
+def mode(run: Run) -> str:
+    """`on` under `--sandbox`, `off` under `--no-sandbox`, else empty. The outermost run decides."""
+    options = run.request.options
+    if options.get("sandbox") and options.get("no_sandbox"):
+        message = "--sandbox and --no-sandbox cannot be used together"
+        raise TaskpError(message, code=ExitCode.NOT_FOUND)
+    own = "on" if options.get("sandbox") else "off" if options.get("no_sandbox") else ""
+    if run.parent:
+        return mode(run.parent) or own
+    given = run.workspace.env.get(MODE_VARIABLE, "")
+    if given not in ("", "on", "off"):
+        raise TaskpError(f'{MODE_VARIABLE} must be "on" or "off"', code=ExitCode.CONFIG)
+    return own or given

@@ -1,0 +1,46 @@
+"""The sandbox, for other plugins.
+
+A launch whose purpose is `tool` is confined by the run's policy, with nothing more to do. Use it
+for any code that a model may have edited, such as a check of its work.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from taskp import ExitCode, Launch, Run, TaskpError, Workspace
+from taskp_sandbox import CONFINED_CHILDREN
+from taskp_sandbox.backends import Backend, find_backend
+from taskp_sandbox.places import key_stores, real_path
+from taskp_sandbox.policy import policy_of
+from taskp_sandbox.rules import Access, Rules
+from taskp_sandbox.sandbox import NO_BACKEND
+from taskp_sandbox.secrets import without_secrets
+
+__all__ = ["Backend", "confine_child", "confined_to", "find_backend"]
+
+
+def confine_child(run: Run, ref: str) -> None:
+    """Confine every process of the skill `ref` by the policy of `run`, when `run` starts it."""
+    if not policy_of(run).grant.everything:
+        run.state.setdefault(CONFINED_CHILDREN, set()).add(ref)
+
+
+@contextmanager
+def confined_to(workspace: Workspace, launch: Launch, folder: Path) -> Iterator[None]:
+    """Confine a process to writing in `folder`, with no network and no credentials.
+
+    `workspace` is the user's own, which says where the key stores are. Secret-looking variables
+    that `launch.env` took from it are removed. Start the process inside the `with` block, with the
+    `argv`, `env`, `pass_fds` and `preexec` of `launch`. Raises TaskpError if no back end works.
+    """
+    if not (backend := find_backend(workspace)):
+        raise TaskpError(NO_BACKEND, code=ExitCode.CONFIG)
+    own = [name for name, value in launch.env.items() if workspace.env.get(name) != value]
+    launch.env = without_secrets(launch.env, own)
+    stores = key_stores(workspace, with_project=True)
+    paths: dict[str, Access] = dict.fromkeys(map(str, stores), "hide")
+    with backend.confining(launch, Rules(paths | {str(real_path(folder)): "write"})):
+        yield

@@ -1,0 +1,258 @@
+"""The sandbox of one run: what happens before and after each confined process."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from threading import RLock
+
+from taskp import Approval, ExitCode, Launch, Run, TaskpError
+from taskp.tools import FatalToolError
+from taskp_sandbox import CONFINED, FLAG, SANDBOX
+from taskp_sandbox.backends import EXTERNAL, Backend, chosen_backend, trusted_program
+from taskp_sandbox.policy import NOTHING, Grant, owner_of, policy_of
+from taskp_sandbox.rules import Layout
+from taskp_sandbox.scan import Found, Scanner
+from taskp_sandbox.secrets import mask_values, private_variables, without_secrets
+from taskp_sandbox.tripwire import Tripwire
+
+NO_BACKEND = "no sandbox works on this machine"
+_LIMITS = {
+    "bubblewrap": "a new file such as .mcp.json fails the run instead of being blocked",
+    "landlock": "it cannot guard files inside the project: values in .env files are masked, "
+    "and a change to .git/hooks, .taskp and the like fails the run",
+    "seatbelt": "a new file such as .mcp.json fails the run instead of being blocked",
+}
+_NAMES_SHOWN = 10
+
+
+class CommandLaunch(Launch):
+    """A model's command, for which the tool has already asked whatever needs asking."""
+
+    grant = NOTHING
+    """What a person allowed for this command alone."""
+
+
+def sandbox_of(run: Run) -> Sandbox:
+    """The sandbox that a run shares with its sub-agents and confined children."""
+    owner = owner_of(run)
+    return owner.state.get(SANDBOX) or owner.state.setdefault(SANDBOX, Sandbox(owner))
+
+
+def prepare(run: Run) -> Iterator[tuple[str, str]]:
+    """The plan's line about the sandbox. Raises TaskpError if `--sandbox` cannot be honoured."""
+    if run.state.get(CONFINED) is run and not (run.request.dry_run or sandbox_of(run).backend):
+        hint = "install bubblewrap, or use Linux 5.13 or later with Landlock enabled."
+        raise TaskpError(f"--sandbox: {NO_BACKEND}", code=ExitCode.CONFIG, hint=hint)
+    grant = policy_of(run).grant
+    parts = ["confines every step"] if CONFINED in run.state and not grant.everything else []
+    if allowed := grant.describe():
+        parts.append("off" if grant.everything else f"allows {allowed}")
+    if parts:
+        yield "sandbox", "; ".join(parts)
+
+
+class Sandbox:
+    """A policy with the back end that enforces it."""
+
+    def __init__(self, owner: Run) -> None:
+        self._owner = owner
+        self.policy = policy_of(owner)
+        """The policy."""
+        self.breach: FatalToolError | None = None
+        """Set once a command has changed a protected file. Nothing more is started."""
+        self._scanner = Scanner(self.policy.denials)
+        self._lock = RLock()
+        self._is_open = False
+        self._approved: set[str] = set()
+        self._tracked: dict[str, bool] = {}
+
+    @cached_property
+    def backend(self) -> Backend | None:
+        """The back end, or None if none works."""
+        workspace = self._owner.workspace
+        states = {plugin.name: plugin.state for plugin in workspace.plugins.plugins}
+        if states.get("sandbox") != "active":  # Nothing would call `confining`.
+            return EXTERNAL if states.get("sandbox") == "disabled" else None
+        return chosen_backend(workspace)
+
+    @property
+    def is_enforced(self) -> bool:
+        """Whether commands are confined by a back end."""
+        return not self.policy.grant.everything and self.backend not in (None, EXTERNAL)
+
+    def concern(self, asked: Grant) -> str:
+        """The title of the approval that a model's command needs, or empty."""
+        if self.policy.grant.everything:
+            return ""
+        if self.backend is None:
+            return f"running a command unconfined ({NO_BACKEND})"
+        own = self.policy.grant
+        more = Grant(
+            asked.network and not own.network,
+            [path for path in asked.read if path not in own.read],
+            [path for path in asked.write if path not in own.write],
+            [name for name in asked.env if name not in own.env],
+            asked.everything,
+        ).describe()
+        return more and f"running a command with {more}"
+
+    def guidance(self) -> Iterator[str]:
+        """What the model should know."""
+        if self.is_enforced:
+            also = self.policy.grant.describe()
+            yield (
+                "bash runs in a sandbox. It can write only in the project and in $TMPDIR (not in "
+                "/tmp), and has no network, key stores, .env files or secret variables"
+                f"{f', except: {also}' if also else ''}. Do not change git's hooks or config, "
+                ".taskp, .mcp.json or the like: that fails the run. Background jobs end with their "
+                "call. If the task needs more, ask for it with the `allow` parameter of bash."
+            )
+
+    @contextmanager
+    def confining(self, run: Run, launch: Launch) -> Iterator[None]:
+        """Confine a process that starts and ends inside the `with` block."""
+        asked = launch.grant if isinstance(launch, CommandLaunch) else NOTHING
+        own = self.policy.grant
+        if self.breach:
+            raise self.breach
+        if own.everything or asked.everything:
+            yield
+            return
+        if self.backend is None and not isinstance(launch, CommandLaunch):
+            self._ask_unconfined(run)
+        grant = Grant(
+            own.network or asked.network,
+            [*own.read, *asked.read],
+            [*own.write, *asked.write],
+            [*own.env, *asked.env],
+        )
+        with self._lock:
+            self._open(run)
+        layout = self._layout if not asked.describe() else Layout(self.policy, grant, self._scanner)
+        found, started = layout.find(), time.time_ns()
+        for path in found.secret:
+            mask_values(run.secrets, path)
+        launch.env = self._environment(run, launch, grant)
+        with ExitStack() as stack:
+            enforced: set[str] = set()
+            if self.backend and self.is_enforced:
+                has_guards = self.backend.has_guards
+                rules = layout.rules(found, self._in_git(found.secret) if has_guards else ())
+                enforced = set(rules.guards) if has_guards else enforced
+                stack.enter_context(self.backend.confining(launch, rules))
+            tripwire = Tripwire(layout.unchangeable(found), enforced)
+            stack.callback(self._check, run, layout, found, tripwire, started)
+            if launch.purpose == "tool" and self.is_enforced:
+                stack.enter_context(_ending_background_jobs(launch))
+            yield
+
+    def close(self) -> None:
+        """Remove the temporary folder."""
+        if self._is_open and self.is_enforced:
+            try:
+                self.policy.temporary.rmdir()
+            except OSError:
+                import shutil
+
+                shutil.rmtree(self.policy.temporary, ignore_errors=True)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.policy, self.policy.grant, self._scanner)
+
+    def _open(self, run: Run) -> None:
+        if not self._is_open and self.backend and self.is_enforced:
+            try:
+                self.policy.temporary.mkdir(mode=0o700)
+            except OSError as error:
+                message = f"cannot create {self.policy.temporary}: {error.strerror}"
+                raise TaskpError(message, hint="set TMPDIR to a writable folder.") from None
+            run.notify(f"sandbox: {self.backend.name} ({_LIMITS[self.backend.name]})")
+        self._is_open = True
+
+    def _ask_unconfined(self, run: Run) -> None:
+        if run.id not in self._approved:
+            title = f"running the commands of {run.skill.ref} unconfined ({NO_BACKEND})"
+            run.approve(Approval("step", title, str(run.skill.path), flag=FLAG, explicit=True))
+            self._approved.add(run.id)
+
+    def _environment(self, run: Run, launch: Launch, grant: Grant) -> dict[str, str]:
+        kept = [
+            *grant.env,
+            "TASKP_INPUT_*",
+            "TASKP_LINEAGE",
+            "TASKP_SKILL_*",
+            "PWD",
+            "PATH",
+            "HOME",
+        ]
+        kept += [spec.env for spec in self._owner.skill.inputs if spec.env]
+        if launch.purpose != "tool":  # Confined steps may pass secrets to each other.
+            kept += run.exports
+        env = without_secrets(launch.env, kept, run.secrets)
+        # Python would otherwise write into the folder of a skill whose script it imports.
+        env["PYTHONDONTWRITEBYTECODE"] = "1"
+        return env | (private_variables(self.policy.temporary) if self.is_enforced else {})
+
+    def _in_git(self, paths: list[str]) -> list[str]:
+        """The committed ones. git shows their content anyway, and fails if they are hidden."""
+        workspace = self._owner.workspace
+        root = f"{workspace.project_root}/"
+        new = [path for path in paths if path.startswith(root) and path not in self._tracked]
+        listed: list[str] = []
+        if new and os.path.exists(f"{root}.git") and (git := trusted_program(workspace, "git")):
+            argv = [git, "--literal-pathspecs", "-c", "core.fsmonitor=", "ls-files", "-z", *new]
+            said = subprocess.run(
+                argv, cwd=root, env=workspace.env, stdin=subprocess.DEVNULL, capture_output=True
+            )
+            listed = os.fsdecode(said.stdout).split("\0")
+        for path in new:
+            is_denied = self.policy.is_denied(path)
+            self._tracked[path] = path.removeprefix(root) in listed and not is_denied
+        return [path for path in paths if self._tracked.get(path)]
+
+    def _check(
+        self, run: Run, layout: Layout, before: Found, tripwire: Tripwire, started: int
+    ) -> None:
+        after = layout.find()
+        paths = after.protected
+        if before.folders:  # In a very large project the search may only now have got this far.
+            paths = [p for p in paths if os.path.lexists(p) and os.lstat(p).st_ctime_ns >= started]
+        changed = [file for file in tripwire.changes(paths) if not layout.may_change(file, after)]
+        if not changed:
+            return
+        names = [file.removeprefix(f"{self._owner.cwd}/") for file in changed[:_NAMES_SHOWN]]
+        more = f" and {len(changed) - len(names)} more" if len(changed) > len(names) else ""
+        self.breach = FatalToolError(
+            f"a confined command changed protected files: {', '.join(names)}{more}",
+            hint="other programs may execute them, so review them before you run anything here. "
+            "To allow the change, list the path under `sandbox: {write: [...]}` in the skill.",
+        )
+        for each in run, self._owner:
+            each.stop(self.breach)
+        raise self.breach
+
+
+@contextmanager
+def _ending_background_jobs(launch: Launch) -> Iterator[None]:
+    """A later command could not stop them, and they could change files after the check."""
+    reader, writer = os.pipe()
+
+    def report_group() -> None:
+        os.write(writer, b"%d" % os.getpid())
+
+    launch.preexec.append(report_group)
+    try:
+        yield
+    finally:
+        os.set_blocking(reader, False)
+        with suppress(OSError):
+            os.killpg(int(os.read(reader, 32)), signal.SIGKILL)
+        os.close(reader)
+        os.close(writer)
