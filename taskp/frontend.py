@@ -44,6 +44,8 @@ class Question(NamedTuple):
     """It decides whether the run starts, so only a person may answer, never a model."""
     fault: Callable[[str], str | None] = lambda text: None
     """Says what is wrong with an answer, so that it can be mended on the spot."""
+    initial: str = ""
+    """Text that is typed already, for the person to edit."""
 
 
 class Approval(NamedTuple):

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from textwrap import indent
 from typing import Any
 
@@ -96,7 +97,7 @@ def _type(question: Question, cancel: Cancel) -> str:
         prompt_continuation="",
         erase_when_done=True,
     )
-    return _run(session.app, cancel, session.prompt) or default
+    return _run(session.app, cancel, partial(session.prompt, default=question.initial)) or default
 
 
 def _menu(keys: KeyBindings, draw: Any, cancel: Cancel) -> str:

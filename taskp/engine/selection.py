@@ -16,11 +16,11 @@ UNDO_SUFFIX = ":undo"
 
 def step_index(steps: Sequence[Step], name: str) -> int:
     """The position of the step with this id, or this number."""
+    if name.isascii() and name.isdigit() and 1 <= int(name) <= len(steps):
+        return int(name) - 1
     ids = [step.id for step in steps]
     if name in ids:
         return ids.index(name)
-    if name.isascii() and name.isdigit() and 1 <= int(name) <= len(steps):
-        return int(name) - 1
     named = [id for id in ids if id]
     listed = f"give a number from 1 to {len(steps)}" + "".join(f", {id}" for id in named)
     raise TaskpError(f'no step "{name}"', hint=did_you_mean(name, named) or f"{listed}.")

@@ -9,19 +9,24 @@ if TYPE_CHECKING:
     from taskp.shell.binding import Script, bind
     from taskp.shell.lint import review
     from taskp.shell.names import Names, script_names
+    from taskp.shell.outlines import Invocation, Outline, command_end, outline
     from taskp.shell.previews import preview
     from taskp.shell.runner import ScriptResult
     from taskp.shell.simple import ends_in_simple_command, simple_command
     from taskp.shell.variables import Variable, as_variables
 
 __all__ = [
+    "Invocation",
     "Names",
+    "Outline",
     "Script",
     "ScriptResult",
     "Variable",
     "as_variables",
     "bind",
+    "command_end",
     "ends_in_simple_command",
+    "outline",
     "preview",
     "review",
     "script_names",
@@ -29,13 +34,17 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Invocation": "outlines",
     "Names": "names",
+    "Outline": "outlines",
     "Script": "binding",
     "ScriptResult": "runner",
     "Variable": "variables",
     "as_variables": "variables",
     "bind": "binding",
+    "command_end": "outlines",
     "ends_in_simple_command": "simple",
+    "outline": "outlines",
     "preview": "previews",
     "review": "lint",
     "script_names": "names",
