@@ -81,9 +81,10 @@ if TYPE_CHECKING:
     from taskp.engine.scheduler import schedule
     from taskp.engine.scripts import verify_script
     from taskp.engine.selection import selected_steps, step_index
+    from taskp.engine.session import SessionStore
     from taskp.engine.step_context import StepCall, StepTimeoutError
     from taskp.project.trust import Claim, is_trusted, require_trust
-    from taskp.skills.discovery import all_listings, find_skill, list_skills, runnable
+    from taskp.skills.discovery import all_listings, find_action, find_skill, list_skills, runnable
     from taskp.skills.inputs import (
         MissingInputError,
         as_text,
@@ -93,6 +94,13 @@ if TYPE_CHECKING:
         parse_input,
     )
     from taskp.skills.planner import plan_skill, skill_problems, starts_runs, variable_names
+    from taskp.skills.settings import (
+        setting_items,
+        setting_parts,
+        setting_problems,
+        setting_text,
+        shown_settings,
+    )
 
 __all__ = [
     "BINDINGS",
@@ -139,6 +147,7 @@ __all__ = [
     "Segment",
     "Service",
     "ServiceHost",
+    "SessionStore",
     "Skill",
     "SkillKey",
     "SkillSource",
@@ -169,6 +178,7 @@ __all__ = [
     "did_you_mean",
     "digest",
     "execute",
+    "find_action",
     "find_skill",
     "fold_name",
     "hookimpl",
@@ -199,6 +209,11 @@ __all__ = [
     "schedule",
     "secret_texts",
     "selected_steps",
+    "setting_items",
+    "setting_parts",
+    "setting_problems",
+    "setting_text",
+    "shown_settings",
     "skill_problems",
     "start",
     "starts_runs",
@@ -235,9 +250,16 @@ if not TYPE_CHECKING:
             "taskp.engine.scheduler": ["schedule"],
             "taskp.engine.scripts": ["verify_script"],
             "taskp.engine.selection": ["selected_steps", "step_index"],
+            "taskp.engine.session": ["SessionStore"],
             "taskp.engine.step_context": ["StepCall", "StepTimeoutError"],
             "taskp.project.trust": ["Claim", "is_trusted", "require_trust"],
-            "taskp.skills.discovery": ["all_listings", "find_skill", "list_skills", "runnable"],
+            "taskp.skills.discovery": [
+                "all_listings",
+                "find_action",
+                "find_skill",
+                "list_skills",
+                "runnable",
+            ],
             "taskp.skills.inputs": [
                 "MissingInputError",
                 "as_text",
@@ -245,6 +267,13 @@ if not TYPE_CHECKING:
                 "input_schema",
                 "input_type",
                 "parse_input",
+            ],
+            "taskp.skills.settings": [
+                "setting_items",
+                "setting_parts",
+                "setting_problems",
+                "setting_text",
+                "shown_settings",
             ],
             "taskp.skills.planner": [
                 "plan_skill",

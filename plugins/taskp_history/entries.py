@@ -46,7 +46,7 @@ def run_entry(run: Run) -> JSON:
         "skill": run.skill.ref,
         "path": str(run.skill.path),
         "mode": run.skill.mode,
-        "cwd": str(run.cwd),
+        "cwd": str(run.origin.cwd),
         "caller": run.frontend.name,
         "reserved": {name: value.text for name, value in run.values.items() if name not in own},
     }
@@ -68,6 +68,7 @@ def attempt_entry(run: Run, kept: Sequence[JSON]) -> JSON:
         "options": {
             name: value_entry(Value(as_text(data), data)) for name, data in request.options.items()
         },
+        **_settings(run),
         "confirm_steps": request.confirm_steps,
         "plan": [
             {"title": step.title, "id": step.id, "fingerprint": fingerprint(step)}
@@ -77,6 +78,14 @@ def attempt_entry(run: Run, kept: Sequence[JSON]) -> JSON:
         ],
         "kept": kept,
     }
+
+
+def _settings(run: Run) -> dict[str, JSON]:
+    if not run.skill.settings:
+        return {}
+    from taskp import shown_settings
+
+    return {"settings": shown} if (shown := shown_settings(run.workspace, run.skill)) else {}
 
 
 def finish_entry(run: Run, result: StepResult, unset: Sequence[str]) -> JSON:

@@ -122,6 +122,8 @@ def _attempt_json(attempt: Attempt, unended: str) -> JSON:
 def _attempt_lines(attempt: Attempt, unended: str) -> Iterator[str]:
     by_step = _by_step(attempt)
     by_step.pop(None, None)
+    for name, text in attempt.entry.get("settings", {}).items():
+        yield _paint(f"{name}: {text}", "dim")
     hook_output: list[JSON] = []
     entries: list[JSON] = [*attempt.events, {"type": "last"}]
     for entry in entries:
@@ -142,7 +144,9 @@ def _attempt_lines(attempt: Attempt, unended: str) -> Iterator[str]:
             yield _paint(f"! {entry['text']}", "yellow")
         elif entry["type"] == "end":
             outcome = f"{entry['status']} after {duration(entry['duration_ms'])}"
-            yield _paint(": ".join(filter(None, [outcome, entry["error"]])), "dim")
+            yield _paint(
+                ": ".join(filter(None, [outcome, entry["error"] or entry.get("skipped")])), "dim"
+            )
 
 
 def _step_lines(

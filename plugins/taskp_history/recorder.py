@@ -188,7 +188,8 @@ class Recorder:
         ending = {"status": result.status, "exit_code": result.exit_code}
         error = result.error and error_text(run, result.error.message)
         cost = {"duration_ms": result.duration_ms, "usage": result.extra.get("usage")}
-        self._append([{"type": "end"} | ending | cost | {"error": error}])
+        skipped = {"skipped": run.skipped} if run.skipped else {}
+        self._append([{"type": "end"} | ending | cost | skipped | {"error": error}])
         with suppress(OSError, TaskpError):
             prune_when_due(run.workspace, journal.size)
         self._journal = None

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from taskp import JSON, Secrets
 
-_FREE_TEXT = ("title", "text", "detail", "error", "message")
+_FREE_TEXT = ("title", "text", "detail", "error", "message", "settings")
 _VALUE_TABLES = ("inputs", "options")
 
 

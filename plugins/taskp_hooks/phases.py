@@ -47,6 +47,8 @@ class Phases:
     def surround(self) -> Generator[None, Result, Result]:
         """Run `before`, yield for the steps, then run the rest."""
         run = self._run
+        if run.error or run.cancel.is_set:  # It never began, so there is nothing to clean up.
+            self._hooks = [hook for hook in self._hooks if hook.phase not in ("before", "after")]
         with output_file(run.workspace.env) as file:
             self._file = file
             variables = {"TASKP_OUTPUT_FILE": file.name}

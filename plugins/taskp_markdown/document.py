@@ -66,7 +66,7 @@ def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
     actions = {}
     for name, own in front.actions.items():
         lines = front.lines[name]
-        if (section := sections.get(name)) is None:
+        if (section := sections.get(name)) is None and not own.get("needs"):
             message = f'the action "{name}" has no section'
             problems.append(
                 Problem(message, Place(str(path), lines[""]), f"add `## action:{name}`.")

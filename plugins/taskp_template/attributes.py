@@ -40,7 +40,7 @@ VALUED: Mapping[str, tuple[str, str, Callable[[str], JSON], str]] = {
     # attribute: the step's field, the shape of its value, its parser, and that shape in words
     "id": ("id", r"[^\W\d][\w.-]*", str, "a name"),
     "capture": ("capture", VARIABLE_NAME, str, "a variable's name"),
-    "cwd": ("cwd", r"(?!.*\{\{).+", str, "a directory, without variables"),
+    "cwd": ("cwd", r".+", str, "a directory"),
     "timeout": ("timeout_ms", r".+", parse_duration, "a duration such as 30s, 5m or 2h"),
     "retry": ("retry", r"[0-9]{1,3}", int, "a number below 1000"),
 }

@@ -16,6 +16,7 @@ from taskp import (
     TaskpError,
     Workspace,
     compile_segments,
+    compile_text,
 )
 from taskp_markdown.blocks import STEP_KINDS, Block, blocks
 from taskp_template.attributes import parse_attributes
@@ -67,7 +68,9 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
             steps.append((place.line, fields))
             segments.append(Segment(block.text, place.line + 1))
     segments.append(Segment("\n".join(lines[done:]), start.line + done, False))
-    if not steps and all(problem.severity == "warning" for problem in problems):
+    if not (steps or skill.settings.get("needs")) and all(
+        problem.severity == "warning" for problem in problems
+    ):
         hint = "add a fence tagged bash, or set `mode: agent` to hand the text to a model."
         problems.append(
             Problem(f"{skill.ref} has no step", start.down(-1 if skill.action else 0), hint)
@@ -79,6 +82,10 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
         problems += error.problems
     except TaskpError as error:
         raise TaskpError.of([*problems, *error.problems]) from None
+    for at, (line, fields) in enumerate(steps):
+        if "{{" in fields.get("cwd", ""):  # The step waits for these variables too.
+            names = compile_text(workspace, skill, fields["cwd"], line).names
+            templates[at] = templates[at]._replace(names={**names, **templates[at].names})
     return [[template, *step] for template, step in zip(templates, steps, strict=True)], problems
 
 

@@ -13,7 +13,7 @@ def require_programs(run: Run) -> Iterator[tuple[str, str]]:
     """Refuse the run if a program is missing. A dry run only says so."""
     wanted = run.skill.settings["requires"]
     names = wanted.replace(",", " ").split() if isinstance(wanted, str) else wanted
-    search = run.workspace.env.get("PATH")
+    search = run.env.get("PATH") or run.workspace.env.get("PATH")
     missing = [n for n in names if not shutil.which(run.cwd / n if "/" in n else n, path=search)]
     if missing and not run.request.dry_run:
         raise TaskpError(
@@ -33,7 +33,7 @@ def require_exports(run: Run) -> None:
         lines = " ".join(re.findall(r"\bexport\s[^;\n]*", text))
         exported = set(re.findall(r"\s([A-Za-z_]\w*)(?==|\s|$)", lines))
         if index not in chosen:
-            missing |= dict.fromkeys(exported - run.workspace.env.keys(), index)
+            missing |= dict.fromkeys(exported - {*run.workspace.env, *run.env}, index)
             continue
         assigned = set(re.findall(r"\b(\w+)=", text))
         for name in re.findall(r"\$(?:\{(?!\w+:?[-=+?]))?(\w+)", text):

@@ -20,7 +20,7 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
 
         return parse_steps(workspace, skill)
 
-    key = f"{skill.syntax} {skill.body_line} {skill.body}"
+    key = f"{skill.syntax} {bool(skill.settings.get('needs'))} {skill.body_line} {skill.body}"
     parsed, problems = workspace.cache.get(f"steps of {skill.ref} at {skill.path}", key, parse)
     path, defaults = str(skill.path), {"timeout_ms": skill.settings.get("timeout")}
     steps: list[Step] = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from taskp import MASK, Input, Skill, Workspace, input_type, plan_skill
+from taskp import MASK, Input, Skill, Workspace, input_type, plan_skill, shown_settings
 from taskp.cli import harmless
 from taskp_tui.entries import Entry
 from taskp_tui.text import (
@@ -57,6 +57,7 @@ def _parts(workspace: Workspace, skill: Skill, width: int) -> Iterator[Sequence[
     from taskp_tui.markdown import render
 
     yield _table([(spec.name, *_facts(workspace, spec)) for spec in skill.inputs])
+    yield _table([(name, text, "") for name, text in shown_settings(workspace, skill).items()])
     yield _table([(name, action.description, "") for name, action in skill.actions.items()])
     text = f"{skill.preamble}\n\n{skill.body}"
     text = text[:BODY_LIMIT] + "\n\n…" * (len(text) > BODY_LIMIT)

@@ -62,7 +62,7 @@ class Transcript:
                     key = event.step, event.stream
                     stream = self._streams.get(key) or self._streams.setdefault(key, _Stream(run))
                     self._write(event.step, stream.feed(event.data))
-                case events.Output() if event.step not in self._answers:
+                case events.Output() if run.parent or event.step not in self._answers:
                     self.note([(), answer := Prose(), ()])
                     answer.add(run.secrets.mask(event.data.decode(errors="replace")))
                 case events.StepStarted() if run.parent:
@@ -74,8 +74,10 @@ class Transcript:
                     self._say(run, f"[undo {event.step + 1}/{len(run.steps)}] {title}", WARNING)
                 case events.StepFinished() | events.UndoFinished() if not run.parent:
                     self._flush(event.result.index)
-                case events.RunFinished() if not run.parent:
+                case events.RunFinished() if not run.parent or run.request.is_need:
                     self._flush(None)
+                    if run.skipped:
+                        self._say(run, f"{run.skill.ref} is {run.skipped}", GOOD)
                 case events.Notice(_, text, "warning"):
                     self._say(run, f"warning: {text}", WARNING)
                 case events.Notice(_, text, "info" | "hint"):

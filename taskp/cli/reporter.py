@@ -91,7 +91,7 @@ class ConsoleFrontend(Frontend):
                 self._line_is_open = not event.data.endswith(b"\n")
             case events.StepStarted() | events.UndoStarted():
                 self._step_started(event)
-            case events.StepFinished(run, result):
+            case events.StepFinished(run, result) if not run.skipped:
                 self._step_finished(run, result)
             case events.Notice(_, text, "warning"):
                 self.line(f"warning: {text}", "yellow")
@@ -101,6 +101,8 @@ class ConsoleFrontend(Frontend):
                 self._progress(run, text, "dim")
             case events.RunStarted(run) if self.verbose:
                 self._progress(run, f"{run.skill.ref}: {run.skill.path}, run {run.id}", "dim")
+            case events.RunFinished(run, result) if run.skipped:
+                self._progress(run, f"✓ {result.skill} is {run.skipped}", "green")
             case events.RunFinished(run, result) if result.ok and run.request.undo != "only":
                 self._progress(run, f"✓ {result.skill} ({duration(result.duration_ms)})", "green")
             case events.RunFinished():
@@ -156,7 +158,8 @@ class ConsoleFrontend(Frontend):
             place = f"[undo {event.step + 1}/{len(run.steps)}]"
             self._progress(run, f"{place} {step.title}{again}", "yellow")
         elif len(run.steps) > 1 or self.verbose:
-            self._progress(run, f"[{event.step + 1}/{len(run.steps)}] {step.title}{again}", "bold")
+            place = f"[{_need(run)}{event.step + 1}/{len(run.steps)}]"
+            self._progress(run, f"{place} {step.title}{again}", "bold")
         if self.verbose:
             from taskp.engine.rendering import describe_step, render_step
 
@@ -166,10 +169,14 @@ class ConsoleFrontend(Frontend):
 
     def _step_finished(self, run: Run, result: StepResult) -> None:
         if result.status == "skipped":
-            self._progress(
-                run, f"[{result.index + 1}/{len(run.steps)}] {result.title}: skipped", "dim"
-            )
+            place = f"[{_need(run)}{result.index + 1}/{len(run.steps)}]"
+            self._progress(run, f"{place} {result.title}: skipped", "dim")
         elif result.error and result.status == "failed" and run.request.force:
             self.line(f"{result.error.message}; going on", "red")
         elif self.verbose:
             self._progress(run, f"{result.status} in {duration(result.duration_ms)}", "dim")
+
+
+def _need(run: Run) -> str:
+    """Needs may run side by side, so their progress lines name them."""
+    return f"{run.skill.ref} " if run.request.is_need else ""

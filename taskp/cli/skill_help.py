@@ -11,6 +11,7 @@ from taskp.plugin.types import InputType
 from taskp.project.workspace import Workspace
 from taskp.records import JSON
 from taskp.skills.model import Input, Listing, Skill
+from taskp.skills.settings import shown_settings
 from taskp.slots import MASK
 
 _GATHERED = {"count": " (repeats)", "flags": " VALUE (repeats)", "words": " VALUE..."}
@@ -29,7 +30,10 @@ def describe_skill(workspace: Workspace, skill: Skill) -> str:
         rows.append([form, " ".join(filter(None, [spec.message, _facts(workspace, spec)]))])
     usage += {"none": [], "text": ["[-- TEXT...]"], "verbatim": ["[ARGUMENT...]"]}[skill.arguments]
     lines.append(harmless(f"Usage: {' '.join(usage)}"))
-    return "\n".join([*lines, *(["", "Inputs:", table(rows, "  ", cut=False)] if rows else [])])
+    settings = [list(pair) for pair in shown_settings(workspace, skill).items()]
+    for heading, listed in ("Inputs:", rows), ("Settings:", settings):
+        lines += ["", heading, table(listed, "  ", cut=False)] if listed else []
+    return "\n".join(lines)
 
 
 def listing_json(listing: Listing) -> dict[str, JSON]:
@@ -66,6 +70,7 @@ def skill_json(workspace: Workspace, skill: Skill) -> dict[str, JSON]:
             }
             for spec in skill.inputs
         ],
+        **({"settings": shown} if (shown := shown_settings(workspace, skill)) else {}),
         "actions": [
             {"name": name, "description": action.description, "needs_input": _needs_input(action)}
             for name, action in skill.actions.items()

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING, Literal
@@ -13,7 +15,7 @@ from taskp.engine.approval import require_approval
 from taskp.engine.buffers import Tail
 from taskp.engine.environment import build_environment
 from taskp.engine.lineage import Lineage, coding_agents, new_run_id
-from taskp.engine.link import Link
+from taskp.engine.link import Link, new_address
 from taskp.engine.masking import Secrets
 from taskp.engine.request import Request
 from taskp.engine.result import Result, StepResult
@@ -35,6 +37,7 @@ from taskp.slots import MASK, Parts, Slot, input_variable
 
 if TYPE_CHECKING:
     from taskp.engine.launch import Launch
+    from taskp.engine.session import SessionStore
     from taskp.shell import ScriptResult
 
 LOG_LIMIT = 64_000
@@ -63,6 +66,8 @@ class Run:
         self.steps = list(steps)
         """The plan, with values filled into its titles."""
         self.workspace = workspace
+        self.origin = workspace
+        """The workspace that it was started in, before any `change_directory`."""
         self.frontend = frontend
         self.cancel = cancel
         self.lineage = lineage
@@ -103,6 +108,11 @@ class Run:
         """Approvers for this run alone, by plugin; they act like `taskp_approve`."""
         self.error: TaskpError | None = None
         """Why the run fails, once it does."""
+        self.stages: list[tuple[int, AbstractContextManager[object]]] = []
+        """What `add_stage` was given."""
+        self.skipped: str | None = None
+        """Why a stage found nothing to do, such as `up to date`. No step or hook then runs."""
+        self._store = lineage.store or (*new_address(workspace.env), str(os.getpid()))
         self.for_children: dict[str, Callable[[int | None], JSON]] = {}
         """What plugins pass to the runs that a step starts, given its index; see `Lineage.data`."""
         family = None if request.own_secrets else parent
@@ -143,6 +153,28 @@ class Run:
         """Whether its processes may write straight to our stderr, where nothing is masked."""
         return self.frontend.share_stderr and not self.secrets
 
+    @cached_property
+    def session_store(self) -> SessionStore:
+        """Values that it shares with every other run under the same top-level run."""
+        from taskp.engine.session import SessionStore
+
+        if self.parent and self.lineage.store:
+            return self.parent.session_store
+        return SessionStore(self._store)
+
+    def add_stage(self, order: int, stage: AbstractContextManager[object]) -> None:
+        """From `taskp_prepare_run`: have `stage` surround the run's hooks and steps.
+
+        The lowest `order` is entered first: lock 10, needs 20, environment 30, up to date 40.
+        Once the run has failed, or a stage has set `skipped`, no further one is entered.
+        """
+        self.stages.append((order, stage))
+
+    def change_directory(self, directory: Path) -> None:
+        """Have its steps and hooks start in `directory`. A path input still means its file."""
+        self.values |= self._with_absolute_paths(self.values)
+        self.workspace = self.workspace.with_context(directory, self.workspace.env)
+
     def set_value(self, name: str, value: Value) -> None:
         """Give a variable its value."""
         self.values[name] = value
@@ -160,8 +192,9 @@ class Run:
     def values_for(self, step: Step, values: Values | None = None) -> Values:
         """The values as a step gets them: in another directory, a path still means its file."""
         values = self.values if values is None else values
-        if not step.cwd:
-            return values
+        return self._with_absolute_paths(values) if step.cwd else values
+
+    def _with_absolute_paths(self, values: Values) -> Values:
         moved = dict(values)
         for spec in self.skill.inputs:
             value = values[spec.name]
@@ -226,6 +259,7 @@ class Run:
         scope, above = self.skill.scope, self.lineage
         secret = [input_variable(name) for name, v in list(self.values.items()) if v.secret]
         secret += [n for n, t in list(self.exports.items()) if t and self.secrets.mask(t) == MASK]
+        secret += [name for name, text in self.env.items() if self.secrets.mask(text) == MASK]
         return Lineage(
             session_id=self.session_id,
             parent_id=self.id,
@@ -238,6 +272,7 @@ class Run:
             no_undo=self.request.undo == "never",
             agents=coding_agents(self.workspace.env),
             link=self._link.address,
+            store=self._store,
             data={**above.data, **{name: get(index) for name, get in self.for_children.items()}},
         )
 
@@ -275,6 +310,12 @@ class Run:
                 self.frontend.show(event)
         else:
             self.frontend.show(event)
+
+    def relay(self, event: Event) -> None:
+        """Show an event of a child run, whose output also counts as this run's."""
+        if isinstance(event, Output):
+            self._keep(event)
+        self.frontend.show(event)
 
     def report_crash(self, error: BaseException) -> None:
         """Show the traceback of an unexpected exception, if `TASKP_DEBUG` is set."""
@@ -325,6 +366,7 @@ class Run:
         instant = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now))
         return {
             "__cwd__": str(self.cwd),
+            "__project__": str(self.skill.scope.root),
             "__skill_dir__": str(self.skill.path.parent),
             "__date__": time.strftime("%Y-%m-%d", time.localtime(now)),
             "__timestamp__": f"{instant}.{int(now % 1 * 1000):03d}Z",

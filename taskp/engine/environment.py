@@ -46,6 +46,7 @@ def build_environment(run: Run, index: int | None) -> dict[str, str]:
             "TASKP_MODE": run.skill.mode,
             "TASKP_CALLER_SKILL": run.lineage.caller,
             "TASKP_SKILL_DIR": run.values["__skill_dir__"].text,
+            "TASKP_PROJECT": run.values["__project__"].text,
             "TASKP_CWD": run.values["__cwd__"].text,
             "TASKP_DATE": run.values["__date__"].text,
             "TASKP_TIMESTAMP": run.values["__timestamp__"].text,

@@ -6,6 +6,7 @@ import os
 import signal
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,8 +20,9 @@ from taskp.engine.rendering import fill_title
 from taskp.engine.request import Request
 from taskp.engine.result import Result, Status
 from taskp.engine.selection import approved_steps
+from taskp.engine.step_runner import skipped_result
 from taskp.errors import TaskpError, describe_error
-from taskp.events import RunFinished, RunStarted
+from taskp.events import RunFinished, RunStarted, StepFinished
 from taskp.frontend import Frontend
 from taskp.hookspecs import hookimpl
 from taskp.plugin.types import RunOption
@@ -172,7 +174,11 @@ def start(run: Run) -> Result:
     run.started = time.monotonic()
     run.emit(RunStarted(run))
     try:
-        result: Result = run.workspace.plugins.hook.taskp_wrap_run(run=run)
+        with ExitStack() as stack:
+            _enter_stages(run, stack)
+            result: Result = (
+                _skip(run) if run.skipped else run.workspace.plugins.hook.taskp_wrap_run(run=run)
+            )
         if run.error and result.ok:  # A wrapper objected after the steps.
             result = _result(run)
     except Exception as error:
@@ -183,10 +189,31 @@ def start(run: Run) -> Result:
     finally:
         if not run.parent or run.request.own_secrets:
             run._link.close()
+        if not run.lineage.store:
+            with suppress(OSError):
+                os.unlink(run._store[0])
     if result.error and not run.parent:
         report_stop(run.lineage, run.skill.ref, result.error)
     run.emit(RunFinished(run, result))
     return result
+
+
+def _enter_stages(run: Run, stack: ExitStack) -> None:
+    for _, stage in sorted(run.stages, key=lambda pair: pair[0]):
+        if run.error or run.skipped or run.cancel.is_set:
+            return
+        try:
+            stack.enter_context(stage)
+        except TaskpError as error:
+            run.stop(error)
+
+
+def _skip(run: Run) -> Result:
+    for index in range(len(run.steps)):
+        run.results[index] = result = skipped_result(run, index)
+        run.emit(StepFinished(run, result))
+    run.extra["skipped"] = run.skipped
+    return _result(run)
 
 
 def execute_steps(run: Run) -> Result:

@@ -30,6 +30,14 @@ def coding_agents(env: Mapping[str, str]) -> list[str]:
     return [name for name in _AGENT_VARIABLES if env.get(name)]
 
 
+def _is_running(process: int) -> bool:
+    try:
+        os.kill(process, 0)
+    except OSError:
+        return False
+    return True
+
+
 class Lineage(NamedTuple):
     """What a run inherits from its parent. Empty for a top-level run."""
 
@@ -57,6 +65,8 @@ class Lineage(NamedTuple):
     """The coding agents that the parent already ran under."""
     link: Sequence[str] = ()
     """How a run in another process reaches its parent. Private to taskp."""
+    store: Sequence[str] = ()
+    """The path and key of the top-level run's `SessionStore`, and its process. Private to taskp."""
     data: Mapping[str, JSON] = {}
     """What plugins passed on through the parent's `Run.for_children`, by name."""
 
@@ -68,6 +78,8 @@ class Lineage(NamedTuple):
             lineage = cls(**{name: given[name] for name in given.keys() & cls._fields})
         except (ValueError, AttributeError):
             raise TaskpError(f"{VARIABLE} is not as taskp set it", hint="unset it.") from None
+        if lineage.store and not _is_running(int(lineage.store[2])):
+            lineage = lineage._replace(store=())  # This process has outlived the top-level run.
         if lineage.parent_id and set(coding_agents(env)).difference(lineage.agents):
             return lineage.for_model()
         return lineage
@@ -80,7 +92,7 @@ class Lineage(NamedTuple):
 
     def for_model(self) -> Lineage:
         """The lineage of a run that a model starts: no approval, and no access to secrets."""
-        return self._replace(yes=False, yes_to=(), by_model=True, link=self.link[:2])
+        return self._replace(yes=False, yes_to=(), by_model=True, link=self.link[:2], store=())
 
     def inherit(self, request: Request, ref: str, *, typed: bool) -> Request:
         """`request` with the parent's flags. `typed`: it comes from a command line in a script."""

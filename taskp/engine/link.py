@@ -32,11 +32,8 @@ class Link:
 
     def __init__(self, env: Mapping[str, str], secrets: Secrets) -> None:
         self._secrets = secrets
-        base = os.path.join(os.path.abspath(env.get("TMPDIR") or "/tmp"), "taskp-")
-        self._from_children, self._to_children = (
-            _Mailbox(base + os.urandom(12).hex(), os.urandom(32).hex()) for _ in range(2)
-        )
-        self._to_parent: _Mailbox | None = None
+        self._from_children, self._to_children = (Mailbox(*new_address(env)) for _ in range(2))
+        self._to_parent: Mailbox | None = None
         self.above: Sequence[str] = ()
         """The address of the process above."""
         self._sent_up = self._sent_down = 0
@@ -53,10 +50,10 @@ class Link:
         """Learn the secrets of the parent process, and report ours to it from now on."""
         self.above = above
         if above[2:]:
-            for message in _Mailbox(*above[2:]).read():
+            for message in Mailbox(*above[2:]).read():
                 self._learn(message)
         if above:
-            self._to_parent = _Mailbox(*above[:2])
+            self._to_parent = Mailbox(*above[:2])
         self._sent_up = len(self._secrets.known)
 
     def sync(self) -> None:
@@ -101,10 +98,16 @@ def report_stop(lineage: Lineage, ref: str, error: TaskpError) -> None:
     """If `error` means that a nested run waits for a person, tell the process above."""
     if lineage.link and error.status == "stopped" and not lineage.by_model:
         where = {"parent": lineage.parent_id, "step": lineage.step}
-        _Mailbox(*lineage.link[:2]).write({"stopped": f"{ref} stopped: {error.message}"} | where)
+        Mailbox(*lineage.link[:2]).write({"stopped": f"{ref} stopped: {error.message}"} | where)
 
 
-class _Mailbox:
+def new_address(env: Mapping[str, str]) -> tuple[str, str]:
+    """The path and the key of a new Mailbox."""
+    base = os.path.join(os.path.abspath(env.get("TMPDIR") or "/tmp"), "taskp-")
+    return base + os.urandom(12).hex(), os.urandom(32).hex()
+
+
+class Mailbox:
     """One direction. A process that cannot reach the file, as in a container, runs on its own."""
 
     def __init__(self, path: str, key: str) -> None:

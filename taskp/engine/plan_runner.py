@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,7 @@ def run_steps(run: Run) -> None:
     chosen = selected_steps(run)
     after = dependencies(run.steps)
     failures: list[TaskpError] = []
+    parallel: list[int] = []
     # A finished step's results return in its turn, so an earlier step that runs again sees what
     # it saw the first time.
     restored = dict(sorted(run.results.items()))
@@ -56,6 +58,12 @@ def run_steps(run: Run) -> None:
             else:
                 run.stop(error)
 
+    def join_parallel() -> None:
+        """What parallel steps set takes effect when all have ended, in the order of the plan."""
+        for done in filter(None, map(run.results.get, parallel)):
+            run.variables.apply(done.changes)
+        parallel.clear()
+
     with ExitStack() as stack:
         if any(step.lane for step in run.steps):
             from concurrent.futures import ThreadPoolExecutor
@@ -63,8 +71,13 @@ def run_steps(run: Run) -> None:
             threads = stack.enter_context(ThreadPoolExecutor(len(run.steps)))
 
         def start(index: int) -> Future[None] | None:
+            if is_parallel := bool(run.steps[index].label):
+                parallel.append(index)
+            elif parallel:
+                join_parallel()
             if index in restored:
-                restore_step(run, restored.pop(index))
+                done = restored.pop(index)
+                restore_step(run, replace(done, changes=()) if is_parallel else done)
                 return None
             if run.request.undo == "only" and not (run.request.only and index in chosen):
                 return None
@@ -80,6 +93,7 @@ def run_steps(run: Run) -> None:
             halted=lambda: run.error or run.cancel.is_set,
         ):
             future.result()
+    join_parallel()
     for done in restored.values():
         restore_step(run, done)
     if failures:

@@ -76,6 +76,8 @@ class Request:
     """For a child: the index of the step that starts it, with which it is resumed and undone."""
     key: str | None = None
     """For a child: a name, unique in its parent, by which a resume finds it. Not a secret."""
+    is_need: bool = False
+    """For a child: it is one of its parent's needs, so what it exports is handed on."""
     own_secrets: bool = False
     """For a child: its siblings need not mask its secrets, as with the rows of a batch."""
     progress: Progress | None = None

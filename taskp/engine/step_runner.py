@@ -60,7 +60,8 @@ def run_step(run: Run, index: int) -> StepResult:
     result = with_retries(run, step, attempt)
     # From a failed step too: `after: rm -r "$WORK"/*` must not find it empty.
     result = replace(result, changes=calls[0].changes)
-    run.variables.apply(result.changes)
+    if not step.label:  # Else its neighbours must not see them; `run_steps` applies them.
+        run.variables.apply(result.changes)
     if run.cancel.is_set and result.error:
         result = replace(result, status="cancelled")
     return replace(result, duration_ms=round((time.monotonic() - started) * 1000))
@@ -81,9 +82,15 @@ def _directory(run: Run, step: Step) -> Path:
     cwd = Path(left.value) if left else run.cwd
     if left and not cwd.is_dir():
         raise TaskpError(f"{cwd}, where the step before ended, is gone", place=step.place)
-    cwd = cwd / os.path.expanduser(step.cwd) if step.cwd else cwd
-    if step.cwd and not cwd.is_dir():
-        raise TaskpError(f"cwd={step.cwd} is not a directory", place=step.place)
+    if not (named := step.cwd):
+        return cwd
+    if run.skill.syntax and "{{" in named:
+        from taskp.skills.settings import setting_text
+
+        if not (named := setting_text(run, "", named, run.values_for(step))):
+            raise TaskpError(f"cwd={step.cwd} is empty", place=step.place)
+    if not (cwd := cwd / os.path.expanduser(named)).is_dir():
+        raise TaskpError(run.secrets.mask(f"cwd={named} is not a directory"), place=step.place)
     return cwd
 
 

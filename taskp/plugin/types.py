@@ -282,6 +282,8 @@ class SkillKey:
     """The key."""
     type: Any
     """An annotation, as `taskp.validation` understands it."""
+    shown: bool = False
+    """`taskp show` and the TUI's preview list its value."""
 
 
 @record

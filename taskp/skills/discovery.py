@@ -10,6 +10,7 @@ from taskp.plugin.types import SkillSource
 from taskp.skills.model import Listing, Skill
 
 if TYPE_CHECKING:
+    from taskp.project.scope import Scope
     from taskp.project.workspace import Workspace
 
 
@@ -29,8 +30,7 @@ def all_listings(workspace: Workspace, name: str | None = None) -> list[Listing]
             workspace.warn(problem)
             continue
         for listing in found:
-            nearness = listing.scope.kind == "global", -len(listing.scope.root.parts)
-            ranked.append(((source.fallback, *nearness, source.order), listing))
+            ranked.append(((source.fallback, *_distance(listing.scope), source.order), listing))
     return [listing for _, listing in sorted(ranked, key=lambda pair: (pair[0], pair[1].name))]
 
 
@@ -49,13 +49,17 @@ def find_skill(
     running: bool = False,
     exploring: bool = False,
     paths: bool = True,
+    seen_from: Scope | None = None,
 ) -> Skill:
     """The skill or action that `ref` names. Unless `running` or `exploring`, nothing starts.
 
     `ref` may be the path of a file or folder. Pass `paths=False` when a model or a client chose it.
+    With `seen_from`, the skills of nearer scopes are left out.
     """
     name, *actions = ref.split(":")
     listings = all_listings(workspace, name)
+    if seen_from:
+        listings = [each for each in listings if _distance(each.scope) >= _distance(seen_from)]
     if paths and not listings:
         # A path or a heading may hold a colon itself.
         if actions and (listings := _at_path(workspace, ref)):
@@ -74,6 +78,10 @@ def find_skill(
             workspace.warn(f"{chosen.path} shadows your global skill {name} ({hidden.path})")
     skill = chosen.explore() if exploring and chosen.explore else chosen.load(running)
     return find_action(skill, actions)
+
+
+def _distance(scope: Scope) -> tuple[bool, int]:
+    return scope.kind == "global", -len(scope.root.parts)
 
 
 def _at_path(workspace: Workspace, path: str) -> list[Listing]:

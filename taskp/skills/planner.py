@@ -56,6 +56,11 @@ def inspect_skill(
             except FaultyPlanError as error:
                 steps = error.steps
                 problems += error.problems
+        if any(step.parallel for step in steps):
+            from taskp.skills.parallel import parallel_problems, with_lanes
+
+            problems += parallel_problems(steps, thorough)
+            steps = with_lanes(steps)
         problems += _step_problems(workspace, skill, steps)
         problems += _gate_problems(skill, steps)
         problems += plugins.gather(

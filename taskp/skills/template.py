@@ -17,7 +17,14 @@ if TYPE_CHECKING:
 
 VARIABLE_NAME = r"[^\W\d][\w-]*"
 """The pattern of the name of an input or a capture."""
-RESERVED = ("__cwd__", "__skill_dir__", "__date__", "__timestamp__", "__session_id__")
+RESERVED = (
+    "__cwd__",
+    "__project__",
+    "__skill_dir__",
+    "__date__",
+    "__timestamp__",
+    "__session_id__",
+)
 
 
 class Value(NamedTuple):

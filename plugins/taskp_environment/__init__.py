@@ -1,0 +1,44 @@
+"""Where a skill's steps start and what they inherit: `cwd`, `env` and `dotenv`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from taskp import Problem, Skill, SkillKey, Workspace, hookimpl
+
+if TYPE_CHECKING:
+    from taskp import Run
+
+KEYS = {"cwd": str, "env": dict[str, str], "dotenv": list[str] | str}
+
+
+@hookimpl
+def taskp_settings() -> Iterator[SkillKey]:
+    for name, annotation in KEYS.items():
+        yield SkillKey(name=name, type=annotation, shown=True)
+
+
+@hookimpl
+def taskp_check_skill(workspace: Workspace, skill: Skill, thorough: bool) -> Iterable[Problem]:
+    if skill.settings.keys().isdisjoint(KEYS):
+        return ()
+    from taskp_environment.settings import problems
+
+    return problems(workspace, skill, thorough)
+
+
+@hookimpl(tryfirst=True)  # Other plugins look at the directory and the environment.
+def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
+    skill = run.skill
+    is_elsewhere = skill.scope.kind == "parent" and "cwd" not in skill.settings
+    is_top_level = not (run.lineage.parent_id or run.request.progress)
+    if is_elsewhere and is_top_level and skill.mode == "template":
+        from taskp_environment.settings import warn_of_directory
+
+        run.add_stage(0, warn_of_directory(run))
+    if skill.settings.keys().isdisjoint(KEYS):
+        return ()
+    from taskp_environment.settings import apply
+
+    return apply(run)

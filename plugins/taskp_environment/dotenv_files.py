@@ -1,0 +1,77 @@
+"""Reading the files that `dotenv` names."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from io import StringIO
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+from dotenv.variables import parse_variables
+
+from taskp import (
+    ExitCode,
+    Run,
+    TaskpError,
+    is_secret_name,
+    secret_texts,
+    setting_items,
+    setting_text,
+    yes_or_no,
+)
+from taskp.files import read_text
+
+SHORTEST_SECRET = 4
+
+
+def load_files(run: Run) -> Iterator[tuple[str, str]]:
+    """Add each file's variables to `run.env`, with the caller's value if it has one."""
+    outer, loaded = run.workspace.env, dict[str, str]()
+    for key, written in setting_items(run.skill, "dotenv").items():
+        if not (name := setting_text(run, key, written)):
+            continue
+        if path := _find(run, os.path.expanduser(name)):
+            yield "dotenv", f"{name} ({', '.join(_read(path, outer, loaded)) or 'empty'})"
+        else:
+            yield "dotenv", f"{name} (missing)"
+    for name, text in loaded.items():
+        run.env[name] = outer.get(name, text)
+        for secret in (*_secrets(name, text), *_secrets(name, run.env[name])):
+            run.secrets.add(secret)
+
+
+def _find(run: Run, name: str) -> Path | None:
+    scope = run.skill.scope
+    folders = [run.cwd] if scope.kind == "global" else [run.cwd, scope.root]
+    return next((folder / name for folder in folders if os.path.lexists(folder / name)), None)
+
+
+def _read(path: Path, outer: Mapping[str, str], loaded: dict[str, str]) -> list[str]:
+    """Add the file's values to `loaded`, and return their names."""
+    names = []
+    for binding in parse_stream(StringIO(read_text(path, code=ExitCode.FAILED))):
+        source, line = binding.original
+        name, text = binding.key, binding.value
+        if binding.error or not re.fullmatch(r"[\w.-]*", name or "", re.ASCII):
+            line += source[: -len(source.lstrip())].count("\n")
+            # Without a `place`, since that would quote the line and any secret in it.
+            hint = "write NAME=value, and close every quote."
+            raise TaskpError(f"cannot understand line {line} of {path}", hint=hint)
+        if name is None or text is None:
+            continue
+        # python-dotenv would expand ${NAME} in single quotes too, unlike a shell.
+        if not source.partition("=")[2].lstrip().startswith("'"):
+            known = ChainMap(dict(outer), loaded) if "${" in text else {}
+            text = "".join(atom.resolve(known) for atom in parse_variables(text))
+        loaded[name] = text
+        names.append(name)
+    return names
+
+
+def _secrets(name: str, text: str) -> list[str]:
+    """A short password is a secret too. A switch, such as `AUTH=false`, is none."""
+    is_password = is_secret_name(name) and len(text) >= SHORTEST_SECRET and yes_or_no(text) is None
+    return secret_texts(name, text) + [text] * is_password

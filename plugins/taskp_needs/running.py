@@ -1,0 +1,128 @@
+"""Running a graph of needs, and handing their exports on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from copy import copy
+from typing import TYPE_CHECKING
+
+from taskp import JSON, Run, TaskpError, schedule, secret_texts, start
+from taskp.shell import Variable
+from taskp_needs import NAME
+from taskp_needs.graph import Graph, Node
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+STAGE = 20
+
+
+def prepare_needs(run: Run) -> Iterator[tuple[str, str]]:
+    """Prepare the needs, have them run first, and describe them for the plan."""
+    nodes = Graph(run).nodes
+    run.add_stage(STAGE, _Needs(run, nodes).stage())
+    yield NAME, ", ".join(node.label for node in nodes)
+    if run.request.dry_run:
+        plans = [start(node.run) for node in nodes]
+        run.extra[NAME] = [plan.to_json() for plan in plans]
+        for number, plan in enumerate(plans, 1):
+            yield f"need {number}", plan.output
+
+
+class _Needs:
+    def __init__(self, owner: Run, nodes: Sequence[Node]) -> None:
+        self._owner, self._nodes = owner, nodes
+        self._exports: dict[int, list[Variable]] = {}
+        self._exporters: dict[int, set[int]] = {}
+        """For each need that has ended: those at or below it that exported something."""
+        self._results: dict[int, JSON] = {}
+
+    @contextmanager
+    def stage(self) -> Iterator[None]:
+        """Run the needs, then give their exports to the run that needs them."""
+        owner, jobs = self._owner, self._owner.request.jobs or 1
+        with ExitStack() as stack:
+            if jobs > 1:
+                from concurrent.futures import ThreadPoolExecutor
+
+                threads = stack.enter_context(ThreadPoolExecutor(jobs))
+
+            def begin(position: int) -> Future[None] | None:
+                if jobs > 1:
+                    return threads.submit(self._meet, position)
+                self._meet(position)
+                return None
+
+            for _, future in schedule(
+                range(len(self._nodes)),
+                begin,
+                after=lambda position: self._nodes[position].after,
+                jobs=jobs,
+                halted=lambda: owner.error or owner.cancel.is_set,
+            ):
+                future.result()
+        owner.extra[NAME] = [self._results[position] for position in sorted(self._results)]
+        self._provide(owner, set(self._exports))
+        yield
+
+    def _meet(self, position: int) -> None:
+        """Run a need, unless another part of the top-level run has done so."""
+        node, store = self._nodes[position], self._owner.session_store
+        below = set[int]().union(*(self._exporters[earlier] for earlier in node.after))
+        with store.exclusive(node.identity, self._owner.cancel):
+            if (exports := self._reuse(node, store.get(node.identity))) is not None:
+                self._owner.notify(f"  {node.label} has run already")
+            elif (exports := self._run(position, below)) is None:
+                return
+            else:
+                shared = [each.to_json() for each in exports]
+                store.set(node.identity, {"process": os.getpid(), "exports": shared})
+        self._exports[position] = exports
+        self._exporters[position] = below | {position} if exports else below
+
+    def _reuse(self, node: Node, earlier: JSON) -> list[Variable] | None:
+        """The exports of an earlier run of the need, if that still counts."""
+        # A step may have changed its sources since, as under a file watcher.
+        is_checked = "sources" in node.run.skill.settings or self._owner.request.options.get(
+            "rerun"
+        )
+        if earlier is None or (is_checked and earlier["process"] != os.getpid()):
+            return None
+        exports = [Variable.from_json(each) for each in earlier["exports"]]
+        for each in exports:
+            for text in secret_texts(each.name, each.value, suspect=each.secret):
+                self._owner.secrets.add(text)
+        return exports
+
+    def _run(self, position: int, below: set[int]) -> list[Variable] | None:
+        """What the need exported, or None if it did not succeed."""
+        owner, (run, label, _, _) = self._owner, self._nodes[position]
+        provided = self._provide(run, below)
+        result = start(run)
+        self._results[position] = {
+            name: value for name, value in result.to_json().items() if "output" not in name
+        }
+        if result.error:
+            owner.stop(_failure(result.error, label))
+            return None
+        # A secret that a resume could not restore must not turn into an unset variable.
+        passed_on = (each for each in run.variables if each.exported or each.kind == "unavailable")
+        return [each for each in passed_on if each not in provided]
+
+    def _provide(self, run: Run, positions: set[int]) -> list[Variable]:
+        """In the graph's order, so that the result does not depend on which need ended first."""
+        exports = [each for position in sorted(positions) for each in self._exports[position]]
+        run.variables.provide(exports)
+        return list({each.name: each for each in exports}.values())
+
+
+def _failure(error: TaskpError, label: str) -> TaskpError:
+    """The same kind of error, naming the need."""
+    named = copy(error)
+    named.message = f"the need {label}: {error.message}"
+    named.problems = [
+        each._replace(message=f"the need {label}: {each.message}") for each in error.problems
+    ]
+    return named

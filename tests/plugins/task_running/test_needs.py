@@ -1,0 +1,120 @@
+import re
+
+TARGET = "inputs: [{name: target, default: app}]"
+
+
+def mark(skills, name, head=""):
+    skills.add(name, head, f"echo {name} >>marks")
+
+
+def test_a_shared_need_runs_once_and_exports_reach_every_skill_above(skills):
+    skills.add("setup", "", "echo setup >>marks; export A=1 B=1; plain=1")
+    skills.add("a", "needs: setup", 'echo "a$A" >>marks; export B=2')
+    skills.add("b", "needs: [setup]", 'echo "b$B" >>marks')
+    skills.add("top", "needs: [a, b, setup]", 'echo "$A $B ${plain-unset}"')
+    result = skills.run("top")
+    assert (result.output, skills.marks) == ("1 2 unset\n", ["setup", "a1", "b1"])
+    assert [need["skill"] for need in result.to_json()["needs"]] == ["setup", "a", "b"]
+
+
+def test_a_need_runs_once_for_each_set_of_inputs(skills):
+    skills.add("build", TARGET, "echo {{target}}")
+    needs = (
+        'needs: [build, {skill: build, set: {target: app}}, {skill: build, set: {target: "{{t}}"}}]'
+    )
+    skills.add("top", f"{needs}\ninputs: [{{name: t}}]")
+    assert skills.run("top", {"t": "$(exit); x"}).output == "app\n$(exit); x\n"
+    assert skills.run("top", {"t": "app"}).output == "app\n"
+    assert skills.run("top", {"t": "app"}, no_needs=True).output == ""
+
+
+def test_everything_is_checked_and_asked_before_anything_runs(skills):
+    mark(skills, "first")
+    skills.add("ask", "inputs: [{name: who}, {name: n, default: '1'}]", "echo {{who}}{{n}}")
+    skills.add("top", "needs: [first, ask]")
+    error = skills.refusal("top")
+    assert error.message == "top needs ask: missing input: who"
+    assert "{skill: ask, set: {who: ...}}" in error.hint
+    skills.add("ask2", "requires: no-such-program", "true")
+    skills.add("top2", "needs: [first, ask2]")
+    assert "no-such-program" in skills.refusal("top2").message
+    assert skills.marks == []
+    assert skills.run("top", answers=["me"]).output == "me1\n"
+    assert skills.frontend.asked == ["ask: who"]
+
+
+def test_cycles_and_unknown_names_are_errors_for_a_run_and_for_check(skills):
+    mark(skills, "a", "needs: b")
+    mark(skills, "b", "needs: c")
+    mark(skills, "c", "needs: b")
+    assert skills.problems("a") == ["needs form a cycle: a -> b -> c -> b"]
+    assert skills.refusal("a").message == skills.problems("a")[0]
+    skills.add("build", TARGET, "true")
+    mark(skills, "d", 'needs: [biuld, {skill: build, set: {tagret: "{{x}}"}}]')
+    assert sorted(skills.problems("d")) == [
+        'build has no input "tagret"',
+        'd needs biuld: no skill named "biuld"',
+        'unknown variable "x"',
+    ]
+
+
+def test_a_need_is_looked_up_from_the_project_of_the_skill_that_needs_it(skills, project):
+    skills.add("top", "needs: setup")
+    skills.add("setup", "", "echo outer")
+    skills.add("setup", "", "echo inner", at=project.root / "sub")
+    (project.root / ".git").mkdir()
+    assert skills.run("top", cwd="sub").output == "outer\n"
+
+
+def test_a_failed_need_starts_nothing_more_and_only_on_failure_follows(skills):
+    skills.add("bad", "", "exit 3")
+    mark(skills, "later")
+    hooks = ", ".join(f"{p}: echo {p} >>marks" for p in ("before", "after", "on_failure"))
+    mark(skills, "top", f"needs: [bad, later]\nhooks: {{{hooks}}}")
+    result = skills.run("top", undo=False)
+    assert (result.status, skills.marks) == ("failed", ["on_failure"])
+    assert result.error.message.startswith("the need bad: step 1")
+
+
+def test_a_need_that_waits_for_a_person_stops_the_run(skills):
+    skills.add("careful", "", "@confirm|echo careful >>marks")
+    mark(skills, "top", "needs: careful")
+    assert (skills.run("top").exit_code, skills.marks) == (5, [])
+    assert (skills.run("top", yes=True).ok, skills.marks) == (True, ["careful", "top"])
+
+
+def test_undo_does_not_reach_needs(skills):
+    skills.add("setup", "", "true", "@undo|echo setup >>marks")
+    skills.add("top", "needs: setup", "true", "@undo|echo top >>marks", "false")
+    assert (skills.run("top").status, skills.marks) == ("failed", ["top"])
+
+
+def test_jobs_run_needs_together_with_whole_labelled_lines(skills, project):
+    for own, other in ("ab", "ba"):
+        flood = f"for i in {{1..20}}; do printf {own}; printf '{own}%.0s' {{1..9999}}; echo; done"
+        skills.add(own, "", f"{skills.meet(own, other)}; {flood}; printf {own}-error >&2")
+    skills.add("top", "needs: [a, b]", "echo top")
+    done = project.run("run", "top", "--jobs", "2")
+    lines = [f"[{own}] {own * 10_000}" for own in "ab" for _ in range(20)]
+    assert sorted(done.out.splitlines()) == [*lines, "top"]
+    assert "[a] a-error\n" in done.err
+
+
+def test_nested_runs_and_batch_rows_share_needs(skills, project):
+    skills.add("setup", "", "echo setup >>marks; export API_TOKEN=s3cr3t-$RANDOM-value")
+    skills.add("part", f"needs: setup\n{TARGET}", 'echo "${API_TOKEN:0:3}" >>marks')
+    skills.add("top", "", "@parallel|taskp run part", "@parallel|taskp run part")
+    assert (skills.run("top").ok, skills.marks) == (True, ["setup", "s3c", "s3c"])
+    project.write("marks", "")
+    project.write("rows.csv", "target\na\nb\nc\n")
+    assert project.run("run", "part", "--each", "rows.csv", "--jobs", "3").code == 0
+    assert skills.marks == ["setup", "s3c", "s3c", "s3c"]
+
+
+def test_plans_and_help_show_needs(skills, project):
+    skills.add("build", TARGET, "make {{target}}")
+    skills.add("top", "needs: [{skill: build, set: {target: lib}}]\nlock: true")
+    plan = skills.run("top", dry_run=True).output
+    assert re.search(r"needs: build target=lib\n.*make lib", plan, re.S)
+    shown = project.run("show", "top").out
+    assert re.search(r"needs +\{skill=build, set=\{target=lib\}\}\n +lock +true", shown)

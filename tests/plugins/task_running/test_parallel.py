@@ -1,0 +1,35 @@
+def test_neighbours_run_together_and_the_next_step_waits_for_all(skills):
+    skills.add(
+        "s",
+        "",
+        f"@parallel id=web capture=v|{skills.meet('a', 'b')}; sleep 0.1; printf wh; printf ole",
+        f"@parallel|{skills.meet('b', 'a')}; echo two; echo problem >&2",
+        "echo got {{v}}",
+    )
+    result = skills.run("s")
+    *together, last = result.output.splitlines()
+    assert (sorted(together), last) == (["[2] two", "[web] whole"], "got whole")
+    assert "[2] problem\n" in result.log
+
+
+def test_variables_are_set_in_the_order_of_the_file(skills):
+    first = "@parallel|until test -e second; do sleep 0.01; done; sleep 0.1; export X=first Y=y"
+    skills.add("s", "", first, "@parallel|export X=second; touch second", 'echo "$X $Y"')
+    assert skills.run("s").output == "second y\n"
+
+
+def test_a_failure_lets_its_neighbours_finish_and_resume_runs_only_the_rest(skills, project):
+    failing = f"@parallel|{skills.meet('a', 'b')}; test -e mended; echo a >>marks"
+    slow = f"@parallel|{skills.meet('b', 'a')}; sleep 0.1; echo b >>marks"
+    skills.add("s", "", failing, slow, "echo c >>marks")
+    assert (skills.run("s").status, skills.marks) == ("failed", ["b"])
+    project.write("mended", "")
+    assert (project.run("resume").code, skills.marks) == (0, ["b", "a", "c"])
+
+
+def test_a_neighbours_capture_is_an_error_and_a_lone_step_a_warning(skills):
+    skills.add("s", "", "@parallel capture=v|echo 1", "@parallel|echo {{v}}")
+    assert skills.refusal("s").message == '"v" is captured by a step that runs beside this one'
+    skills.add("lone", "", "@parallel|echo 1")
+    assert "does nothing" in skills.problems("lone")[0]
+    assert skills.run("lone").output == "1\n"
