@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jinja2 import Template, TemplateSyntaxError, meta, nodes
 from jinja2.visitor import NodeTransformer
 
 from taskp import BINDINGS
-from taskp_jinja.sandbox import SANDBOX, restore
+from taskp_jinja.sandbox import SANDBOX, SITE, restore
 
 START = "__start__"
 """The variable that is printed where a step begins. Output before it belongs to the prose."""
@@ -40,10 +40,35 @@ class Program(NamedTuple):
     passed_on: set[str]
 
 
-@lru_cache(maxsize=256)
-def program(source: str) -> Program:
-    """Compile `source`, as `protect` gave it. Raises TemplateSyntaxError."""
-    tree = SANDBOX.parse(source)
+def program(pieces: Iterable[Sequence[Any]]) -> Program:
+    """Compile pieces, each a line number and a text from `protect`. Raises TemplateSyntaxError."""
+    return _compile(tuple((line, source) for line, source, *_ in pieces))
+
+
+def _parse(pieces: Iterable[tuple[int, str]]) -> nodes.Template:
+    """The pieces as one template, whose nodes have the line numbers of the file."""
+    texts: list[str] = []
+    lines = [0, 1]
+    for line, source in pieces:
+        if line > lines[-1]:
+            texts.append("\n")
+            lines.append(line)
+        texts.append(source)
+        lines += range(lines[-1] + 1, lines[-1] + 1 + source.count("\n"))
+    try:
+        tree = SANDBOX.parse("".join(texts))
+    except TemplateSyntaxError as error:
+        error.lineno = lines[min(error.lineno, len(lines) - 1)]
+        raise
+    for node in tree.find_all(nodes.Node):
+        node.lineno = lines[min(node.lineno or 0, len(lines) - 1)] or None  # type: ignore[assignment]
+    return tree
+
+
+# A run renders each step more than once, so this must hold the longest plan.
+@lru_cache(maxsize=10_000)
+def _compile(pieces: tuple[tuple[int, str], ...]) -> Program:
+    tree = _parse(pieces)
     for node in tree.find_all(_FILES):
         raise TemplateSyntaxError("a skill is one file, with no includes or blocks", node.lineno)
     uses = list(tree.find_all(nodes.Name))
@@ -93,6 +118,23 @@ def _call(method: str, *arguments: nodes.Node, line: int) -> nodes.Node:
 
 
 class _Rewriter(NodeTransformer):
+    _target = ""
+
+    def visit_Assign(self, node: nodes.Assign) -> nodes.Node:
+        self._target = repr(node.target)
+        self.generic_visit(node)
+        self._target = ""
+        return node
+
+    def visit_Call(self, node: nodes.Call) -> nodes.Node:
+        self.generic_visit(node)
+        node.kwargs.append(self._site(node))
+        return node
+
+    def _site(self, node: nodes.Node) -> nodes.Keyword:
+        """Tells this place from others in the same way in every step that it is part of."""
+        return nodes.Keyword(SITE, nodes.Const(f"{node.lineno} {self._target}"))
+
     def visit_Output(self, node: nodes.Output) -> nodes.Node:
         return nodes.Output([self._output(child) for child in node.nodes], lineno=node.lineno)
 
@@ -110,6 +152,8 @@ class _Rewriter(NodeTransformer):
             raise TemplateSyntaxError('the filter "raw" must come last in {{ ... }}', node.lineno)
         if node.name not in SANDBOX.filters:
             raise TemplateSyntaxError(f'unknown filter "{node.name}"', node.lineno)
+        if node.name == "random":
+            node.kwargs.append(self._site(node))  # type: ignore[arg-type]
         return self.generic_visit(node)
 
     def _output(self, node: nodes.Expr) -> nodes.Node:

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import itertools
 import traceback
 
 from taskp import JSON, Parts, Place, Slot, TaskpError, Value, Values, make_slot
 from taskp_jinja.fragments import Printed, pieces_of, variable
 from taskp_jinja.programs import START, Program, program
-from taskp_jinja.sandbox import SANDBOX, TURNS
-from taskp_jinja.structure import assemble
+from taskp_jinja.sandbox import EVALUATION, SANDBOX, Evaluation
 
 
 def render(code: JSON, values: Values, path: str) -> Parts | None:
     """The step's parts; None if a condition around it leaves it out."""
-    compiled = program(assemble(code))
+    compiled = program(code)
+    seed = values.get("__run_id__", Value("")).text
     # A variable that is set in only one branch keeps an input's value in the other.
     values = {name: values[name] for name in (*compiled.names, *compiled.own) if name in values}
     secrets = {name for name, value in values.items() if value.secret}
-    pieces = _run(compiled, values, path, secretive=bool(secrets))
+    pieces = _run(compiled, values, path, seed, secretive=bool(secrets))
     # A filter can change a secret past recognition, so secrecy follows names and not text.
     if secrets & compiled.passed_on:
         secrets |= compiled.own
@@ -36,10 +35,12 @@ def render(code: JSON, values: Values, path: str) -> Parts | None:
     return None
 
 
-def _run(compiled: Program, values: Values, path: str, *, secretive: bool) -> list[str | Printed]:
+def _run(
+    compiled: Program, values: Values, path: str, seed: str, *, secretive: bool
+) -> list[str | Printed]:
     context = {name: variable(value) for name, value in values.items()}
     context |= {name: SANDBOX.functions[name] for name in compiled.functions}
-    context |= {START: "", TURNS: itertools.count()}
+    context |= {START: "", EVALUATION: Evaluation(seed)}
     try:
         return pieces_of(compiled.template.generate(context))
     except Exception as error:  # An expression can raise whatever Python can.

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from random import Random
 from typing import Any
 
 from jinja2 import StrictUndefined, TemplateRuntimeError, Undefined, pass_context
-from jinja2.runtime import Context
+from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from taskp import ENCODINGS, Value
@@ -16,7 +18,8 @@ from taskp_jinja.fragments import Fragment, LeftOut, Printed, as_text, fragment,
 
 LONGEST = 10_000_000
 MOST_TURNS = 100_000
-TURNS = "\0turns"
+EVALUATION = "\0evaluation"
+SITE = "_taskp_site"
 
 _PROTECTED = re.compile(
     r"""
@@ -48,6 +51,32 @@ def restore(text: str) -> str:
     return text.replace("\0", "{")
 
 
+class Evaluation:
+    """What one rendering of a template has used up, and where it is."""
+
+    def __init__(self, seed: str) -> None:
+        self.calls = [seed]
+        """The run's seed, then the place of each macro call that is under way."""
+        self._turns = 0
+        self._draws: Counter[str] = Counter()
+
+    def take_turn(self) -> None:
+        """Count a turn of a loop, or a call of a macro."""
+        self._turns += 1
+        if self._turns > MOST_TURNS:
+            message = f"its loops and macros take more than {MOST_TURNS:,} turns"
+            raise TemplateRuntimeError(message)
+
+    def choose(self, items: Sequence[Any], site: str) -> Any:
+        """A random item, and the same one whenever this run renders this place again.
+
+        Every step evaluates the `set` above it anew, as do its approval and a resume.
+        """
+        place = "\n".join([*self.calls, site])
+        self._draws[place] += 1
+        return Random(f"{place}\n{self._draws[place]}").choice(items)
+
+
 class Sandbox(ImmutableSandboxedEnvironment):
     """Its methods `literal`, `printed` and `counted` are called by rewritten templates only."""
 
@@ -63,13 +92,17 @@ class Sandbox(ImmutableSandboxedEnvironment):
             default=_default,
             json=lambda result: ENCODINGS["json"](Value(as_text(result), result)),
             quote=lambda result: shlex.quote(as_text(result)),
+            random=_random,
             url=lambda result: ENCODINGS["url"](Value(as_text(result))),
             words=_words,
         )
 
     def concat(self, outputs: Iterable[str]) -> Fragment:
         """Join the output of a macro or block."""
-        return fragment(*pieces_of(outputs))
+        pieces = pieces_of(outputs)
+        if sum(len(each if isinstance(each, str) else each.text) for each in pieces) > LONGEST:
+            raise TemplateRuntimeError("the output of a macro or block is too large")
+        return fragment(*pieces)
 
     def literal(self, text: str) -> Fragment:
         """The author's own text."""
@@ -86,9 +119,21 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def counted(self, context: Context, items: Iterable[Any]) -> Iterator[Any]:
         """The items of a loop, as long as the template has turns left."""
         for item in items:
-            if next(context[TURNS]) >= MOST_TURNS:
-                raise TemplateRuntimeError(f"its loops take more than {MOST_TURNS:,} turns")
+            context[EVALUATION].take_turn()
             yield item
+
+    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """Make a call that the template asks for. Macros and recursive loops use up turns."""
+        site = kwargs.pop(SITE, "")
+        if not isinstance(callee, Macro | LoopContext):
+            return super().call(context, callee, *args, **kwargs)
+        evaluation = context[EVALUATION]
+        evaluation.take_turn()
+        evaluation.calls.append(site)
+        try:
+            return super().call(context, callee, *args, **kwargs)
+        finally:
+            evaluation.calls.pop()
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         """Refuse a product or a power that would fill the memory."""
@@ -107,6 +152,11 @@ def _size(base: Any, operator: str) -> int:
 def _default(result: Any, default_value: Any = "", boolean: bool = False) -> Any:
     missing = isinstance(result, Undefined | LeftOut) or (boolean and not result)
     return default_value if missing else result
+
+
+@pass_context
+def _random(context: Context, items: Sequence[Any], **place: str) -> Any:
+    return context[EVALUATION].choose(items, place.get(SITE, ""))
 
 
 def _words(result: Any) -> list[str]:

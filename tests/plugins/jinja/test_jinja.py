@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -162,6 +164,7 @@ def test_other_values_stay_visible_beside_a_secret():
         "{{ 9 ** (9**9) }}",
         "{% for a in range(999) %}{% for b in range(999) %}{% endfor %}{% endfor %}",
         "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}",
+        "{% macro m(n) %}{% if n %}{{ m(n-1) }}{{ m(n-1) }}{% endif %}{% endmacro %}{{ m(50) }}",
         "{{ x + 1 }}",
         "{{ {}[x] }}",
     ],
@@ -171,3 +174,66 @@ def test_a_failing_expression_names_its_line_and_no_secret(text):
         parts("echo {{ x }}\n" + text, x=Value("hunter2", "hunter2", secret=True))
     assert caught.value.place.line == 2
     assert "hunter2" not in caught.value.format()
+
+
+def test_a_random_value_is_the_same_in_every_step_of_a_run(project):
+    draw = "range(99999)|random ~ range(99999)|random"
+    prose = (
+        f"{{% macro pick() %}}{{{{ {draw} }}}}{{% endmacro %}}\n"
+        f"{{% set a = {draw} %}}{{% set b = {draw} %}}{{% set c = pick() %}}\n"
+    )
+    steps = ["{{ b }} {{ c }} {{ pick() }}", "{{ b }} {{ c }} {{ a }} {{ pick() }} {{ pick() }}"]
+    body = prose + "".join(fence(f"echo {step}") for step in steps)
+    first, second = (line.split() for line in run(project, body).out.splitlines())
+    assert first[:2] == second[:2] and len({*first, *second}) == 6
+    assert run(project, body).out.split()[0] != first[0]
+
+
+def random_prose(rng, depth=0):
+    """Assignments, counters and macros, some of them inside conditions."""
+    lines = []
+    for _ in range(rng.randint(1, 4)):
+        a, b = rng.choices("pqr", k=2)
+        forms = [
+            f"{{% set {a} = {rng.randint(0, 9)} %}}",
+            f"{{% set {a} = {b} + 1 %}}",
+            f"{{% set {a}, _ = {b} * 2, 0 %}}",
+            f"{{% set {a} = m()|int + {b} %}}",
+            f"{{% macro m() %}}{{{{ {a} }}}}{{% endmacro %}}",
+        ]
+        if depth < 2:
+            inner = random_prose(rng, depth + 1), random_prose(rng, depth + 1)
+            forms.append(f"{{% if {a} is odd %}}{inner[0]}{{% else %}}{inner[1]}{{% endif %}}")
+        lines.append(rng.choice(forms))
+    return "\n".join(lines) + "\n"
+
+
+def test_leaving_out_unread_definitions_never_changes_a_step():
+    rng = random.Random(5)
+    start = "{% set p = 1 %}{% set q = 2 %}{% set r = 3 %}{% macro m() %}0{% endmacro %}\n"
+    for _ in range(80):
+        above = start + random_prose(rng)
+        above += f"{{% if false %}}{random_prose(rng)}{{% else %}}{random_prose(rng)}"
+        step = f"{{{{ {rng.choice(['p', 'q', 'm()'])} }}}}"
+        segments = [Segment(above, 1, False), Segment(step, 99), Segment("{% endif %}", 100, False)]
+        (compiled,) = compile_jinja(segments, "SKILL.md")
+        whole = parts(above + step + "{% endif %}")
+        assert render(compiled.code, {}, "SKILL.md")[-1].text == whole[-1].text, above
+
+
+@pytest.mark.parametrize(
+    ("definition", "use"),
+    [
+        ("{% set v = v + 1 %}", "v"),
+        ("{% set v = x ~ # %}", "v"),
+        ("{% set v# = x|replace('a', '#') %}", "v#"),
+        ("{% macro m#() %}a{% endmacro %}", "m#()"),
+    ],
+)
+def test_a_late_step_is_no_larger_than_an_early_one(definition, use):
+    segments = [Segment("{% set v = 0 %}", 1, False)]
+    for at in range(30):
+        segments.append(Segment(definition.replace("#", str(at)), 2 + 2 * at, False))
+        segments.append(Segment(f"{{{{ {use.replace('#', str(at))} }}}}", 3 + 2 * at))
+    first, *_, last = compile_jinja(segments, "SKILL.md")
+    assert len(last.code) == len(first.code)
