@@ -7,10 +7,10 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import BinaryIO
 
-from taskp import Approval, Launch, Lineage, RefusedError, Result, Run, TaskpError
+from taskp import Approval, Launch, Lineage, RefusedError, Result, Run, TaskpError, verify_script
 from taskp.events import Event, HookStarted, Output
 from taskp.process import Cancel, Streams
-from taskp.shell import bind, preview
+from taskp.shell import preview
 from taskp_hooks import GLOBAL_PHASES
 from taskp_hooks.commands import Hook, global_hooks, skill_hooks
 from taskp_hooks.output_file import output_file
@@ -41,7 +41,7 @@ class Phases:
             if self._missing(hook):
                 yield _label(hook), f"(awaits {', '.join(self._missing(hook))})"
             elif (parts := self._run.render(hook.template)) is not None:
-                bind(parts)
+                verify_script(self._run, parts)
                 yield _label(hook), preview(parts)
 
     def surround(self) -> Generator[None, Result, Result]:

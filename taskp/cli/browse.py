@@ -14,6 +14,7 @@ from taskp.plugin.types import SkillSource
 from taskp.project.workspace import Workspace
 from taskp.skills.discovery import all_listings, find_action, find_skill, list_skills
 from taskp.skills.model import Listing
+from taskp.skills.plan import Step
 
 NO_SKILLS = "No skills here. `taskp init NAME` makes one."
 
@@ -54,17 +55,29 @@ def show_(workspace: Workspace, skill: str, actions: Sequence[str], json: bool) 
     errors = [problem for problem in problems if problem.severity == "error"]
     if json:
         described = skill_json(workspace, found)
-        described["steps"] = [{"id": s.id, "title": s.title, "kind": s.kind} for s in steps]
+        described["steps"] = [
+            {"id": s.id, "title": s.title, "kind": s.kind, "undo": s.undo is not None}
+            | {"confirm": s.confirm, "commit": s.commit}
+            for s in steps
+        ]
         print_json(described | ({"error": str(errors[0])} if errors else {}))
     else:
         show(describe_skill(workspace, found))
-        if len(steps) > 1:
-            rows = [[f"{n}.", step.title, step.id or ""] for n, step in enumerate(steps, 1)]
+        if len(steps) > 1 or any(map(_marks, steps)):
+            rows = [[f"{n}.", s.title, s.id or "", _marks(s)] for n, s in enumerate(steps, 1)]
             show(f"\nSteps:\n{table(rows, '  ')}")
         mode = f"{found.mode} mode, " if found.mode and not found.actions else ""
         show(harmless(f"\n{found.path} ({mode}{found.scope.kind})"))
     if errors:
         raise TaskpError.of(errors)
+
+
+def _marks(step: Step) -> str:
+    """What somebody who is about to run a step should know of it."""
+    marks = [name for name in ("confirm", "manual", "commit") if getattr(step, name)]
+    if step.undo:
+        marks.append("undo always" if step.undo.always else "undo")
+    return ", ".join(marks)
 
 
 def print_overview(workspace: Workspace) -> None:

@@ -41,7 +41,8 @@ def simulate(run: Run) -> Iterator[tuple[int, Step, Parts | None, Sequence[str]]
             made.add(step.capture)
             yield index, step, None, ()
             continue
-        for name in step.template.names:
+        for_undo = set(step.undo.template.names) - {step.capture} if step.undo else ()
+        for name in [*step.template.names, *for_undo]:
             if name in left_out and name not in values:
                 user, maker = step_label(run, index), step_label(run, left_out[name])
                 raise TaskpError(

@@ -143,8 +143,25 @@ def test_a_value_that_an_undo_could_not_take_is_refused_before_any_step(runbook)
     assert runbook.log == []
 
 
+def test_leaving_out_a_capture_that_an_undo_needs_is_refused(runbook):
+    runbook.write(
+        ("sh capture=dump", "echo f"), ("sh", "echo ran >>log"), ("sh undo", "cat {{dump}}")
+    )
+    outcome = runbook.project.run("s", "--from", "2")
+    assert outcome[:2] == (1, "") and "--set dump=" in outcome.err
+
+
 def test_a_dry_run_shows_each_undo(runbook):
     runbook.write(("bash capture=id commit", "make"), ("bash undo always timeout=5m", "rm {{id}}"))
     result = runbook.run(dry_run=True)
     assert "commit]\n    make\n  undo [bash, timeout=5m, always]\n    rm " in result.output
     assert "<id>" in result.plan[0]["undo"]
+
+
+def test_show_says_which_steps_can_be_undone(runbook):
+    project = runbook.write(
+        "# A\n", pair("a", "id=a confirm", "always"), ("sh commit", ":")
+    ).project
+    listed = project.run("show", "s").out.partition("Steps:")[2].split()
+    assert " ".join(listed).startswith("1. A a confirm, undo always 2. A commit ")
+    assert [step["undo"] for step in project.run("show", "s", "--json").json["steps"]] == [1, 0]

@@ -104,3 +104,11 @@ def test_scrolling_back_holds_still_while_output_goes_on(tui, project, skill):
     project.write("go", "")
     assert "first 1\n" in screen.see("✓ done").text
     screen.press("Tab", "Tab").see("second 1\n")
+
+
+def test_a_manual_step_shows_its_prose_and_an_undone_step_is_marked(tui, project, skill):
+    manual = "# Lever\nMind the gap.\n```manual\nPull the lever.\n```"
+    skill("ops", "touch made", "```bash undo\nrm made\n```", manual, "false")
+    screen = tui().see("▌ ops").press("Enter").see("Manual step", "Mind the gap.", "Have you done")
+    screen.press("y", "Enter").see("✗ failed", "[undo 1/3]", "↶", "undone")
+    assert not (project.root / "made").exists()
