@@ -371,4 +371,5 @@ class Run:
             "__date__": time.strftime("%Y-%m-%d", time.localtime(now)),
             "__timestamp__": f"{instant}.{int(now % 1 * 1000):03d}Z",
             "__session_id__": self.session_id,
+            "__run_id__": self.id,
         }

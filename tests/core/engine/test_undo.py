@@ -144,9 +144,7 @@ def test_a_value_that_an_undo_could_not_take_is_refused_before_any_step(runbook)
 
 
 def test_leaving_out_a_capture_that_an_undo_needs_is_refused(runbook):
-    runbook.write(
-        ("sh capture=dump", "echo f"), ("sh", "echo ran >>log"), ("sh undo", "cat {{dump}}")
-    )
+    runbook.write(("sh capture=dump", "echo f"), ("sh", "echo ran"), ("sh undo", "cat {{dump}}"))
     outcome = runbook.project.run("s", "--from", "2")
     assert outcome[:2] == (1, "") and "--set dump=" in outcome.err
 
