@@ -24,6 +24,7 @@ RESERVED = (
     "__date__",
     "__timestamp__",
     "__session_id__",
+    "__run_id__",
 )
 
 

@@ -218,7 +218,7 @@ def test_leaving_out_unread_definitions_never_changes_a_step():
         segments = [Segment(above, 1, False), Segment(step, 99), Segment("{% endif %}", 100, False)]
         (compiled,) = compile_jinja(segments, "SKILL.md")
         whole = parts(above + step + "{% endif %}")
-        assert render(compiled.code, {}, "SKILL.md")[-1].text == whole[-1].text, above
+        assert render(compiled.code, {}, "SKILL.md")[0].text == whole[-1].text, above
 
 
 @pytest.mark.parametrize(
