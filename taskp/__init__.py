@@ -2,7 +2,7 @@
 
 Also public: `taskp.cli`, `taskp.events`, `taskp.files`, `taskp.model_events`, `taskp.process`,
 `taskp.providers`, `taskp.services`, `taskp.shell`, `taskp.testing`, `taskp.tools`,
-`taskp.validation` and `taskp.yamlfile`.
+`taskp.transport`, `taskp.validation` and `taskp.yamlfile`.
 """
 
 from __future__ import annotations

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import field
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, overload
 
 from taskp.errors import TaskpError
 from taskp.plugin.state import StateKey
@@ -54,7 +54,7 @@ _OVERFLOW = re.compile(
     re.I,
 )
 _NO_CREDIT = re.compile(r"insufficient.(quota|balance)|exceeded_current_quota", re.I)
-_BUSY = re.compile(r"overloaded|rate.?limit|server_error|unavailable", re.I)
+_BUSY = re.compile(r"overloaded|rate.?limit|server_error|unavailable|api_error|timeout_error", re.I)
 _BAD_KEY = re.compile(r"API.key.(not valid|invalid)", re.I)
 
 
@@ -91,11 +91,17 @@ class Resources(ExitStack):
         super().__init__()
         self._kept: dict[str, Any] = {}
 
-    def keep(self, name: str, open: Callable[[], AbstractContextManager[T]]) -> T:
-        """The resource of this name, such as a connection, opened on first use."""
+    @overload
+    def keep(self, name: str, open: Callable[[], AbstractContextManager[T]]) -> T: ...
+    @overload
+    def keep(self, name: str, open: Callable[[], T]) -> T: ...
+    def keep(self, name: str, open: Callable[[], Any]) -> Any:
+        """What `open` returned on first use, such as a token. A context manager is entered."""
         if name not in self._kept:
-            self._kept[name] = self.enter_context(open())
-        return cast("T", self._kept[name])
+            value = open()
+            is_managed = isinstance(value, AbstractContextManager)
+            self._kept[name] = self.enter_context(value) if is_managed else value
+        return self._kept[name]
 
 
 @record
@@ -107,17 +113,21 @@ class ChatRequest:
     model: str
     """The model's name, without the provider."""
     messages: Sequence[JSON]
-    """In Chat Completions form, as are `tools`."""
+    """In Chat Completions form, as are `tools`. The first is the system prompt."""
     tools: Sequence[JSON] = ()
     """The definitions of the tools that the model may call."""
     shared_prefix: int = 0
     """How many characters at the start of the system prompt are the same in every run."""
+    output_schema: JSON = None
+    """The skill's `output_schema`. The system prompt has it too, so a provider may ignore it."""
+    context_tokens: int | None = None
+    """The provider's setting of that name."""
     base_url: str | None = None
     """The endpoint."""
     api_key: str | None = None
     """The key, if the provider needs one."""
     headers: Mapping[str, str] = field(default_factory=dict)
-    """Extra HTTP headers."""
+    """Extra HTTP headers: the provider's setting `headers`."""
     parameters: Mapping[str, JSON] = field(default_factory=dict)
     """Further fields for the body: the provider's option `parameters`, under the user's."""
     options: Mapping[str, JSON] = field(default_factory=dict)
@@ -132,6 +142,12 @@ class ChatRequest:
     """For what should last from one request to the next."""
     secrets: Secrets
     """The run's. Add a token that you make, and it is masked in all that taskp shows or stores."""
+
+    @property
+    def system_parts(self) -> list[str]:
+        """The system prompt, split after `shared_prefix`, which is where a cache marker goes."""
+        text, at = self.messages[0]["content"], self.shared_prefix
+        return [part for part in (text[:at], text[at:]) if part.strip()]
 
     def __repr__(self) -> str:
         return f"<request to {self.provider}/{self.model}>"  # Never the key.
@@ -170,7 +186,10 @@ def _classify(status: int, body: JSON, retry_after: str | None) -> ProviderError
     if isinstance(error, dict):
         code = str(error.get("code"))
         status = int(code) if status == 200 and re.fullmatch(r"[45]\d\d", code) else status
+        # OpenRouter's own message says only that the model's maker returned an error.
+        raw = metadata.get("raw") if isinstance(metadata := error.get("metadata"), dict) else None
         error = error.get("message") or error.get("detail") or whole
+        error = f"{error}: {raw}" if raw else error
     detail = " ".join(str(error)[: DETAIL_LIMIT * 10].split())[:DETAIL_LIMIT] or "no message"
     message = f"an error in the answer: {detail}" if status == 200 else f"HTTP {status}: {detail}"
     if status == 401 or _BAD_KEY.search(whole):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from taskp import (
@@ -26,9 +27,12 @@ from taskp import (
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from taskp import JSON, Claim, Run
+    from taskp import JSON, Claim, Result, Run
 
 SYSTEM_FILE = ".taskp/SYSTEM.md"
+EXAMPLE_MODEL = "claude-sonnet-5-6"
+"""The one model that hints and examples name."""
+HEADER_VARIABLE = r"\$\{(\w+)}"
 PROVIDERS_EXAMPLE = """\
 [ai.providers.anthropic]
 api_key_env = "ANTHROPIC_API_KEY"
@@ -95,6 +99,12 @@ def taskp_commands() -> Iterator[Command | RunOption | ConsoleView]:
         command=lazy("taskp_agent.command:models"),
     )
     yield RunOption(name="model", short="-m", metavar="PROVIDER/MODEL", help="The model to use.")
+    yield RunOption(
+        name="budget_usd",
+        metavar="DOLLARS",
+        help="Fail once models have cost this much. With --each: for all rows together.",
+        type=lazy("taskp_agent.option_checks:amount"),
+    )
     yield RunOption(name="approve", help="Ask before each tool call that changes something.")
 
 
@@ -104,6 +114,13 @@ def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
     yield SkillKey(name="model", type=str)
     yield SkillKey(name="tools", type=list[str] | str)
     yield SkillKey(name="output_schema", type=dict[str, Any])
+    yield SkillKey(name="budget", type=lazy("taskp_agent.schema:Budget"))
+    yield ConfigKey(
+        name="ai.budget",
+        type=lazy("taskp_agent.schema:Budget"),
+        description="The most that a run may spend on models. The lowest of any file counts.",
+        example="{ usd = 0.50, tokens = 200000, steps = 20 }",
+    )
     yield ConfigKey(
         name="ai.default_provider",
         type=str,
@@ -115,7 +132,7 @@ def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
         name="ai.default_model",
         type=str,
         description="The model for skills that name none.",
-        example='"claude-sonnet-4-5"',
+        example=f'"{EXAMPLE_MODEL}"',
         needs_trust=True,
     )
     yield ConfigKey(
@@ -151,7 +168,11 @@ def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
 @hookimpl
 def taskp_key_variables(workspace: Workspace) -> Iterator[str]:
     for _, tables in workspace.config.layers("ai.providers"):
-        yield from (table["api_key_env"] for table in tables.values() if "api_key_env" in table)
+        for table in tables.values():
+            if "api_key_env" in table:
+                yield table["api_key_env"]
+            for value in table.get("headers", {}).values():
+                yield from re.findall(HEADER_VARIABLE, value)
 
 
 @hookimpl
@@ -173,6 +194,17 @@ def taskp_prepare_run(run: Run) -> None:
         from taskp_agent.preflight import verify_later_steps
 
         verify_later_steps(run)
+
+
+@hookimpl(wrapper=True)
+def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
+    is_limited = "budget" in run.skill.settings or "budget_usd" in run.request.options
+    if not (is_limited or any(run.workspace.config.layers("ai.budget"))):
+        return (yield)
+    from taskp_agent.budget import open_budget
+
+    with open_budget(run):
+        return (yield)
 
 
 @hookimpl

@@ -1,13 +1,12 @@
-"""Getting one whole answer from a model, through whatever is transient."""
+"""Getting one whole answer from a model: retries, usage and budgets."""
 
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Generator
 from dataclasses import replace
 
-from taskp import JSON
+from taskp import JSON, ExitCode, Run, TaskpError, describe_error
 from taskp.model_events import TurnStarted
 from taskp.providers import (
     AuthenticationError,
@@ -16,11 +15,12 @@ from taskp.providers import (
     Resources,
     TransientError,
 )
+from taskp_agent import budget, provider_settings
 from taskp_agent.accumulator import MessageAccumulator
 from taskp_agent.conversation import Conversation
 from taskp_agent.models import Model
 from taskp_agent.step_context import StepContext
-from taskp_agent.usage import counted, record_usage, usage_line
+from taskp_agent.usage import added, counted, record_usage, usage_line
 
 FIRST_PAUSE_SECONDS = 1
 LONGEST_PAUSE_SECONDS = 30
@@ -28,27 +28,45 @@ LONGEST_RETRY_AFTER_SECONDS = 300
 BROKEN_OFF = ("error", "network_error", "abort", "insufficient_system_resource")
 
 
+def require_usable(run: Run, model: Model) -> None:
+    """Raise TaskpError for what would keep the run from sending the model a request."""
+    route = model.route
+    route.require_known(run)
+    route.key(run.workspace)
+    provider_settings.parameters(route)
+    provider_settings.headers(run, route)
+    if "usd" in budget.limited_by(run) and model.price(run.workspace) is None:
+        raise TaskpError(
+            f"the run has a budget in dollars, but the price of {model} is not known",
+            code=ExitCode.CONFIG,
+            hint=f'add prices."{model.name}" = {{ input = 1.0, output = 5.0 }} (USD per million '
+            f"tokens) under [ai.providers.{route.provider.name}], or budget tokens instead.",
+        )
+
+
 class Client:
     """One step's requests to one model."""
 
     def __init__(self, step_context: StepContext, model: Model, resources: Resources) -> None:
         self._step_context, self.model = step_context, model
-        self._usage: Counter[str] = Counter()
-        workspace, provider = step_context.run.workspace, model.route.provider
-        defaults = provider.options.get("parameters", {})
+        self._usage: dict[str, float] = {}
+        run, route = step_context.run, model.route
         self._request = ChatRequest(
-            provider=provider.name,
+            provider=route.provider.name,
             model=model.name,
             messages=(),
-            base_url=provider.base_url,
-            api_key=model.route.key(workspace),
-            parameters=defaults | model.route.settings.get("parameters", {}),
-            options=provider.options,
-            idle_seconds=workspace.config["ai.idle_timeout_ms"] / 1000,
-            workspace=workspace,
+            output_schema=run.skill.settings.get("output_schema"),
+            context_tokens=model.configured_window,
+            base_url=route.provider.base_url,
+            api_key=route.key(run.workspace),
+            headers=provider_settings.headers(run, route),
+            parameters=provider_settings.parameters(route),
+            options=route.provider.options,
+            idle_seconds=run.workspace.config["ai.idle_timeout_ms"] / 1000,
+            workspace=run.workspace,
             cancel=step_context.cancel,
             resources=resources,
-            secrets=step_context.run.secrets,
+            secrets=run.secrets,
         )
 
     def report_usage(self) -> None:
@@ -61,21 +79,32 @@ class Client:
     ) -> MessageAccumulator:
         """An answer that came to its end. No tool runs before that, so a retry repeats none.
 
-        An `aside`, such as a summary, is not shown.
+        An `aside`, such as a summary, is not shown and need not fit `output_schema`.
         """
-        step_context, retries = self._step_context, self._request.workspace.config["ai.max_retries"]
         request = replace(
             self._request,
             messages=[conversation.system, *conversation.messages],
             tools=conversation.data["tools"],
             shared_prefix=conversation.data["shared_prefix"],
+            output_schema=None if aside else self._request.output_schema,
         )
-        attempt = 0
+        try:
+            return self._with_retries(request, turn, aside)
+        except ProviderError as error:
+            is_invalid = type(error) is ProviderError and error.http_status in (400, 422)
+            if not (is_invalid and request.output_schema and not self._usage):
+                raise
+        # Not every model has structured output, and the system prompt has the schema as well.
+        self._request = replace(self._request, output_schema=None)
+        return self.complete(conversation, turn, aside=aside)
+
+    def _with_retries(self, request: ChatRequest, turn: int, aside: bool) -> MessageAccumulator:
+        step_context, run = self._step_context, self._step_context.run
+        attempt, retries = 0, run.workspace.config["ai.max_retries"]
         while True:
             step_context.check()
-            step_context.run.emit(
-                TurnStarted(step_context.run, step_context.index, str(self.model), turn)
-            )
+            budget.require_funds(run)
+            run.emit(TurnStarted(run, step_context.index, str(self.model), turn))
             try:
                 return self._receive(request, aside)
             except ProviderError as error:
@@ -84,33 +113,52 @@ class Client:
                 explained = self._explain(error, attempt)
                 if pause is None:
                     raise explained from None
-                step_context.run.notify(
-                    f"{explained.message}; trying again in {pause:.1f} s", "warning"
-                )
+                run.notify(f"{explained.message}; trying again in {pause:.1f} s", "warning")
             step_context.cancel.wait(pause)
             attempt += 1
 
     def _receive(self, request: ChatRequest, aside: bool) -> MessageAccumulator:
-        answer, chunks = MessageAccumulator(), self.model.route.provider.stream(request)
+        answer, chunks = MessageAccumulator(), self._chunks(request)
         try:
             for chunk in chunks:
                 self._step_context.check()
                 for text, reasoning in _add(answer, chunk):
                     self._step_context.stream(text, reasoning or aside)
         finally:
-            if isinstance(chunks, Generator):
-                chunks.close()
+            chunks.close()
             self._step_context.end_stream()
             if answer.usage or answer.finish_reason:
-                self._usage.update(counts := counted(answer.usage))
-                record_usage(self._step_context.run, counts)
+                self._account(answer.usage)
         if answer.finish_reason is None:
             raise TransientError("the stream ended before the answer was finished")
         if answer.finish_reason in BROKEN_OFF:
             raise TransientError(f"the provider broke the answer off ({answer.finish_reason})")
         if answer.lost_its_calls:
             raise TransientError("the model stopped to call a tool, but no call came")
+        counts = counted(answer.usage)
+        is_metered = counts["input_tokens"] or counts["output_tokens"]
+        if not is_metered and budget.limited_by(self._step_context.run) - {"steps"}:
+            message = "the server reports no usage, so the budget cannot be enforced"
+            raise ProviderError(message, hint="budget steps instead.")
         return answer
+
+    def _chunks(self, request: ChatRequest) -> Generator[JSON, None, None]:
+        try:
+            yield from self.model.route.provider.stream(request)
+        except TaskpError:
+            raise
+        except Exception as error:
+            self._step_context.check()
+            self._step_context.run.report_crash(error)
+            message = f"the provider's plugin failed: {describe_error(error)}"
+            raise ProviderError(message, hint="TASKP_DEBUG=1 shows the traceback.") from None
+
+    def _account(self, usage: JSON) -> None:
+        run = self._step_context.run
+        counts = counted(usage, self.model.price(run.workspace))
+        self._usage = added(self._usage, counts)
+        record_usage(run, counts)
+        budget.charge(run, counts)
 
     def _explain(self, error: ProviderError, attempt: int) -> ProviderError:
         message = f"{self.model}: {error.message}"
@@ -133,7 +181,7 @@ def _add(answer: MessageAccumulator, chunk: JSON) -> list[tuple[str, bool]]:
     try:
         return list(answer.add(chunk))
     except (AttributeError, KeyError, TypeError):
-        message = f"the server sent what is no Chat Completions chunk: {str(chunk)[:200]}"
+        message = f"the server sent an invalid Chat Completions chunk: {str(chunk)[:200]}"
         raise ProviderError(message, hint="check the provider's api_type.") from None
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from taskp import JSON, truncate_middle
+from taskp import JSON, Workspace, truncate_middle
 from taskp.providers import ContextOverflowError
 from taskp_agent.conversation import BYTES_PER_TOKEN, Conversation, size
 from taskp_agent.models import Model
@@ -35,8 +35,8 @@ The latest messages:
 class ContextWindow:
     """The size of a model's context, as configured, listed or learned from its refusals."""
 
-    def __init__(self, model: Model, conversation: Conversation) -> None:
-        self._model, self._conversation = model, conversation
+    def __init__(self, workspace: Workspace, model: Model, conversation: Conversation) -> None:
+        self._workspace, self._model, self._conversation = workspace, model, conversation
         self._learned = math.inf
         self._uncounted = 0.0
 
@@ -82,7 +82,7 @@ class ContextWindow:
         self._uncounted = 0
 
     def _limit(self) -> float:
-        return min(self._model.window, self._learned)
+        return min(self._model.window(self._workspace), self._learned)
 
     def _free_tokens(self) -> float:
         return max(self._limit() - self._conversation.base_tokens, SMALLEST_WINDOW / 2)

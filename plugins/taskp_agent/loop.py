@@ -35,7 +35,7 @@ class Loop:
     ) -> None:
         self._step_context, self._client, self._tool_runner = step_context, client, tool_runner
         self._conversation = conversation
-        self._window = ContextWindow(client.model, conversation)
+        self._window = ContextWindow(step_context.run.workspace, client.model, conversation)
         self._turn = 0
 
     def answer(self, message: JSON) -> str:

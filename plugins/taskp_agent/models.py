@@ -9,17 +9,20 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from taskp import JSON, ExitCode, Place, Provider, TaskpError, Workspace, config_path, did_you_mean
 from taskp.providers import ApiType
+from taskp_agent import EXAMPLE_MODEL
+from taskp_agent.prices import Price, current_price, listing
 
 if TYPE_CHECKING:
     from taskp import Run
 
 CONTEXT_TOKENS = 128_000
-SETUP_HINT = """\
+"""For a model that is not listed. A smaller window is learned when the server refuses a request."""
+SETUP_HINT = f"""\
 pass --model PROVIDER/MODEL, or add these lines to ~/.taskp/config.toml:
 
   [ai]
   default_provider = "anthropic"
-  default_model = "claude-sonnet-4-5"
+  default_model = "{EXAMPLE_MODEL}"
 
 `taskp models` lists the providers."""
 
@@ -38,9 +41,16 @@ class Route(NamedTuple):
         """Raise TaskpError if it is to be reached by a name that its format does not know."""
         if not (self.wire and self.wire.providers):
             return
-        name, known = self.provider.name, self.wire.providers(run.workspace, run.cancel)
+        name = self.provider.name
+        others = [each for each in provider_names(run.workspace) if each != name]
+        try:
+            known = self.wire.providers(run.workspace, run.cancel)
+        except TaskpError as error:
+            error.message = f"{name}: {error.message}"
+            if typo := did_you_mean(name, others):
+                error.hint = f"{typo} If not, {error.hint}"
+            raise
         if name not in known:
-            others = [each for each in provider_names(run.workspace) if each != name]
             hint = did_you_mean(name, [*others, *known]) or (
                 f"give it a base_url under [ai.providers.{name}]. If the slash is part of the "
                 "model's own name, put its provider before that."
@@ -87,10 +97,22 @@ class Model(NamedTuple):
         tokens: int | None = self.route.settings.get("context_tokens", usual)
         return tokens
 
-    @property
-    def window(self) -> int:
+    def window(self, workspace: Workspace) -> int:
         """How much it can read, as far as is known before it refuses a request."""
-        return self.configured_window or CONTEXT_TOKENS
+        return self.configured_window or self._listing(workspace).get("window") or CONTEXT_TOKENS
+
+    def price(self, workspace: Workspace) -> Price | None:
+        """What its tokens cost: from config, else from the price list. None if it is not known."""
+        own: Price | None = self.route.settings.get("prices", {}).get(self.name)
+        return own or current_price(self._listing(workspace))
+
+    def _listing(self, workspace: Workspace) -> JSON:
+        provider = self.route.provider
+        usual = provider.name if self.route.key_is_optional else None  # One of litellm's.
+        if (url := provider.base_url or "").startswith("https://"):  # As every listed service is.
+            usual = url
+        price_list = provider.options.get("price_list", usual)
+        return listing(workspace, price_list, self.name) if price_list else {}
 
 
 def is_variable(text: str) -> bool:
@@ -113,16 +135,28 @@ def model_of(run: Run) -> Model:
 
 
 def default_model(workspace: Workspace) -> Model:
-    """The default provider's own `default_model`, else `ai.default_model`."""
+    """The default provider's own `default_model` or `ai.default_model`, from the nearer file."""
     name, general = workspace.config["ai.default_provider"], workspace.config["ai.default_model"]
     route = find_route(workspace, name) if name else None
-    if route and (own := route.settings.get("default_model")):
+    if route and (own := route.settings.get("default_model")) and _own_wins(workspace, route):
         return Model(route, own)
     if general:
         return find_model(workspace, general)
     if route and route.provider.default_model:
         return Model(route, route.provider.default_model)
     raise TaskpError("no model is configured", code=ExitCode.CONFIG, hint=SETUP_HINT)
+
+
+def _own_wins(workspace: Workspace, route: Route) -> bool:
+    general = dict(workspace.config.layers("ai.default_model"))
+    providers = dict(workspace.config.layers("ai.providers"))
+    for scope in workspace.all_scopes:
+        tables = {name.lower(): table for name, table in providers.get(scope, {}).items()}
+        if "default_model" in tables.get(route.provider.name, {}):
+            return True
+        if scope in general:
+            return False
+    return True
 
 
 def find_model(workspace: Workspace, reference: str, place: Place | None = None) -> Model:
@@ -165,7 +199,8 @@ def find_route(workspace: Workspace, name: str) -> Route:
         wire = plugins.one(ApiType, api_type or ("litellm" if guessed else "chat"), place=place)
         usual = [re.sub(r"\W", "_", name).upper() + "_API_KEY"] if wire.name == "litellm" else []
         provider = provider or Provider(name=name, stream=wire.stream, key_env=usual)
-        provider = replace(provider, stream=wire.stream, options=wire.options)
+        listed = {key: value for key, value in provider.options.items() if key == "price_list"}
+        provider = replace(provider, stream=wire.stream, options={**wire.options, **listed})
         if not (usual or provider.base_url or "base_url" in settings):
             hint = f"add it under [ai.providers.{name}]."
             message = f"the provider {name} has no base_url"

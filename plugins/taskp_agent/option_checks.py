@@ -7,6 +7,13 @@ from collections.abc import Iterator, Sequence
 from taskp import ExitCode, Problem, Run, Skill, Step, TaskpError, Workspace, starts_runs
 
 
+def amount(text: str) -> float:
+    """The value of `--budget-usd`. Raises ValueError."""
+    if not 0 < (usd := float(text.strip().removeprefix("$"))) < float("inf"):
+        raise ValueError("it must be an amount above 0")
+    return usd
+
+
 def check_options(run: Run) -> None:
     """Refuse `--approve` where it would ask nothing, and say when `--model` does nothing."""
     # The TUI gives the same options to every skill, and a resume takes them from the record.

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from taskp import Parts, Problem, Skill, Step, TaskpError, ToolSet, Value, Workspace, selected_steps
+from taskp_agent.client import require_usable
 from taskp_agent.models import model_of
 from taskp_agent.prompts import attachments, prompt_text
 from taskp_agent.tool_resolution import find_tools, listed_names
@@ -34,9 +35,7 @@ def verify(run: Run, step: Step, parts: Parts) -> None:
     if found := list(problems(run.workspace, run.skill)):
         raise TaskpError.of(found)
     if not run.request.dry_run:
-        route = model_of(run).route
-        route.require_known(run)
-        route.key(run.workspace)
+        require_usable(run, model_of(run))
 
 
 def verify_later_steps(run: Run) -> None:

@@ -10,7 +10,7 @@ from threading import Timer
 from taskp import JSON, Run, StepCall, StepTimeoutError, TaskpError, Workspace
 from taskp.providers import Resources, hide_variables
 from taskp.tools import ToolContext
-from taskp_agent.client import Client
+from taskp_agent.client import Client, require_usable
 from taskp_agent.conversation import Conversation
 from taskp_agent.loop import Loop
 from taskp_agent.models import model_of
@@ -27,7 +27,7 @@ def run_step(call: StepCall) -> int:
     """Have the model follow the step's text. Its answer is the step's stdout."""
     run, model = call.run, model_of(call.run)
     schema = run.skill.settings.get("output_schema")
-    model.route.require_known(run)
+    require_usable(run, model)
     hide_variables(run, model.route.provider.key_env)
     step_context = StepContext(call)
     with Resources() as resources, _time_limit(step_context, call.timeout_ms):

@@ -161,6 +161,7 @@ class Batch:
             inputs=given,
             yes=batch_spec.request.yes,
             dry_run=batch_spec.request.dry_run,
+            options={n: v for n, v in batch_spec.request.options.items() if n == "budget_usd"},
             progress=replace(progress, values={**progress.values, **_placeholders(self._unshared)}),
         )
         try:

@@ -52,6 +52,9 @@ class RemoteWork:
     """Runs rows in any process that has taskp. It can be pickled, and holds the skill's folder."""
 
     def __init__(self, batch: Run, skill: Skill, common: Request, *, verbose: bool) -> None:
+        if "budget_usd" in common.options or "budgets" in batch.lineage.data:
+            hint = "leave out --pool, or limit each row with `budget` in the skill."
+            raise TaskpError("workers cannot share one budget", hint=hint)
         self._source = _source_of(batch.workspace, skill)
         self._file = f"{skill.name}/{skill.path.name}"
         self._files = _pack(skill)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from taskp import JSON, Workspace
+from taskp import JSON, ExitCode, Workspace
 from taskp.providers import (
     ChatRequest,
     ProviderError,
@@ -33,21 +35,22 @@ SIGN_IN = {
 
 
 def stream(request: ChatRequest) -> Iterator[JSON]:
-    """Yield the chunks of one request. Without the option `prefix`, litellm knows the provider."""
-    prefix, url, key = request.options.get("prefix"), request.base_url, request.api_key
+    """Yield the chunks of one request. The option `prefix` is litellm's name for the provider."""
+    _installation()
+    prefix, url = request.options.get("prefix"), request.base_url
     if prefix == "anthropic" and url:
-        url = url.rstrip("/").removesuffix("/v1")
+        url = url.rstrip("/").removesuffix("/v1")  # litellm appends it.
     settings = {"label": "litellm", "env": _environment(request, signs_in=not prefix)}
     session = request.resources.keep(
         "litellm", lambda: closing(open_service(request.workspace, "litellm", settings))
     )
     arguments = {
         **request.parameters,
-        "messages": request.messages,
+        "messages": [{k: v for k, v in m.items() if k != "native"} for m in request.messages],
         "tools": request.tools or None,
         "api_base": url and url.rstrip("/"),
         # litellm insists on a key, and local servers have none.
-        "api_key": key or ("none" if prefix else None),
+        "api_key": request.api_key or ("none" if prefix else None),
         "extra_headers": dict(request.headers) or None,
         "timeout": request.idle_seconds,
     }
@@ -72,10 +75,20 @@ def known_providers(workspace: Workspace, cancel: Cancel) -> list[str]:
             raise ProviderError(reply["message"])
         return reply["providers"]
 
-    if not ((spec := find_spec("litellm")) and spec.origin):
-        raise ProviderError("litellm is not installed")
-    installation = f"{spec.origin} {os.stat(spec.origin).st_ctime_ns}"
-    return list(workspace.cache.get("providers of litellm", installation, ask))
+    return list(workspace.cache.get("providers of litellm", _installation(), ask))
+
+
+def _installation() -> str:
+    if (spec := find_spec("litellm")) and spec.origin:
+        return f"{spec.origin} {os.stat(spec.origin).st_ctime_ns}"
+    python = shlex.quote(sys.executable)
+    # uv makes environments that have no pip.
+    install = f"{python} -m pip install" if find_spec("pip") else f"uv pip install -p {python}"
+    raise ProviderError(
+        "this provider needs litellm, which is not installed",
+        code=ExitCode.CONFIG,
+        hint=f"run: {install} 'taskp[litellm]'",
+    )
 
 
 def _error(request: ChatRequest, reply: JSON) -> ProviderError:

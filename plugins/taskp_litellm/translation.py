@@ -6,34 +6,22 @@ import json
 import re
 import ssl
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 import httpx
 import litellm
-from litellm.litellm_core_utils import core_helpers
-from litellm.llms.custom_httpx.http_handler import HTTPHandler
 
 from taskp import JSON
 
-RESPONSES = "openai/responses"
-FAILED_REASONS = (
-    "error ERROR network_error MALFORMED_FUNCTION_CALL MALFORMED_RESPONSE TOO_MANY_TOOL_CALLS "
-    "UNEXPECTED_TOOL_CALL MISSING_THOUGHT_SIGNATURE"
-)
 STREAMED_FIELDS = ("content", "reasoning_content", "refusal", "tool_calls")
 REPLAYED_FIELDS = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
+_FINISH_REASON = re.compile(r'"finish_?[rR]eason"\s*:\s*"(\w+)"')
 
 litellm.suppress_debug_info = True
 litellm.disable_streaming_logging = True
 litellm.REPEATED_STREAMING_CHUNK_LIMIT = sys.maxsize  # type: ignore[attr-defined]
-# litellm reports these as `stop`, which would pass a broken answer for a finished one. A stream
-# keeps no trace of the original reason, so this table is the only place to tell them apart.
-getattr(core_helpers, "_FINISH_REASON_MAP", {}).update(
-    dict.fromkeys(FAILED_REASONS.split(), "error")
-)
 
 
 def complete(job: JSON) -> Iterator[JSON]:
@@ -49,30 +37,26 @@ def complete(job: JSON) -> Iterator[JSON]:
 
 def _chunks(prefix: str, model: str, arguments: dict[str, Any]) -> Iterator[JSON]:
     extra: dict[str, Any] = {"enable_prompt_caching": True, "max_retries": 0, "num_retries": 0}
-    if prefix == RESPONSES:
-        extra |= {"store": False, "include": ["reasoning.encrypted_content"]}
-    if prefix in ("anthropic", "gemini"):
-        extra["client"] = _client()
-    if prefix in ("anthropic", "gemini", RESPONSES):
-        _introduce(prefix.partition("/")[0], model)
     for message in arguments["messages"]:
         if message.get("tool_calls") and not message["content"].strip():
             message["content"] = None  # Anthropic refuses an empty text.
     arguments = {name: value for name, value in arguments.items() if value is not None}
     arguments |= {"stream": True, "stream_options": {"include_usage": True}}
     stream = litellm.completion(**extra | arguments | {"model": f"{prefix}/{model}"})
-    seen, said = [], False
+    seen, said, reasons = [], False, _raw_finish_reasons(stream)
     for chunk in stream:
         seen.append(chunk)
         data = chunk.model_dump(exclude_none=True)
         for choice in data["choices"]:
             choice["delta"] = {n: v for n, v in choice["delta"].items() if n in STREAMED_FIELDS}
             said = said or any(choice["delta"].values())
-            if choice.get("finish_reason") == "error":
-                raise ConnectionError("the provider broke the answer off")
             # For a stream with nothing in it, litellm makes a `stop` up.
             if choice.get("finish_reason") == "stop" and not (said or _was_finished(stream)):
                 raise ConnectionError("the stream ended before the answer was finished")
+            native = choice.get("provider_specific_fields", {}).get("native_finish_reason")
+            raw = native or (reasons[-1] if reasons else stream.received_finish_reason)
+            if choice.get("finish_reason") == "stop" and raw not in (None, "COMPLETE"):
+                choice["finish_reason"] = raw.lower()
         yield {"choices": data["choices"], "usage": data.get("usage")}
     # What must be sent back is spread over many chunks, in ways that only litellm knows.
     if whole := litellm.stream_chunk_builder(seen):
@@ -80,23 +64,22 @@ def _chunks(prefix: str, model: str, arguments: dict[str, Any]) -> Iterator[JSON
         yield {"choices": [{"delta": {n: v for n, v in message.items() if n in REPLAYED_FIELDS}}]}
 
 
+def _raw_finish_reasons(stream: Any) -> list[str]:
+    """Fills as the stream is read. litellm reports a failed or unknown reason as `stop`."""
+    reasons: list[str] = []
+
+    def watched(lines: Iterable[object]) -> Iterator[object]:
+        for line in lines:
+            reasons.extend(_FINISH_REASON.findall(str(line)))
+            yield line
+
+    if lines := getattr(parser := stream.completion_stream, "response_iterator", None):
+        parser.response_iterator = watched(lines)
+    return reasons
+
+
 def _was_finished(stream: Any) -> bool:
     return bool(stream.received_finish_reason or stream.intermittent_finish_reason)
-
-
-@cache
-def _client() -> HTTPHandler:
-    # These providers' key headers would follow a redirect to any host.
-    return HTTPHandler(follow_redirects=False)
-
-
-@cache
-def _introduce(provider: str, model: str) -> None:
-    """litellm takes a model that is newer than its list to be able to do nothing."""
-    if not {model, f"{provider}/{model}"} & litellm.model_cost.keys():
-        abilities = ("native_streaming", "system_messages", "prompt_caching")
-        about = {"litellm_provider": provider} | {f"supports_{each}": True for each in abilities}
-        litellm.register_model({f"{provider}/{model}": about})
 
 
 def _failure(error: Exception) -> JSON:

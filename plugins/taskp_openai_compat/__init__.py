@@ -1,4 +1,4 @@
-"""Servers that speak Chat Completions: Ollama, LM Studio, omlx and any `base_url`.
+"""Servers that speak Chat Completions: LM Studio, omlx and any `base_url`.
 
 A provider plugin for such a server reuses `taskp_openai_compat.chat:stream`.
 """
@@ -13,7 +13,7 @@ from taskp import Provider, hookimpl, lazy
 if TYPE_CHECKING:
     from taskp.providers import ApiType
 
-LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234, "omlx": 8000}
+LOCAL_PORTS = {"lmstudio": 1234, "omlx": 8000}
 
 
 @hookimpl

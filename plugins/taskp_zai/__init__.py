@@ -24,5 +24,6 @@ def taskp_providers() -> Iterator[Provider]:
             stream=lazy("taskp_zai.chat:stream"),
             base_url=base_url,
             key_env=["ZAI_API_KEY"],
-            options={"parameters": PARAMETERS},
+            # The coding plan has no price for a token.
+            options={"parameters": PARAMETERS, "price_list": "zai" if name == "zai" else None},
         )

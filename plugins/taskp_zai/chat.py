@@ -8,7 +8,11 @@ from taskp import JSON
 from taskp.providers import ChatRequest, ProviderError, error_for
 from taskp_openai_compat import chat
 
-NO_BALANCE = "1113"
+FINAL = {
+    "1113": "the account has no balance. A coding plan's key needs the provider zai-coding.",
+    "1308": "the plan's quota is spent until the time that the message gives.",
+}
+"""These come as a 429, but no short wait helps."""
 
 
 def stream(request: ChatRequest) -> Iterator[JSON]:
@@ -19,8 +23,6 @@ def stream(request: ChatRequest) -> Iterator[JSON]:
 def _classify(status: int, body: JSON, retry_after: str | None) -> ProviderError:
     error = error_for(status, body, retry_after)
     match body:
-        case {"error": {"code": code}} if str(code) == NO_BALANCE:
-            # It comes as a 429, but no wait mends it.
-            hint = "the account has no balance. A coding plan's key needs the provider zai-coding."
-            return ProviderError(error.message, hint=hint)
+        case {"error": {"code": code}} if str(code) in FINAL:
+            return ProviderError(error.message, hint=FINAL[str(code)])
     return error

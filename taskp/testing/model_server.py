@@ -1,4 +1,4 @@
-"""A model server on loopback that answers from a script, in four wire formats."""
+"""A model server on loopback that answers from a script, and refuses what real ones refuse."""
 
 from __future__ import annotations
 
@@ -9,11 +9,21 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 from taskp.records import JSON
-from taskp.testing.wire_formats import Call, Reply, events_for, texts_in
+from taskp.testing.protocol_rules import Rules, history, pieces_of
+from taskp.testing.wire_formats import (
+    Call,
+    Reply,
+    encoded,
+    events_for,
+    format_of,
+    texts_in,
+    turn_in,
+)
 
 if TYPE_CHECKING:
     from taskp.testing.project import Project
@@ -23,7 +33,7 @@ KEY = "mock-key-0123456789abcdef"
 
 
 class Received(NamedTuple):
-    """A request as it arrived. `system`, `prompt`, `tools` and `results` read Chat requests."""
+    """A request as it arrived. `system`, `prompt` and `tools` read only Chat requests."""
 
     path: str
     """The URL's path."""
@@ -37,7 +47,7 @@ class Received(NamedTuple):
     @property
     def messages(self) -> list[JSON]:
         """The conversation, in the request's own format."""
-        return list(self.body.get("messages") or self.body.get("contents") or self.body["input"])
+        return list(history(self.body))
 
     @property
     def system(self) -> str:
@@ -57,7 +67,8 @@ class Received(NamedTuple):
     @property
     def results(self) -> list[str]:
         """The result of every tool call so far."""
-        return self._texts("tool")
+        pieces = pieces_of(format_of(self.path), self.messages)
+        return [piece.result for piece in pieces if piece.kind == "result"]
 
     def _texts(self, role: str) -> list[str]:
         return [texts_in(each["content"]) for each in self.messages if each.get("role") == role]
@@ -74,6 +85,9 @@ class ModelServer:
         """Every request received, in order."""
         self.always: Turn = Reply(status=400, body={"error": {"message": "the script has ended"}})
         """The reply when the script has none left."""
+        self.context_length = 131_072
+        """The model's largest window, which Ollama's `/api/show` reports."""
+        self._rules, self._numbers = Rules(), count(1)
         self._turns: deque[Turn] = deque()
         self._closed = Event()
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -101,18 +115,26 @@ class ModelServer:
     def configure(self, project: Project, api_type: str = "chat", more: str = "") -> None:
         """Make this the default model, `mock/m`, in the project's home config.
 
-        `more` is TOML that follows the keys of `[ai]`: further keys, then further tables.
+        `more` is TOML that follows the keys of `[ai]`: further keys, then further tables. With
+        `litellm`, the provider has a name that litellm knows, `hosted_vllm`.
         """
+        name = "hosted_vllm" if api_type == "litellm" else "mock"
         project.env[KEY_VARIABLE] = KEY
         project.config(
-            f'[ai]\ndefault_provider = "mock"\ndefault_model = "m"\n{more}\n\n'
-            f'[ai.providers.mock]\nbase_url = "{self.url}"\napi_type = "{api_type}"\n'
+            f'[ai]\ndefault_provider = "{name}"\ndefault_model = "m"\n{more}\n\n'
+            f'[ai.providers.{name}]\nbase_url = "{self.url}"\napi_type = "{api_type}"\n'
             f'api_key_env = "{KEY_VARIABLE}"\n',
             at=project.home,
         )
 
     def _reply_to(self, request: Received) -> Reply:
+        if request.path.endswith("/api/show"):
+            info = {"general.architecture": "m", "m.context_length": self.context_length}
+            return Reply(body={"model_info": info})
         self.requests.append(request)
+        if fault := next(self._rules.faults(format_of(request.path), request.body), None):
+            error = {"type": "invalid_request_error", "message": fault}
+            return Reply(status=400, body={"type": "error", "error": error})
         try:
             turn = self._turns.popleft()
         except IndexError:
@@ -163,10 +185,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(content)
             self.close_connection |= reply.end == "drop"
             return
-        self.send_header("Content-Type", "text/event-stream")
+        format = format_of(self.path)
+        events = events_for(format, reply, next(model._numbers))
+        if reply.reasoning and reply.events is None:
+            model._rules.remember(format, body, turn_in(format, events := list(events)))
+        media_type = "application/x-ndjson" if format == "ollama" else "text/event-stream"
+        self.send_header("Content-Type", media_type)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        for event in events_for(self.path, reply, len(model.requests)):
+        for event in (encoded(format, each) for each in events):
             self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
         if reply.end == "stall":
             model._closed.wait()

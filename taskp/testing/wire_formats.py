@@ -1,17 +1,24 @@
-"""A scripted reply, and how each of four protocols streams it."""
+"""A scripted reply, and how each protocol streams it."""
 
 from __future__ import annotations
 
 import json
 import re
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from typing import Literal
 
 from taskp.records import JSON, record
 
-SIGNATURE = "c2lnbmF0dXJl"
-"""The opaque value that goes with reasoning, which a client has to send back."""
+SIGNATURE = b64encode(b"signature").decode()
+"""How the opaque value starts that goes with reasoning, and that a client has to send back."""
+PATHS = {
+    "/messages": "anthropic",
+    "/responses": "responses",
+    "GenerateContent": "gemini",
+    "/api/": "ollama",
+}
 
 
 @record
@@ -64,16 +71,47 @@ class Reply:
     """The whole stream, for a quirk: each event's data, or raw bytes. A generator can pace it."""
 
 
-def events_for(path: str, reply: Reply, turn: int) -> Iterator[bytes]:
-    """The server-sent events of a reply, in the format that the request's path asks for."""
-    formats = {"/messages": _anthropic, "/responses": _responses, "GenerateContent": _gemini}
-    write = next((each for mark, each in formats.items() if mark in path), _chat)
-    for data in write(reply, turn) if reply.events is None else reply.events:
-        if isinstance(data, bytes):
-            yield data
-        else:
-            name = f"event: {data['type']}\n" if "type" in data else ""
-            yield f"{name}data: {json.dumps(data)}\n\n".encode()
+def format_of(path: str) -> str:
+    """The `api_type` that a request's path belongs to."""
+    return next((format for mark, format in PATHS.items() if mark in path), "chat")
+
+
+def events_for(format: str, reply: Reply, turn: int) -> Iterable[JSON | bytes]:
+    """The events of a reply."""
+    writers = {"anthropic": _anthropic, "responses": _responses, "gemini": _gemini}
+    write = (writers | {"ollama": _ollama}).get(format, _chat)
+    return write(reply, turn) if reply.events is None else reply.events
+
+
+def encoded(format: str, event: JSON | bytes) -> bytes:
+    """An event as it is sent: a line for Ollama, else a server-sent event."""
+    if isinstance(event, bytes):
+        return event
+    if format == "ollama":
+        return f"{json.dumps(event)}\n".encode()
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n".encode()
+
+
+def turn_in(format: str, events: Iterable[JSON]) -> list[JSON]:
+    """The reasoning and the calls of a scripted stream, as messages of the next request."""
+    blocks: list[JSON] = []
+    for event in events:
+        match event:
+            case {"type": "response.output_item.done", "item": item}:
+                blocks.append(item)
+            case {"content_block": block}:
+                blocks.append(dict(block))
+            case {"delta": {"type": "thinking_delta", "thinking": text}}:
+                blocks[-1]["thinking"] += text
+            case {"delta": {"type": "signature_delta", "signature": signature}}:
+                blocks[-1]["signature"] = signature
+            case {"candidates": [{"content": {"parts": parts}}]}:
+                blocks += [part for part in parts if "functionCall" in part]
+    blocks = [block for block in blocks if block.get("type") not in ("text", "message")]
+    if format == "responses":
+        return blocks
+    return [{"role": "assistant", "parts" if format == "gemini" else "content": blocks}]
 
 
 def texts_in(content: JSON) -> str:
@@ -81,6 +119,10 @@ def texts_in(content: JSON) -> str:
     if isinstance(content, str):
         return content
     return "\n\n".join(part["text"] for part in content if "text" in part)
+
+
+def _signature(turn: int, at: int = 0) -> str:
+    return SIGNATURE + b64encode(f"{turn}.{at}".encode()).decode()
 
 
 def _pieces(text: str) -> list[str]:
@@ -128,12 +170,13 @@ def _anthropic(reply: Reply, turn: int) -> Iterator[JSON]:
     blocks: list[tuple[JSON, list[JSON]]] = []
     if reply.reasoning:
         deltas = [{"type": "thinking_delta", "thinking": p} for p in _pieces(reply.reasoning)]
-        deltas.append({"type": "signature_delta", "signature": SIGNATURE})
-        blocks.append(({"type": "thinking", "thinking": ""}, deltas))
+        blocks.append(_thinking(deltas, _signature(turn)))
     if reply.text:
         deltas = [{"type": "text_delta", "text": piece} for piece in _pieces(reply.text)]
         blocks.append(({"type": "text", "text": ""}, deltas))
     for at, each in enumerate(reply.calls):
+        if reply.reasoning and at:  # Current models sign an empty block before a further call.
+            blocks.append(_thinking([], _signature(turn, at)))
         block = {"type": "tool_use", "id": f"toolu_{turn}_{at}", "name": each.name, "input": {}}
         deltas = [{"type": "input_json_delta", "partial_json": h} for h in _halves(each.text)]
         blocks.append((block, deltas))
@@ -152,6 +195,11 @@ def _anthropic(reply: Reply, turn: int) -> Iterator[JSON]:
         yield {"type": "message_stop"}
 
 
+def _thinking(deltas: list[JSON], signature: str) -> tuple[JSON, list[JSON]]:
+    block = {"type": "thinking", "thinking": "", "signature": ""}
+    return block, [*deltas, {"type": "signature_delta", "signature": signature}]
+
+
 def _gemini(reply: Reply, turn: int) -> Iterator[JSON]:
     def candidate(*parts: JSON, **more: JSON) -> JSON:
         content = {"role": "model", "parts": list(parts)}
@@ -160,10 +208,11 @@ def _gemini(reply: Reply, turn: int) -> Iterator[JSON]:
     yield from (candidate({"text": piece, "thought": True}) for piece in _pieces(reply.reasoning))
     yield from (candidate({"text": piece}) for piece in _pieces(reply.text))
     for at, each in enumerate(reply.calls):
-        signed = {"thoughtSignature": SIGNATURE} if reply.reasoning and not at else {}
-        yield candidate(
-            {"functionCall": {"name": each.name, "args": each.arguments or {}}} | signed
-        )
+        part: JSON = {"functionCall": {"name": each.name, "args": each.arguments or {}}}
+        if reply.reasoning:  # Models that reason also give ids, and sign the first call.
+            part["functionCall"]["id"] = f"call_{turn}_{at}"
+            part |= {} if at else {"thoughtSignature": _signature(turn)}
+        yield candidate(part)
     if reply.end == "finish":
         reasons = {"length": "MAX_TOKENS", "content_filter": "SAFETY"}
         usage = {
@@ -176,14 +225,36 @@ def _gemini(reply: Reply, turn: int) -> Iterator[JSON]:
         yield candidate({"text": ""}, finishReason=reason) | {"usageMetadata": usage}
 
 
+def _ollama(reply: Reply, turn: int) -> Iterator[JSON]:
+    def line(**message: JSON) -> JSON:
+        message = {"role": "assistant", "content": "", **message}
+        return {"model": "m", "message": message, "done": False}
+
+    yield from (line(thinking=piece) for piece in _pieces(reply.reasoning))
+    yield from (line(content=piece) for piece in _pieces(reply.text))
+    for each in reply.calls:
+        yield line(
+            tool_calls=[{"function": {"name": each.name, "arguments": each.arguments or {}}}]
+        )
+    if reply.end == "finish":
+        usage = {"prompt_eval_count": reply.input_tokens, "eval_count": reply.output_tokens}
+        yield line() | usage | {"done": True, "done_reason": reply.finish or "stop"}
+
+
 def _responses(reply: Reply, turn: int) -> Iterator[JSON]:
+    for number, event in enumerate(_response_events(reply, turn)):
+        yield event | {"sequence_number": number}
+
+
+def _response_events(reply: Reply, turn: int) -> Iterator[JSON]:
     response = {"id": f"resp_{turn}", "object": "response", "created_at": 1, "model": "m"}
+    response |= {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
     yield {"type": "response.created", "response": response | {"output": []}}
     items: list[tuple[JSON, JSON, str, list[str]]] = []
     if reply.reasoning:
         item = {"type": "reasoning", "id": f"rs_{turn}", "summary": []}
         summary = [{"type": "summary_text", "text": reply.reasoning}]
-        done = {"summary": summary, "encrypted_content": SIGNATURE}
+        done = {"summary": summary, "encrypted_content": _signature(turn)}
         items.append((item, done, "reasoning_summary_text", _pieces(reply.reasoning)))
     if reply.text:
         item = {"type": "message", "id": f"msg_{turn}", "role": "assistant", "content": []}
@@ -198,9 +269,13 @@ def _responses(reply: Reply, turn: int) -> Iterator[JSON]:
     output = [item | done | {"status": "completed"} for item, done, _, _ in items]
     for index, (item, _, kind, pieces) in enumerate(items):
         at_item = {"output_index": index, "item_id": item["id"]}
-        yield {"type": "response.output_item.added", "output_index": index, "item": item}
+        added = item | {"status": "in_progress"}
+        yield {"type": "response.output_item.added", "output_index": index, "item": added}
+        if kind == "output_text":
+            part = {"content_index": 0, "part": text | {"text": ""}}
+            yield {"type": "response.content_part.added", **at_item, **part}
         for piece in pieces:
-            place = at_item | {"content_index": 0, "summary_index": 0}
+            place = at_item | {"content_index": 0, "summary_index": 0, "logprobs": []}
             yield {"type": f"response.{kind}.delta", **place, "delta": piece}
         yield {"type": "response.output_item.done", "output_index": index, "item": output[index]}
     if reply.end == "finish":
@@ -208,10 +283,11 @@ def _responses(reply: Reply, turn: int) -> Iterator[JSON]:
             "input_tokens": reply.input_tokens,
             "output_tokens": reply.output_tokens,
             "total_tokens": reply.input_tokens + reply.output_tokens,
-            "input_tokens_details": {"cached_tokens": reply.cached_tokens},
+            "input_tokens_details": {"cached_tokens": reply.cached_tokens, "cache_write_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": 0},
         }
         reasons = {"length": "max_output_tokens", "content_filter": "content_filter"}
-        reason = reasons.get(reply.finish or "")
+        reason = reasons.get(reply.finish or "", reply.finish)
         status = "incomplete" if reason else "completed"
         response |= {"status": status, "output": output, "usage": usage}
         response |= {"incomplete_details": {"reason": reason}} if reason else {}

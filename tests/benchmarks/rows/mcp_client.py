@@ -4,7 +4,7 @@ import itertools
 import json
 import socket
 import sys
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 from harness import OURS, Failed, Target, row, wait_until
@@ -75,14 +75,13 @@ def warm_call(tool):
         yield lambda: tool.run("fake", "count", expect=str(next(calls)))
 
 
-@row("Warm agent run, Anthropic format", peers=["ts"], target=Target(ratio=0.6), budget=25)
+@row("Warm agent run through litellm", budget=25)
 def warm_agent(tool):
     head = "name: ask\ndescription: Ask\nmode: agent\ntools: [read]"
     tool.write(".taskp/skills/ask/SKILL.md", f"---\n{head}\n---\n\nWhat is the answer?\n")
-    tool.env["ANTHROPIC_API_KEY"] = "a-key-for-the-mock"
-    with ModelServer() as model, our_daemon(tool) if tool.name == OURS else nullcontext():
+    with ModelServer() as model, our_daemon(tool):
         model.always = "It is forty-two."
-        provider = f'[ai.providers.anthropic]\nbase_url = "{model.url}"\n'
-        default = '[ai]\ndefault_model = "anthropic/claude-sonnet-4-5"\n'
+        provider = f'[ai.providers.hosted_vllm]\napi_type = "litellm"\nbase_url = "{model.url}"\n'
+        default = '[ai]\ndefault_model = "hosted_vllm/m"\n'
         tool.write(tool.home / ".taskp/config.toml", default + provider)
         yield lambda: tool.run_skill("ask", expect="forty-two")

@@ -249,7 +249,7 @@ def test_stopping_for_a_call_that_never_comes_is_no_answer(project, agent, model
 def test_a_chunk_of_another_shape_is_named(agent, model):
     model.script(Reply(events=[{"choices": [None]}]))
     result = agent()
-    assert result.code == 1 and "no Chat Completions chunk" in result.err
+    assert result.code == 1 and "an invalid Chat Completions chunk" in result.err
 
 
 def test_an_empty_schema_still_asks_for_json(agent, model):

@@ -38,6 +38,14 @@ def test_the_model_is_chosen_in_order(project, config, own, words, chosen):
     assert planned_model(project, *words) == chosen
 
 
+def test_the_nearer_files_default_model_wins(project):
+    project.skill("a", SKILL)
+    own = '[ai]\ndefault_provider = "ollama"\nproviders.ollama.default_model = "users"\n'
+    project.config(own, at=project.home)
+    project.config('[ai]\ndefault_model = "projects"\n')
+    assert planned_model(project) == "ollama/projects"
+
+
 def test_with_no_model_the_error_shows_the_lines_to_add(project):
     project.skill("a", SKILL)
     result = project.run("run", "a")
@@ -123,13 +131,58 @@ def test_an_in_house_provider_is_a_few_lines(project, agent, model):
     assert (headers["authorization"], headers["x-team"]) == ("Bearer token", "ops")
 
 
-def test_the_chat_route_imports_nothing_slow(project, agent, model):
+@pytest.mark.parametrize("name", ["mock/m", "anthropic/claude-haiku-4-5"])
+def test_a_repeated_run_imports_nothing_slow(project, agent, model, name):
+    project.config(f'[ai.providers.anthropic]\nbase_url = "{model.url}"\n')
+    project.env["ANTHROPIC_API_KEY"] = "key"
     model.always = "done"
-    agent()
-    log = agent(env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    agent("-m", name)
+    log = agent("-m", name, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    assert ("$" in log) == (name != "mock/m") and "genai_prices" not in log
     loaded = {line.rpartition("|")[2].strip() for line in log.split("\n")}
     assert "http.client" in loaded
     assert not loaded & {"litellm", "httpx", "httpx2", "rich", "jsonschema", "asyncio", "msgspec"}
+
+
+def test_a_provider_keeps_a_token_for_the_step(project, agent):
+    source = """
+        from itertools import count
+
+        from taskp import Provider, hookimpl
+        from taskp.transport import call_chunk, chunk
+
+        tokens = count(1)
+
+        def stream(request):
+            token = request.resources.keep("token", lambda: f"token {next(tokens)}")
+            if len(request.messages) == 2:
+                yield call_chunk(0, "bash", {"command": "true"})
+            yield chunk("stop", content=token)
+
+        @hookimpl
+        def taskp_providers():
+            yield Provider(name="own", stream=stream)
+    """
+    project.plugin("own", source)
+    assert agent("-m", "own/x").out == "token 1\n"
+
+
+def test_a_providers_crash_is_one_line_unless_debugging(project, agent):
+    source = """
+        from taskp import Provider, hookimpl
+
+        def broken_stream(request):
+            return {}["oops"]
+
+        @hookimpl
+        def taskp_providers():
+            yield Provider(name="own", stream=broken_stream)
+    """
+    project.plugin("own", source)
+    plain, debug = agent("-m", "own/x"), agent("-m", "own/x", env={"TASKP_DEBUG": "1"})
+    assert plain.code == debug.code == 1
+    assert "own/x: the provider's plugin failed" in plain.err and "Traceback" not in plain.err
+    assert "Traceback" in debug.err and "in broken_stream" in debug.err
 
 
 def test_a_token_that_a_provider_makes_is_masked(project, agent):

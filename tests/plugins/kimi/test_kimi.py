@@ -1,4 +1,4 @@
-"""Moonshot's Chat route. The coding plan is among the tests of the litellm route."""
+"""Moonshot's Chat route. The coding plan is among the tests of the formats."""
 
 import pytest
 
@@ -26,3 +26,23 @@ def test_a_spent_quota_is_not_retried(run, model):
     model.always = Reply(status=429, body={"error": error})
     assert "Recharge." in run().err
     assert len(model.requests) == 1
+
+
+def test_every_property_of_a_tool_gets_a_type(project, run, model):
+    source = """
+        from taskp import Tool, hookimpl
+
+        @hookimpl
+        def taskp_tools():
+            properties = {"a": {}, "b": {"enum": [1]}, "c": {"items": {}}}
+            yield Tool(name="t", schema={"properties": properties}, function=print)
+    """
+    project.plugin("t", source)
+    project.skill("a", "---\nmode: agent\nmodel: kimi/k2\ntools: [t]\n---\nGo.\n")
+    model.script("done")
+    assert run().code == 0
+    assert model.requests[0].body["tools"][0]["function"]["parameters"]["properties"] == {
+        "a": {"type": "string"},
+        "b": {"enum": [1], "type": "integer"},
+        "c": {"items": {"type": "string"}, "type": "array"},
+    }

@@ -76,7 +76,7 @@ def test_ctrl_c_reaches_the_server_through_the_daemon(project, fake):
 
 
 def test_agent_runs_share_one_warm_litellm(project, fake, model):
-    model.configure(project, "anthropic")
+    model.configure(project, "litellm")
     project.skill("ask", "---\ndescription: d\nmode: agent\n---\nGo.")
     model.script("one", "two")
     assert [fake.run("ask").output.strip() for _ in range(2)] == ["one", "two"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from taskp import providers
 from taskp.testing import Reply, call
-from taskp_openai_compat.chat import events
+from taskp.transport.exchange import events
 
 STOP = b'data: {"choices": [{"delta": {"content": "ok"}, "finish_reason": "stop"}]}\n\n'
 
@@ -108,6 +108,8 @@ def test_events_survive_any_framing(items, newline, space, noise, indent):
         (429, {"error": {"message": "input tokens exceed the token limit"}}, "TransientError"),
         (529, "", "TransientError"),
         (200, {"error": {"type": "overloaded_error"}}, "TransientError"),
+        (200, {"error": {"type": "api_error"}}, "TransientError"),
+        (200, {"error": {"type": "timeout_error"}}, "TransientError"),
         (200, {"error": {"code": 502, "message": "upstream"}}, "TransientError"),
         (200, {"error": "no model"}, "ProviderError"),
     ],

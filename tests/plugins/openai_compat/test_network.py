@@ -1,4 +1,4 @@
-"""Proxy and CA variables, on the Chat route and through litellm."""
+"""Proxy and CA variables, through the HTTP helper and through litellm."""
 
 import select
 import socket
@@ -14,7 +14,12 @@ import pytest
 from taskp.providers import proxy_for
 from taskp.testing import ModelServer
 
-ROUTES = ["chat", "anthropic"]
+ROUTES = ["chat", "litellm"]
+REMOTE = """
+    [ai.providers]
+    mock.base_url = "https://model.test/v1"
+    hosted_vllm.base_url = "https://model.test/v1"
+"""
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +79,7 @@ def test_an_unknown_certificate_is_refused_at_once(project, secure, route):
 @pytest.mark.parametrize("route", ROUTES)
 def test_the_callers_proxy_and_certificates_are_used(project, secure, proxy, certificate, route):
     secure.configure(project, route)
-    project.config('[ai.providers.mock]\nbase_url = "https://model.test/v1"\n')
+    project.config(REMOTE)
     env = {
         "HTTPS_PROXY": f"http://me:p%40ss@127.0.0.1:{proxy.server_address[1]}",
         "REQUESTS_CA_BUNDLE": str(certificate),
@@ -114,7 +119,7 @@ def test_no_proxy_names_hosts_and_domains(no_proxy, direct):
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_socks_proxy_and_a_directory_of_certificates(project, secure, proxy, certificate, route):
     secure.configure(project, route)
-    project.config('[ai.providers.mock]\nbase_url = "https://model.test/v1"\n')
+    project.config(REMOTE)
     folder = project.write("trusted/ca.pem", certificate.read_bytes()).parent
     subprocess.run(["openssl", "rehash", folder], check=True)
     env = {

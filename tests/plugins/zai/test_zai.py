@@ -26,6 +26,12 @@ def test_no_balance_is_not_retried_and_points_to_the_plan(run, model):
     assert len(model.requests) == 1
 
 
+def test_a_spent_quota_is_not_retried(run, model):
+    model.always = Reply(status=429, body={"error": {"code": "1308", "message": "Limit reached"}})
+    assert "quota is spent" in run().err
+    assert len(model.requests) == 1
+
+
 def test_a_sensitive_answer_is_a_failure(run, model):
     model.script(Reply(text="half", finish="sensitive"))
     result = run()

@@ -15,11 +15,12 @@ from threading import Event, Thread
 from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from taskp import ExitCode, Workspace
+from taskp.errors import ExitCode
 from taskp.providers import ProviderError, TransientError, certificates, proxy_for, stalled
 
 if TYPE_CHECKING:
     from taskp.process import Cancel
+    from taskp.project.workspace import Workspace
 
 CONNECT_SECONDS = 20
 DRAIN_SECONDS = 1
@@ -42,7 +43,11 @@ class Connection:
         self, path: str, body: bytes, headers: Mapping[str, str], cancel: Cancel
     ) -> Iterator[HTTPResponse]:
         """The response, for the length of the block. Network faults become provider errors."""
-        target = self._url._replace(path=self._url.path.rstrip("/") + path, fragment="")
+        path, _, query = path.partition("?")
+        query = "&".join(filter(None, [self._url.query, query]))
+        target = self._url._replace(
+            path=self._url.path.rstrip("/") + path, query=query, fragment=""
+        )
         if self._proxy and self._proxy.scheme == target.scheme == "http":
             headers = {**headers, **_credentials(self._proxy, "Proxy-Authorization")}
             target = target._replace(netloc=_address(target))
@@ -106,7 +111,7 @@ class Connection:
         def connect() -> None:
             try:
                 if socks:
-                    from taskp_openai_compat.socks import tunnel
+                    from taskp.transport.socks import tunnel
 
                     http.sock = tunnel(socks, http.host, http.port, CONNECT_SECONDS)
                     if tls:
