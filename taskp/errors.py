@@ -124,7 +124,8 @@ class TaskpError(Exception):
 
     def format(self, cwd: str = "") -> str:
         """The lines that a person reads."""
-        return "\n".join(p.format(cwd) for p in self.problems if p.severity == "error")
+        text = "\n".join(p.format(cwd) for p in self.problems if p.severity == "error")
+        return text.replace("error", "stopped", 1) if self.status == "stopped" else text
 
 
 def describe_error(error: BaseException) -> str:

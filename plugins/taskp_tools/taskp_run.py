@@ -9,7 +9,6 @@ from typing import Any
 from taskp import (
     Approval,
     Listing,
-    MissingInputError,
     RefusedError,
     Request,
     Run,
@@ -59,10 +58,7 @@ def taskp_run(context: ToolContext, skill: str, set: dict[str, Any] | None = Non
     if _can_change_code(owner_of(run).skill):
         confine_child(run, child.ref)
     request = Request(skill=child, inputs=set or {})
-    try:
-        result = run.child(request, workspace=context.workspace, cancel=Cancel(context.cancel))
-    except MissingInputError as error:
-        return ToolResult.of_error(error)._replace(refused=all(spec.gate for spec in error.inputs))
+    result = run.child(request, workspace=context.workspace, cancel=Cancel(context.cancel))
     if breach := sandbox_of(run).breach:
         raise breach
     text = run.secrets.mask(result.output if result.ok else result.log)

@@ -57,7 +57,7 @@ def error_lines(error: Exception, cwd: object) -> list[Line]:
     """An error as the command line shows it."""
     if not isinstance(error, TaskpError):
         error = TaskpError(f"{type(error).__name__}: {error}")
-    styles = {"error": BAD, "hint": ACCENT}
+    styles = {"error": BAD, "stopped": WARNING, "hint": ACCENT}
     parts = (line.partition(":") for [(_, line)] in styled_lines(error.format(str(cwd))))
     return [[(styles.get(label, ""), label), ("", colon + rest)] for label, colon, rest in parts]
 

@@ -68,7 +68,7 @@ def write_error(data: bytes) -> None:
 
 def report(error: TaskpError, cwd: str) -> None:
     """Show an error on stderr, with paths under `cwd` relative to it."""
-    colours = {"error": "red", "hint": "cyan"}
+    colours = {"error": "red", "stopped": "yellow", "hint": "cyan"}
     lines = []
     for line in error.format(cwd).split("\n"):
         label, colon, rest = line.partition(":")

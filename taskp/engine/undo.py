@@ -28,6 +28,8 @@ def undo_if_due(run: Run) -> None:
     is_asked = run.request.undo == "only" and not run.error
     if not (is_asked or (run.request.undo == "on_failure" and has_failed)):
         return
+    if run.error and run.undo_pending:
+        run.notify(f"{run.error.message}; undoing")
     try:
         _undo_all(run, started)
     except TaskpError as error:

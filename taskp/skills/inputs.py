@@ -160,8 +160,9 @@ def collect_inputs(run: Run) -> None:
             continue
         run.set_value(spec.name, value or _left_out(input_type(workspace, spec)))
         if spec.gate and not run.values[spec.name].data and not run.request.dry_run:
+            asked = input_question(workspace, skill, spec, run.values).message
             raise RefusedError(
-                f"stopped: {input_question(workspace, skill, spec, run.values).message} No",
+                f'the confirm "{asked}" was declined',
                 hint=f"to go ahead without being asked, pass --yes or --set {spec.name}=yes.",
             )
     if missing and all(spec.gate for spec in missing):

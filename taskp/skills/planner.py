@@ -132,7 +132,7 @@ def _gate_problems(skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
         place = Place(str(skill.path), spec.line)
         if spec.gate and spec.type != "confirm":
             yield Problem(f'only a confirm can be a gate, and "{spec.name}" is not one', place)
-        elif spec.gate is None and steps:
+        elif spec.gate is None and skill.body and steps:
             variable = re.compile(rf"\b{input_variable(spec.name)}\b")
             texts = [step.template for step in with_undo(steps)]
             if not any(spec.name in text.names or variable.search(text.text) for text in texts):

@@ -163,7 +163,7 @@ def test_on_a_terminal_confirm_shows_the_step_and_resume_asks_for_all_that_it_ne
         child.expect(r"echo 1\.2 \S*\*{8}")
         child.expect_exact("(y/N)")
         child.send(f"{answer}\r")
-        assert status(child) == (answer == "n")
+        assert status(child) == (5 if answer == "n" else 0)
         assert (project.root / "shipped").exists() == (answer == "y")
     assert (project.root / "shipped").read_text() == "1.2 hunter2 a\n"
 

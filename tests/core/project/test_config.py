@@ -47,7 +47,7 @@ def test_every_spelling_reads_like_the_clean_file(project, content):
         (CLEAN.replace('"true"', "“true”"), 5, "invalid TOML: Invalid value"),
         (CLEAN.replace("[hooks]", "[hoks]"), 4, 'unknown key "hoks"'),
         (CLEAN.replace("on_success", "before"), 5, 'unknown key "hooks.before"'),
-        (CLEAN.replace("500", "-1"), 2, "cli.command_timeout_ms must be a whole number above 0"),
+        (CLEAN.replace("500", "-1"), 2, "cli.command_timeout_ms must be a duration such as"),
         (CLEAN.replace('"true"', "true"), 5, "hooks.on_success must be text, not true"),
         (CLEAN.replace("= 500", "=\xa0500"), 2, "this line holds a no-break space"),
         ("cli = 3", 1, "cli must be a table"),

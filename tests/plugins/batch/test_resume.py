@@ -36,7 +36,7 @@ def test_rows_may_be_mended_moved_and_added(failed, project):
 def test_an_edited_success_runs_again_only_when_approved(failed, project):
     failed.rows("name\na\nbad\na\nB\n")
     refused = project.run("resume")
-    assert (refused.code, failed.marks) == (1, [])
+    assert (refused.code, failed.marks) == (5, [])
     assert "has lost 1 row that already ran" in refused.err and "row 4" in refused.err
     project.run("resume", "--yes")
     assert failed.marks == ["bad", "B"]

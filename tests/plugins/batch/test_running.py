@@ -123,7 +123,7 @@ def test_a_confirm_step_that_no_row_reaches_needs_no_approval(batch):
 def test_a_gate_holds_for_the_whole_batch(batch):
     batch.skill(inputs="{name: name}, {name: sure, type: confirm}")
     batch.rows("name\na\nb\n")
-    assert "stopped" in batch.refusal("--set", "sure=no")
+    assert "stopped" in batch.refusal("--set", "sure=no", code=5)
     assert (batch.run("--yes").code, batch.marks) == (0, ["a", "b"])
 
 

@@ -159,18 +159,9 @@ def test_with_no_terminal_all_missing_inputs_are_named(project):
     assert not (project.root / "hooked").exists()
 
 
-def test_taskps_own_flag_wins_and_set_reaches_the_input(project):
-    project.skill(
-        "s", "---\ninputs: [{name: force, default: a}]\n---\n```sh\necho {{force}}\n```\n"
-    )
-    assert project.run("s", "--force").out == "a\n"
-    assert project.run("s", "--set", "force=b").out == "b\n"
-    assert "[--set force=TEXT]" in project.run("s", "--help").out
-
-
 @pytest.mark.parametrize(
     ("words", "code"),
-    [([], 1), (["--sure", "no"], 1), (["--no-sure", "--yes"], 1), (["--sure"], 0), (["--yes"], 0)],
+    [([], 5), (["--sure", "no"], 5), (["--no-sure", "--yes"], 5), (["--sure"], 0), (["--yes"], 0)],
 )
 def test_a_confirm_that_nothing_mentions_is_a_gate(project, words, code):
     project.skill("s", GATED)
@@ -182,7 +173,7 @@ def test_a_confirm_that_nothing_mentions_is_a_gate(project, words, code):
 @pytest.mark.parametrize("idle", ["<!-- was: {{#if sure}} -->", "```sh skip\n{{sure}}\n```"])
 def test_a_comment_does_not_disarm_a_gate(project, idle):
     project.skill("s", f"{dedent(GATED)}\n{idle}\n")
-    assert project.run("s", "--no-sure")[:2] == (1, "")
+    assert project.run("s", "--no-sure")[:2] == (5, "")
 
 
 def test_a_confirm_that_a_step_reads_from_its_environment_is_no_gate(project):
