@@ -25,7 +25,7 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
     path, defaults = str(skill.path), {"timeout_ms": skill.settings.get("timeout")}
     steps: list[Step] = []
     for template, line, written in parsed:
-        fields = defaults | written
+        fields = ({} if "manual" in written else defaults) | written
         is_undo = fields.pop("undo", False)
         step = Step(template=Template(*template), place=Place(path, line), **fields)
         if is_undo and steps:

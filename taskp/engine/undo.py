@@ -91,15 +91,30 @@ def _rewound(run: Run, done: StepResult, undo: Step) -> Iterator[None]:
     index = done.index
     step, values, variables = run.steps[index], run.values, run.variables
     so_far = [run.results[at] for at in sorted(run.results) if at <= index]
-    run.values, run.variables = dict(values), variables.replay(so_far)
-    for each in so_far:
-        if (name := run.steps[each.index].capture) and each.captured is not None:
-            run.values[name] = Value(each.captured, each.captured)
-    if step.capture and done.status != "success":
-        run.values.pop(step.capture, None)
+    run.values, run.variables = _values_after(run, done), variables.replay(so_far)
     run.steps[index], run.undoing = replace(undo, title=step.title, id=step.id), True
     try:
         yield
     finally:
         run.steps[index], run.undoing = step, False
         run.values, run.variables = values, variables
+
+
+def _values_after(run: Run, done: StepResult) -> dict[str, Value]:
+    """The values as a step left them. Results hold no secret, so a secret is the latest one."""
+    captures = [
+        (name, run.results[at])
+        for at in sorted(run.results)
+        if (name := run.steps[at].capture) and run.results[at].status == "success"
+    ]
+    values = dict(run.values)
+    for name, _ in captures:
+        values.pop(name, None)
+    for name, result in (pair for pair in captures if pair[1].index <= done.index):
+        if result.captured is not None:
+            values[name] = Value(result.captured, result.captured)
+        elif name in run.values:
+            values[name] = run.values[name]
+    if done.status != "success":
+        values.pop(run.steps[done.index].capture or "", None)
+    return values
