@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from taskp import ExitCode, Run, TaskpError, is_trusted
+from taskp import JSON, ExitCode, Run, TaskpError, is_trusted
 from taskp_agent_skills import KEY
 from taskp_agent_skills.claims import claim_of
 from taskp_sandbox.policy import SETTING
@@ -18,12 +18,18 @@ class Policy(Permissions):
         super().__init__(run, own["allowed"], own["disallowed"], own.get("variables", {}))
         claim = claim_of(run.skill)
         self.trusted = claim is None or is_trusted(run.workspace, claim)
-        if own.get("sandbox") is None:
-            return
-        if self.trusted:
-            run.state[SETTING] = _validated(run)
-        else:
-            run.workspace.warn(f"`sandbox` in {run.skill.ref} counts only after `taskp trust`")
+        setting: JSON = {}
+        if own.get("sandbox") is not None:
+            if self.trusted:
+                setting = _validated(run)
+            else:
+                run.workspace.warn(f"`sandbox` in {run.skill.ref} counts only after `taskp trust`")
+        elif folders := own.get("variables"):  # A plugin's skill may use the plugin's folders.
+            setting = {
+                "read": folders["CLAUDE_PLUGIN_ROOT"],
+                "write": folders["CLAUDE_PLUGIN_DATA"],
+            }
+        run.state[SETTING] = setting
 
     def summary(self) -> str:
         """What runs without approval, for the plan."""
@@ -33,7 +39,7 @@ class Policy(Permissions):
         return describe_rules(self._allowed) + untrusted
 
 
-def _validated(run: Run) -> object:
+def _validated(run: Run) -> JSON:
     from taskp.validation import validate
     from taskp_sandbox.schema import Setting
 

@@ -73,6 +73,10 @@ def key_stores(workspace: Workspace, *, with_project: bool = False) -> list[Path
         *_SYSTEM_STORES,
         str(workspace.state_directory),
     ]
+    if workspace.cache_directory.is_relative_to(workspace.project_root):
+        named.append(
+            str(workspace.cache_directory)
+        )  # It contains the plans that later runs follow.
     own = (workspace.project_root, workspace.cwd) if with_project else ()
     for folder in (home, *own, *workspace.project_root.parents):
         with suppress(OSError):
@@ -89,7 +93,7 @@ def linked_git_directories(root: Path) -> list[Path]:
             back = re.search(r"(?m)^\s*worktree = (.*)", (own / "config").read_text())
             return [own] if back and real_path(own / back[1]) == root else []
         is_ours = real_path(own / (own / "gitdir").read_text().strip()) == root / ".git"
-        if is_ours and own.parent.name == "worktrees":
+        if is_ours and own.parent.name == "worktrees" and (own.parent.parent / "HEAD").exists():
             return [own.parent.parent]
     return []
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -18,8 +19,10 @@ from taskp_sandbox.places import (
     key_stores,
     real_path,
 )
+from taskp_sandbox.secrets import mask_checkout_tokens
 
 _LONGEST_PATH = 4096
+_KERNEL_PATH = r"/(?:proc|sys|dev(?!/shm/))(?:/|$)"
 
 
 class Grant(NamedTuple):
@@ -75,19 +78,20 @@ def owner_of(run: Run) -> Run:
 
 
 def is_sub_agent(run: Run) -> bool:
-    """Whether the run does a part of its parent's skill, as those that `delegate` starts do."""
-    above = run.parent.skill if run.parent else None
-    return bool(
-        above and above.path == run.skill.path and run.skill.ref.startswith(f"{above.ref}:")
-    )
+    """Whether the run's skill was made in memory for an agent, as those of `delegate` are."""
+    parent, skill = run.parent, run.skill
+    if not (parent and parent.skill.path == skill.path and skill.mode == "agent"):
+        return False
+    return not skill.lines and any(step.kind == "agent" for step in parent.steps)
 
 
 def policy_of(run: Run) -> Policy:
     """The policy of a run."""
     owner = owner_of(run)
-    return owner.state.get(_POLICY) or owner.state.setdefault(
-        _POLICY, Policy(owner.workspace, owner)
-    )
+    if _POLICY not in owner.state:
+        mask_checkout_tokens(owner.secrets, owner.workspace.project_root)
+        owner.state.setdefault(_POLICY, Policy(owner.workspace, owner))
+    return owner.state[_POLICY]
 
 
 def named_path(workspace: Workspace, text: str) -> Path:
@@ -120,14 +124,14 @@ class Policy:
         if not self._run:
             return []
         path = self._run.skill.path
-        is_shared = self.workspace.project_root.is_relative_to(real_path(path.parent))
+        folder, workspace = real_path(path.parent), self.workspace
+        is_shared = any(p.is_relative_to(folder) for p in (workspace.project_root, workspace.home))
         return [path if is_shared or path.name.upper() != "SKILL.MD" else path.parent]
 
     def is_free(self, real: Path) -> bool:
         """Whether a resolved path is in the project, the skill's folder or an input's path."""
-        roots = (self.workspace.project_root, self.temporary, *self.inputs)
-        folder = [real_path(self._run.skill.path.parent)] if self._run else []
-        return any(self._covers(root, real) for root in (*roots, *folder))
+        roots = (self.workspace.project_root, self.temporary, *self.inputs, *self.skill_place)
+        return any(self._covers(real_path(root), real) for root in roots)
 
     def objection(self, named: Path, real: Path, *, change: bool) -> str:
         """Why a file tool needs approval to use a path, or empty if it does not."""
@@ -222,7 +226,7 @@ class Policy:
             if text.startswith(("/", "~", "..")) and len(text) < _LONGEST_PATH and text.strip("/"):
                 real = self._resolve(text)
                 if real and not self._covers(self.workspace.project_root, real):
-                    yield real
+                    yield from () if re.match(_KERNEL_PATH, str(real)) else [real]
 
     def _resolve(self, text: str) -> Path | None:
         """None if a link leads out of the project: that is the project's doing, or a model's."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from os.path import dirname
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -49,19 +51,21 @@ class Layout:
         paths |= dict.fromkeys(map(str, grant.write), "write")
         self._roots = [Path(path) for path, access in paths.items() if access == "write"]
         paths |= dict.fromkeys([*self._git, str(policy.temporary)], "write")
-        for store in map(str, policy.stores):
-            if paths.get(store) != "write":
+        self._fixed = Found([], [], [])
+        for store in (str(store) for store in policy.stores if paths.get(str(store)) != "write"):
+            if os.path.isfile(store) and access_at(paths, store) == "write":
+                self._fixed.secret.append(store)  # Treated like a `.env` file.
+            else:
                 paths[store] = "hide"
         paths |= {p: "read" for p in map(str, grant.read) if access_at(paths, p) == "hide"}
-        self._denied = Found([], [], [])
         for denial in policy.denials:
             if denial.matches(denial.start) or denial.matches(f"{denial.start}/\0/\0"):
-                (self._denied.secret if denial.reading else self._denied.protected).append(
+                (self._fixed.secret if denial.reading else self._fixed.protected).append(
                     denial.start
                 )
-        paths |= {p: "hide" for p in self._denied.secret if access_at(paths, p) != "write"}
+        paths |= {p: "hide" for p in self._fixed.secret if access_at(paths, p) != "write"}
         self._paths = paths
-        self._places = [*map(str, policy.executed_places()), *self._denied.protected]
+        self._places = [*map(str, policy.executed_places()), *self._fixed.protected]
 
     def find(self) -> Found:
         """The guarded paths as they are now. The protected ones need not exist."""
@@ -74,7 +78,7 @@ class Layout:
         for git in [path for path in protected if path in self._git or _is_git_directory(path)]:
             protected.remove(git)
             protected.update(git_control_files(git))
-        secret = {*found.secret, *self._denied.secret}
+        secret = {*found.secret, *self._fixed.secret}
         return Found(
             self._except(secret, self._grant.write),
             self._except([p for p in protected if self.is_writable(p)], self._grant.write),
@@ -96,7 +100,12 @@ class Layout:
 
     def rules(self, found: Found, visible: Iterable[str] = ()) -> Rules:
         """The rules for a process that starts now. `visible` are secret files not to hide."""
-        paths = {path: access for path, access in self._paths.items() if os.path.exists(path)}
+        # A model can turn a path inside a writable folder into a link, so none is granted again.
+        paths = {
+            path: access
+            for path, access in self._paths.items()
+            if _is_plain(path) and not (access == "write" and self._is_inside_writable(path))
+        }
         guards: dict[str, Access] = {
             path: "read" for path in self.unchangeable(found) if _is_plain(path)
         }
@@ -107,12 +116,15 @@ class Layout:
         guards = {
             path: access
             for path, access in guards.items()
-            if access_at(hidden, os.path.dirname(path)) != "hide"
+            if access_at(hidden, dirname(path)) != "hide"
         }
         # A grant inside a guarded folder opens that part of it.
-        opened = [path for path in map(str, self._grant.write) if path in paths]
+        opened = [path for path in map(str, self._grant.write) if _is_plain(path)]
         guards |= {path: "write" for path in opened if self.may_change(path, found)}
         return Rules(paths, guards, self._grant.network)
+
+    def _is_inside_writable(self, path: str) -> bool:
+        return path != "/" and self.is_writable(dirname(path))
 
     def _except(self, paths: Iterable[str], granted: Iterable[Path]) -> list[str]:
         named = set(map(str, granted))
@@ -130,7 +142,7 @@ def _writable(root: Path, home: Path) -> dict[str, Access]:
 
 
 def _ordinary_entries(home: Path) -> Iterator[str]:
-    with os.scandir(home) as entries:
+    with suppress(OSError), os.scandir(home) as entries:
         yield from (e.path for e in entries if not (is_personal(e.name) or e.is_symlink()))
 
 
@@ -139,4 +151,4 @@ def _is_git_directory(path: str) -> bool:
 
 
 def _is_plain(path: str) -> bool:
-    return os.path.exists(path) and os.path.realpath(path) == path
+    return (os.path.isdir(path) or os.path.isfile(path)) and os.path.realpath(path) == path

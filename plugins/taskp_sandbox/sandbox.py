@@ -15,18 +15,20 @@ from taskp import Approval, ExitCode, Launch, Run, TaskpError
 from taskp.tools import FatalToolError
 from taskp_sandbox import CONFINED, FLAG, SANDBOX
 from taskp_sandbox.backends import EXTERNAL, Backend, chosen_backend, trusted_program
+from taskp_sandbox.places import real_path
 from taskp_sandbox.policy import NOTHING, Grant, owner_of, policy_of
-from taskp_sandbox.rules import Layout
+from taskp_sandbox.rules import Access, Layout
 from taskp_sandbox.scan import Found, Scanner
 from taskp_sandbox.secrets import mask_values, private_variables, without_secrets
 from taskp_sandbox.tripwire import Tripwire
 
 NO_BACKEND = "no sandbox works on this machine"
+_NEW_FILES = "a new .mcp.json or the like fails the run instead of being blocked"
 _LIMITS = {
-    "bubblewrap": "a new file such as .mcp.json fails the run instead of being blocked",
+    "bubblewrap": _NEW_FILES,
     "landlock": "it cannot guard files inside the project: values in .env files are masked, "
     "and a change to .git/hooks, .taskp and the like fails the run",
-    "seatbelt": "a new file such as .mcp.json fails the run instead of being blocked",
+    "seatbelt": _NEW_FILES,
 }
 _NAMES_SHOWN = 10
 
@@ -145,6 +147,7 @@ class Sandbox:
                 has_guards = self.backend.has_guards
                 rules = layout.rules(found, self._in_git(found.secret) if has_guards else ())
                 enforced = set(rules.guards) if has_guards else enforced
+                rules = rules._replace(paths={**rules.paths, **_mailbox(run)})
                 stack.enter_context(self.backend.confining(launch, rules))
             tripwire = Tripwire(layout.unchangeable(found), enforced)
             stack.callback(self._check, run, layout, found, tripwire, started)
@@ -173,6 +176,7 @@ class Sandbox:
             except OSError as error:
                 message = f"cannot create {self.policy.temporary}: {error.strerror}"
                 raise TaskpError(message, hint="set TMPDIR to a writable folder.") from None
+            self._owner.extra["sandbox"] = self.backend.name
             run.notify(f"sandbox: {self.backend.name} ({_LIMITS[self.backend.name]})")
         self._is_open = True
 
@@ -237,6 +241,15 @@ class Sandbox:
         for each in run, self._owner:
             each.stop(self.breach)
         raise self.breach
+
+
+def _mailbox(run: Run) -> dict[str, Access]:
+    """The one file outside that stays writable: a nested taskp reports its secrets there."""
+    path = real_path(run.descent().link[0])
+    with suppress(OSError):
+        path.touch(mode=0o600)
+        return {str(path): "write"}
+    return {}
 
 
 @contextmanager

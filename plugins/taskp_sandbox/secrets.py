@@ -15,9 +15,11 @@ from taskp.files import read_bytes
 
 _LARGEST_FILE = 100_000
 _ASSIGNMENT = (
-    r"""(?m)^[ \t#]*(?:export[ \t]+)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*"""
+    r"""(?m)(?:^[ \t#]*|[{,][ \t]*)(?:export[ \t]+)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*"""
     r"""(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?$)"""
 )
+_BARE_KEY = r"(?m)^(?:[\w+/-]+|[A-Za-z0-9+/]{20,}=+)$"
+_TOKEN_SETTING = r'(?im)(?:extraheader *=.* |_auth(?:token)? *= *"?)([^\s"$]{8,})"?$'
 _CACHES = {
     "XDG_CACHE_HOME": "cache",
     "XDG_STATE_HOME": "state",
@@ -53,15 +55,29 @@ def private_variables(temporary: Path) -> dict[str, str]:
 
 
 def mask_values(secrets: Secrets, path: str) -> None:
-    """Mask the values in a file of keys, except ordinary words such as `production`."""
+    """Mask the values in a file of keys: those with a secret's name, and those that look random."""
+    text = _read(Path(path))
+    values = [(name, "".join(forms)) for name, *forms in re.findall(_ASSIGNMENT, text)]
+    values += [("", line) for line in re.findall(_BARE_KEY, text)]
+    for name, value in values:
+        # A host name or a path is masked only if a part of it could be a key.
+        parts = re.split(r"[\s/:.,]+", value)
+        is_random = any(secret_texts("", part, suspect=True) for part in parts)
+        for secret in secret_texts(name, value, suspect=is_random):
+            secrets.add(secret)
+
+
+def mask_checkout_tokens(secrets: Secrets, root: Path) -> None:
+    """Mask the tokens that CI jobs leave in files which git and npm must be able to read."""
+    config = _read(root / ".git/config")
+    included = [root / ".git" / path for path in re.findall(r'(?m)^\s*path = "?([^"\n]+)', config)]
+    text = "\n".join([config, *map(_read, [*included, root / ".npmrc"])])
+    for token in [*secret_texts("", text), *re.findall(_TOKEN_SETTING, text)]:
+        secrets.add(token)
+
+
+def _read(path: Path) -> str:
     with suppress(TaskpError):
-        data = read_bytes(Path(path), limit=_LARGEST_FILE)
-        text = os.fsdecode(data).removeprefix("\ufeff").replace("\r\n", "\n")
-        values = [(name, "".join(forms)) for name, *forms in re.findall(_ASSIGNMENT, text)]
-        # A file that is nothing but a key.
-        values += [
-            ("", word) for word in re.findall(r"(?m)^[\w+/-]+=*$(?<!\w=)|^[\w+/]{40,}=$", text)
-        ]
-        for name, value in values:
-            for secret in secret_texts(name, value, suspect=True):
-                secrets.add(secret)
+        data = read_bytes(path, limit=_LARGEST_FILE)
+        return os.fsdecode(data).removeprefix("\ufeff").replace("\r\n", "\n")
+    return ""

@@ -42,6 +42,9 @@ class Tripwire:
             status = os.lstat(path)
             if path in self._enforced:
                 yield path, (status.st_ino,) if stat.S_ISDIR(status.st_mode) else ()
+            elif stat.S_ISREG(status.st_mode) and path.endswith("/config"):
+                # git replaces its config with an equal one, as when it deletes a branch.
+                yield path, (status.st_nlink, hash(Path(path).read_bytes()))
             elif not stat.S_ISDIR(status.st_mode):
                 yield path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
             elif not path.endswith("/.claude/worktrees"):  # Those are ordinary checkouts.

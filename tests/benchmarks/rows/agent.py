@@ -1,6 +1,7 @@
 """Agent mode, against a scripted server that answers at once. No daemon runs."""
 
 import json
+import shutil
 from contextlib import contextmanager
 
 from harness import MB, OURS, Failed, Target, row
@@ -91,6 +92,24 @@ chat_calls = twenty_calls_from("Chat")
 anthropic_calls = twenty_calls_from("Anthropic")
 openai_calls = twenty_calls_from("OpenAI")
 gemini_calls = twenty_calls_from("Gemini")
+
+
+def twenty_calls_under(backend, target=None):
+    """The peer has no sandbox. A back end that does not work refuses the calls, failing the row."""
+
+    @row(f"20 bash calls, confined by {backend}", peers=["ts"], target=target)
+    def bash_calls(tool):
+        script = calls(20, "bash", command="printf 'hello-%s' world")
+        tool.env["TASKP_SANDBOX_BACKEND"] = backend.lower()
+        with agent(tool, "bash, read, write") as run:
+            yield lambda: run(script, "hello-world")
+
+    return bash_calls
+
+
+landlock_calls = twenty_calls_under("Landlock", Target(ratio=0.75))
+if shutil.which("bwrap"):
+    bubblewrap_calls = twenty_calls_under("bubblewrap")
 
 
 @row("One answer through litellm, cold", budget=10)

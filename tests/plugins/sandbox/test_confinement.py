@@ -67,9 +67,11 @@ def test_key_stores_and_taskps_state_cannot_be_read(agent, project):
 def test_the_values_of_env_files_never_reach_the_model(agent, project, model, backend):
     project.write(".env", f"\ufeffNODE_ENV=production\r\nexport A='{KEY}' # b\r\n")
     project.write("api/.env.local", "DB=postgres://app:correcthorse@db\nPASSWORD=tr0ub4dor\n")
-    results = agent("cat .env", "cat api/.env.local", "echo now in production")
+    project.write("web/.env", "API=https://staging.example.com/api/v2/users\n")
+    plain = "now in production at https://staging.example.com/api/v2/users"
+    results = agent("cat .env", "cat api/.env.local", f"echo {plain}")
     assert failed(results)[:2] == [backend != "landlock"] * 2
-    assert results[2] == "now in production\n"
+    assert results[2] == f"{plain}\n"
     assert not any(text in str(model.requests) for text in (KEY, "correcthorse", "tr0ub4dor"))
 
 
@@ -111,6 +113,8 @@ def test_git_commit_works_in_a_new_repository_and_in_a_work_tree(agent, project)
         results = agent(f"echo x >f; git add -A; {GIT} commit -qam two", cwd=root)
         assert agent.result.ok and results == ["[no output]"]
         assert sh(project, "git show --name-only --format=%s", root).split() == ["two", "f"]
+    agent("git branch other; git branch -D other")
+    assert agent.result.ok
 
 
 @pytest.mark.parametrize(
@@ -177,7 +181,27 @@ def test_a_skill_widens_the_policy_for_bash_and_the_file_tools_alike(agent, proj
 
 def test_a_link_in_the_project_does_not_move_a_grant(agent, project, outside):
     (project.root / "build").symlink_to(outside.parent)
-    assert failed(agent("echo x >build/diary", front={"sandbox": {"write": "build"}})) == [True]
+    commands = "echo x >build/diary", f"ln -s {outside.parent} dist", "echo x >dist/diary"
+    results = agent(*commands, front={"sandbox": {"write": ["build", "dist"]}})
+    assert failed(results) == [True, False, True] and outside.read_text() == "private\n"
+
+
+def test_tokens_that_a_ci_job_left_in_the_checkout_are_masked(agent, project, model):
+    sh(project, f"git init -q; git config http.extraheader 'AUTHORIZATION: basic A{KEY}'")
+    sh(project, f"git remote add origin https://ci:B{KEY}@example.com/a.git")
+    project.write(".npmrc", f"//example.com/:_authToken=C{KEY}\n")
+    creds = project.write("creds.json", f'{{"type": "account", "private_key": "D{KEY}"}}')
+    project.env["GOOGLE_APPLICATION_CREDENTIALS"] = str(creds)
+    results = agent(call("read", path=".git/config"), "cat .npmrc creds.json", "touch new")
+    assert KEY not in str(model.requests) and "origin" in results[0] and not failed(results)[2]
+
+
+def test_a_nested_run_still_reports_its_secrets(agent, project):
+    project.skill(
+        "vault", "```bash secret capture=t\necho $((7**20))\n```\n```bash\necho {{t}}\n```\n"
+    )
+    (result,) = agent("taskp run -q vault")
+    assert result == "********\n"
 
 
 def test_only_a_person_allows_more_and_only_for_one_call(agent, outside, connect):
