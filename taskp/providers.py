@@ -92,11 +92,14 @@ class Resources(ExitStack):
         self._kept: dict[str, Any] = {}
 
     @overload
-    def keep(self, name: str, open: Callable[[], AbstractContextManager[T]]) -> T: ...
+    def keep(self, name: str, open: Callable[[], AbstractContextManager[T]]) -> T:
+        """The resource of this name, such as a connection, entered on first use."""
+
     @overload
-    def keep(self, name: str, open: Callable[[], T]) -> T: ...
+    def keep(self, name: str, open: Callable[[], T]) -> T:
+        """The value of this name, such as a token, made on first use."""
+
     def keep(self, name: str, open: Callable[[], Any]) -> Any:
-        """What `open` returned on first use, such as a token. A context manager is entered."""
         if name not in self._kept:
             value = open()
             is_managed = isinstance(value, AbstractContextManager)

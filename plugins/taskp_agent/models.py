@@ -46,10 +46,9 @@ class Route(NamedTuple):
         try:
             known = self.wire.providers(run.workspace, run.cancel)
         except TaskpError as error:
-            error.message = f"{name}: {error.message}"
-            if typo := did_you_mean(name, others):
-                error.hint = f"{typo} If not, {error.hint}"
-            raise
+            typo = did_you_mean(name, others)
+            hint = f"{typo} If not, {error.hint}" if typo and error.hint else error.hint
+            raise TaskpError(f"{name}: {error.message}", code=error.code, hint=hint) from None
         if name not in known:
             hint = did_you_mean(name, [*others, *known]) or (
                 f"give it a base_url under [ai.providers.{name}]. If the slash is part of the "

@@ -10,6 +10,7 @@ from taskp import Provider, hookimpl, lazy
 if TYPE_CHECKING:
     from taskp.providers import ApiType
 
+BASE_URL = "https://api.anthropic.com"
 RESPELLED = {
     "reasoning_effort": 'output_config = { effort = "..." }',
     "max_completion_tokens": "max_tokens",
@@ -29,7 +30,7 @@ def taskp_providers() -> Iterator[Provider | ApiType]:
     yield Provider(
         name="anthropic",
         stream=stream,
-        base_url="https://api.anthropic.com",
+        base_url=BASE_URL,
         key_env=["ANTHROPIC_API_KEY"],
         options={**options, "price_list": "anthropic"},
     )

@@ -21,6 +21,7 @@ from taskp.transport import (
     strict_schema,
     usage_chunk,
 )
+from taskp_anthropic import BASE_URL
 
 VERSION = "2023-06-01"
 """Compatible servers know only this one, and later ones take no `temperature`."""
@@ -66,7 +67,9 @@ def _body(request: ChatRequest) -> JSON:
     messages[-1]["content"][-1] = messages[-1]["content"][-1] | CACHE
     body: dict[str, JSON] = {"max_tokens": MAX_TOKENS, "system": blocks}
     if request.tools:
-        body["tools"] = [_tool(tool["function"]) for tool in request.tools]
+        # Without it a long call is one long silence. Compatible servers may not know the field.
+        eager = {"eager_input_streaming": True} if request.base_url == BASE_URL else {}
+        body["tools"] = [_tool(tool["function"]) | eager for tool in request.tools]
     if schema := strict_schema(request.output_schema):
         body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
     body = merged(body, request.parameters)

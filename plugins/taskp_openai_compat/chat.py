@@ -24,10 +24,14 @@ def stream(
     messages = [{k: v for k, v in each.items() if k != "native"} for each in request.messages]
     body |= {**request.parameters, "model": request.model, "messages": messages, "stream": True}
     headers = {"Authorization": f"Bearer {request.api_key}"} if request.api_key else {}
+    has_choices, event = False, None
     for event in post(request, "/chat/completions", body, headers=headers, classify=classify):
+        has_choices |= "choices" in event
         match event:
             case {"choices": [{"message": message} as choice]} if "delta" not in choice:
                 # A whole completion, from a server that does not stream.
                 yield event | {"choices": [choice | {"delta": message}]}
             case _:
                 yield event
+    if event and not has_choices:  # Some servers report a wrong path under HTTP 200.
+        raise classify(200, event, None)

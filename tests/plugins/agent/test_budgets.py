@@ -130,3 +130,19 @@ def test_a_budget_needs_the_servers_usage(run, model, limit, ok):
 @pytest.mark.parametrize("text", ["0", "nan", "lots"])
 def test_the_flag_takes_only_an_amount(agent, model, text):
     assert (agent("--budget-usd", text).code, model.requests) == (2, [])
+
+
+def test_rows_on_other_machines_cannot_share_a_budget(project, model):
+    source = """
+        from taskp import hookimpl
+        from taskp_batch import Pool
+
+        @hookimpl(optionalhook=True)
+        def taskp_pools():
+            yield Pool(name="far", open=print, remote=True)
+    """
+    project.plugin("far", source)
+    project.skill("a", "---\nmode: agent\ninputs: [{name: n}]\n---\nGo {{n}}.\n")
+    project.write("rows.csv", "n\n1\n")
+    result = project.run("run", "a", "--each", "rows.csv", "--pool", "far", "--budget-usd", "1")
+    assert "cannot share one budget" in result.err and model.requests == []

@@ -104,6 +104,11 @@ def test_without_litellm_the_error_has_the_line_that_installs_it(project, model,
     with pytest.raises(taskp.TaskpError, match="needs litellm") as caught:
         taskp.execute(taskp.Request(skill="a"), project.workspace())
     assert caught.value.code == 4 and caught.value.hint.endswith(" 'taskp[litellm]'")
+    with pytest.raises(taskp.TaskpError) as caught:
+        taskp.execute(
+            taskp.Request(skill="a", options={"model": "antropic/x"}), project.workspace()
+        )
+    assert 'did you mean "anthropic"?' in caught.value.format()
 
 
 def test_a_mistyped_provider_is_refused_before_any_hook(project, model):

@@ -62,6 +62,7 @@ def test_comments_alone_are_a_stall(project, run, model):
         (Reply(events=[b'data: {"choices": [{"del']), "ended before"),
         (Reply(headers={"Content-Type": "text/html"}), "sent a web page"),
         (Reply(status=404), "base_url"),
+        (Reply(body={"msg": "no such route"}), "no such route"),
         (Reply(status=307, headers={"Location": "/elsewhere"}), "moved to /elsewhere"),
     ],
 )

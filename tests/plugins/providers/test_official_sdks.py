@@ -48,11 +48,13 @@ def assert_fits(typed_dict, body):
     assert plain(adapter.validate_python([body])) == [body]
 
 
-def test_anthropic(body, model):
+def test_anthropic(body, model, monkeypatch):
     import anthropic
     from anthropic.types.message_create_params import MessageCreateParamsStreaming
 
-    assert_fits(MessageCreateParamsStreaming, body("anthropic"))
+    monkeypatch.setattr("taskp_anthropic.messages.BASE_URL", model.url)
+    assert_fits(MessageCreateParamsStreaming, sent := body("anthropic"))
+    assert sent["tools"][0]["eager_input_streaming"]
     model.script(REPLY)
     url, messages = model.url.removesuffix("/v1"), [{"role": "user", "content": "Go."}]
     with (
