@@ -54,10 +54,6 @@ def taskp_claims(workspace: Workspace) -> Iterator[Claim]:
 
 @hookimpl
 def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
-    if run.skill.claim and not run.request.dry_run:
-        from taskp import require_trust
-
-        require_trust(run.workspace, run.frontend, [run.skill.claim])
     if KEY not in run.skill.settings:
         return ()
     from taskp_agent_skills.invocation import Invocation

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import field, replace
 
 from taskp import (
     JSON,
     Frontend,
+    Input,
     Lineage,
     MissingInputError,
     Progress,
@@ -18,6 +20,7 @@ from taskp import (
     Value,
     Values,
     Workspace,
+    input_variable,
     match_name,
     new_run_id,
     plan_skill,
@@ -82,12 +85,19 @@ class Batch:
             raise TaskpError(message, hint="remove one. An empty cell takes the input's default.")
         self._unshared = set(batch_spec.rows.columns)
         stand_ins = {name: given.pop(name) for name in self._captures if name in given}
+        for spec in skill.inputs:
+            is_needed = spec.is_computed and (
+                spec.name not in given or (spec.choices_command and spec.name not in self._secret)
+            )
+            if is_needed and _is_per_row(skill, spec, self._unshared):
+                self._unshared.add(spec.name)
+                stand_ins |= {spec.name: given.pop(spec.name)} if spec.name in given else {}
         if batch_spec.pool.remote:
             from taskp_batch.remote import left_to_workers
 
             saved = batch_spec.progress.values if batch_spec.progress else {}
             self._unshared |= left_to_workers(workspace, skill, {*given, *saved, *self._unshared})
-            for name in (name for name in stand_ins if self._captures[name]):
+            for name in (name for name in stand_ins if self._captures.get(name)):
                 raise TaskpError(f"{name} is a secret, and secrets are not sent to workers")
         self.run = self._prepare(workspace, given, console, cancel)
         self._shared = {
@@ -202,7 +212,7 @@ class Batch:
             if name not in values and value.text not in ("", defaults[name])
         ]
         kept = {name: getattr(request, name) for name in KEPT_FIELDS}
-        kept["inputs"] = {n: v for n, v in request.inputs.items() if not self._captures[n]}
+        kept["inputs"] = {n: v for n, v in request.inputs.items() if not self._captures.get(n)}
         texts = [*request.arguments, *request.options.values(), *kept["inputs"].values()]
         file = batch_spec.rows.file
         header = {
@@ -241,3 +251,10 @@ class Batch:
 def _placeholders(names: Collection[str]) -> Values:
     """Placeholders for values that are not known here."""
     return {name: Value(f"<{name}>", f"<{name}>") for name in names}
+
+
+def _is_per_row(skill: Skill, spec: Input, columns: set[str]) -> bool:
+    """Whether an input's commands need a row's cells, or the directory and variables of its run."""
+    read = re.findall(r"[\w-]+", f"{spec.default_command} {spec.choices_command}")
+    has_own_setup = not skill.settings.keys().isdisjoint(("cwd", "dotenv", "env"))
+    return has_own_setup or any(name in read or input_variable(name) in read for name in columns)

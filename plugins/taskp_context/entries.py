@@ -69,9 +69,10 @@ def collectors(run: Run) -> Iterator[tuple[str, Callable[[], list[JSON]]]]:
         texts = [plain_text(parts).strip() for parts in fields.values()]
         if any(texts) or not fields:
             if entry.source.name == "command":
-                from taskp.shell import bind, preview
+                from taskp import verify_script
+                from taskp.shell import preview
 
-                bind(fields["run"])  # Refuses a value that would be code, on a dry run too.
+                verify_script(run, fields["run"])
                 texts = [preview(fields["run"]).strip()]
             yield " ".join([entry.source.name, *texts]), partial(_collect, run, entry, fields)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from taskp import Problem, Skill, SkillKey, Workspace, hookimpl
 
 if TYPE_CHECKING:
-    from taskp import Run
+    from taskp import Launch, Run
 
 KEYS = {"cwd": str, "env": dict[str, str], "dotenv": list[str] | str}
 
@@ -42,3 +42,11 @@ def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
     from taskp_environment.settings import apply
 
     return apply(run)
+
+
+@hookimpl(tryfirst=True)
+def taskp_launch(run: Run, launch: Launch) -> None:
+    if launch.purpose == "input" and not run.skill.settings.keys().isdisjoint(KEYS):
+        from taskp_environment.settings import apply_early
+
+        apply_early(run, launch)

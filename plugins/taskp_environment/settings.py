@@ -9,11 +9,13 @@ from contextlib import contextmanager
 
 from taskp import (
     MASK,
+    Launch,
     Problem,
     Run,
     Skill,
     TaskpError,
     Workspace,
+    compile_text,
     is_secret_variable,
     secret_texts,
     setting_items,
@@ -53,6 +55,27 @@ def apply(run: Run) -> Iterator[tuple[str, str]]:
             _require_directory(run)
     yield from _load(run)
     run.add_stage(STAGE, _after_needs(run))
+
+
+def apply_early(run: Run, launch: Launch) -> None:
+    """Give an input's command the directory and variables that need no later input."""
+    skill = run.skill
+
+    def is_ready(text: str) -> bool:
+        return compile_text(run.workspace, skill, text, 0).names.keys() <= run.values.keys()
+
+    if (written := skill.settings.get("cwd")) and is_ready(written):
+        directory = run.cwd / os.path.expanduser(setting_text(run, "cwd", written))
+        launch.cwd = directory if directory.is_dir() else launch.cwd
+        launch.env["PWD"] = str(launch.cwd)
+    if "dotenv" in skill.settings and all(map(is_ready, setting_items(skill, "dotenv").values())):
+        from taskp_environment.dotenv_files import load_files
+
+        list(load_files(run))
+        launch.env |= run.env
+    for name, text in skill.settings.get("env", {}).items():
+        if is_ready(text):
+            launch.env[name] = setting_text(run, _env_key(name), text)
 
 
 @contextmanager

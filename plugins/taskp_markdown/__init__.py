@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from taskp import Problem, Skill, SkillSource, Step, Syntax, hookimpl, lazy
+from taskp import Problem, Skill, SkillSource, Step, Syntax, Workspace, hookimpl, lazy
 
 if TYPE_CHECKING:
     from taskp import Run
@@ -41,9 +41,12 @@ def taskp_prepare_run(run: Run) -> None:
 
 
 @hookimpl
-def taskp_check_skill(skill: Skill, steps: Sequence[Step], thorough: bool) -> Iterable[Problem]:
-    if not thorough:
+def taskp_check_skill(
+    workspace: Workspace, skill: Skill, steps: Sequence[Step], thorough: bool
+) -> Iterable[Problem]:
+    if not (thorough or "#if" in f"{skill.preamble}{skill.body}{skill.settings}"):
         return ()
-    from taskp_markdown.lint import lint_braces
+    from taskp_markdown.lint import comparison_problems, lint_braces
 
-    return lint_braces(skill, steps)
+    problems = list(comparison_problems(workspace, skill, steps))
+    return [*problems, *lint_braces(skill, steps)] if thorough else problems

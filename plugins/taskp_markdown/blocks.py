@@ -39,7 +39,7 @@ class Block(NamedTuple):
         """Whether it is a fence that template mode runs."""
         words = re.sub(r"\"[^\"]*\"|'[^']*'", "", self.marker).lower().split() or [""]
         language = re.split("[{,:]", words[0])[0]
-        runs = language in STEP_KINDS and "skip" not in words
+        runs = (language in STEP_KINDS or "run" in words[1:]) and "skip" not in words
         return self.kind == "fence" and not self.quoted and runs
 
 

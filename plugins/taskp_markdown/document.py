@@ -16,7 +16,7 @@ from taskp_markdown.gates import guess_gate
 
 DEFAULT_SYNTAX = "braces"
 _ACTION_HEADING = re.compile(r"action[ \t]*:[ \t]*(.*)", re.IGNORECASE)
-_OWN_FIELDS = ("name", "description", "mode", "syntax", "inputs")
+_OWN_FIELDS = ("name", "description", "mode", "syntax", "inputs", "args")
 
 
 class _Section(NamedTuple):
@@ -102,12 +102,17 @@ def _fields(
             if kind == "confirm" and "gate" not in entry:
                 gate = guess_gate(name, text, keys, whole_file)
             line = lines.get(f"inputs.{number}", 0)
-            inputs.append(entry | {"type": kind, "gate": gate, "line": line})
+            fields = entry | {"type": kind, "gate": gate, "line": line}
+            for key in "default", "choices":
+                if isinstance(fields.get(key), dict):
+                    fields[f"{key}_command"] = fields.pop(key)["run"].strip()
+            inputs.append(fields)
     return {
         "description": keys.get("description", "").strip(),
         "mode": keys["mode"].strip().lower() if body else "",
         "syntax": keys["syntax"].strip().lower(),
         "inputs": inputs,
+        "arguments": "words" if keys.get("args") else "none",
         "settings": {key: value for key, value in keys.items() if key not in _OWN_FIELDS},
         "lines": lines,
         "body": body.text if body else "",

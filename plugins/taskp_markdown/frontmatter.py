@@ -15,15 +15,23 @@ PORTABLE_KEYS = ("license", "allowed-tools", "compatibility", "metadata")
 
 
 @dataclass
+class Computed:
+    """A default or choices that a command prints."""
+
+    run: Annotated[str, Meta(min_length=1)]
+
+
+@dataclass
 class InputEntry:
     """One item of `inputs`."""
 
     name: Annotated[str, Meta(pattern=f"^{VARIABLE_NAME}$")]
     type: str = "text"
     message: str = ""
-    default: str | None = None
-    choices: list[str] = field(default_factory=list)
+    default: str | Computed | None = None
+    choices: list[str] | Computed = field(default_factory=list)
     required: bool = True
+    positional: bool = False
     gate: bool | None = None
     validate: str | None = None
     env: Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$")] | None = None
@@ -35,6 +43,7 @@ ACTION_KEYS: Mapping[str, Any] = {
     "mode": str,
     "syntax": str,
     "inputs": list[InputEntry],
+    "args": bool,
     "timeout": Milliseconds,
 }
 SKILL_KEYS: Mapping[str, Any] = {

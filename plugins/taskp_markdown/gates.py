@@ -18,6 +18,8 @@ def guess_gate(name: str, text: str, keys: Mapping[str, JSON], whole_file: str) 
 
     def is_in(text: str) -> bool:
         tags = " ".join(re.findall(r"\{[{%][^{}]*", text))
+        # How a step in another language reads a value.
+        tags += " ".join(["", *re.findall(r"""\binputs(?:\.get\(|\[|\.)\s*["']?([\w-]+)""", text)])
         return name in re.findall(r"[\w-]+", tags) or input_variable(name) in re.findall(
             r"TASKP_INPUT_\w+", text
         )

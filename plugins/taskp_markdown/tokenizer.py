@@ -1,4 +1,4 @@
-"""Compiling the default syntax: `{{name|filter}}`, `{{#if name}}`, `{{else}}` and `{{/if}}`.
+"""Compiling the default syntax: `{{name|filter}}`, `{{#if name == "x"}}`, `{{else}}` and `{{/if}}`.
 
 Every other use of braces, such as Go's `{{.ID}}` or GitHub's `${{ github.sha }}`, is text.
 """
@@ -26,12 +26,18 @@ from taskp import (
 NESTING_LIMIT = 50
 ESCAPE_HINT = "Write \\{{ to keep the braces."
 
+_LITERAL = r"""(?: "[^"\n]*" | '[^'\n]*' | -?[0-9]+ (?: \.[0-9]+ )? | true | false )"""
+_GO_WORDS = ("end", "break", "continue")
 _TAG = re.compile(
     rf"""
       (?P<escape> \\\{{\{{ )
     | (?P<foreign> \$\{{\{{[ ] )
+    | (?P<go_open> \{{\{{ -? [ \t]*+ (?: range | if | with | define | block ) [ \t]
+          [^{{}}\n.$"]*+ [.$"] [^{{}}\n]*+ \}}\}} )
+    | (?P<go_close> \{{\{{ (?: - [ \t]++ end [ \t]*+ -? | [ \t]*+ end [ \t]++ - ) \}}\}} )
     | \{{\{{ [ \t]*+ (?:
           \#if [ \t]++ (?P<condition> {VARIABLE_NAME} )
+          (?: [ \t]*+ (?P<operator> [=!]= ) [ \t]*+ (?P<literal> {_LITERAL} ) )?
         | (?P<otherwise> else )
         | (?P<close> /if )
         | (?P<name> {VARIABLE_NAME} ) (?P<filters> (?: [ \t]*+ \| [ \t]*+ \w++ )*+ )
@@ -51,6 +57,8 @@ class _Condition:
     segment: int | None
     """The kept segment that it was opened in; None when it encloses whole ones."""
     wanted: bool = True
+    test: Sequence[JSON] = ()
+    """For a comparison: its operator, its literal and its line."""
 
 
 def compile_braces(segments: Sequence[Segment], path: str) -> list[Compiled]:
@@ -75,6 +83,8 @@ class _Compiler:
     def __init__(self, path: str) -> None:
         self.path = path
         self.open: list[_Condition] = []
+        self.go_blocks: list[int] = []
+        """For each open block of a Go template, how many of our conditions were open at it."""
         self.problems: list[Problem] = []
 
     def fault(self, message: str, line: int, hint: str | None = None) -> None:
@@ -89,7 +99,8 @@ class _Compiler:
     def segment(self, number: int, segment: Segment) -> Compiled:
         text, line, depth = segment.text, segment.line, len(self.open)
         here = number if segment.keep else None
-        guards = [[condition.name, condition.wanted] for condition in self.open]
+        guards = [[each.name, each.wanted, *each.test] for each in self.open]
+        self.go_blocks.clear()
         names = {condition.name: condition.line for condition in self.open}
         nodes: list[JSON] = []
         if not segment.keep and (jinja := _JINJA_CONDITION.search(text)):
@@ -114,21 +125,25 @@ class _Compiler:
         if segment.keep:
             nodes += [["end"]] * (len(self.open) - depth)
             self.close_above(depth)
-        return Compiled([guards, nodes], names, setting="".join(map(str, guards)))
+        return Compiled([guards, nodes], names, setting="".join(map(_without_line, guards)))
 
     def node(self, tag: re.Match[str], line: int, here: int | None) -> JSON:
         """What a tag compiles to; None if it stays text."""
         ours = bool(self.open) and self.open[-1].segment == here
         if tag["escape"]:
             return "{{"
+        if here is not None and self.is_go(tag):
+            return None
         if tag["name"]:
             return ["value", tag["name"], self.filters(tag["filters"], line), line]
         if tag["condition"]:
             if len(self.open) == NESTING_LIMIT:
                 self.fault(f"conditions are nested deeper than {NESTING_LIMIT}", line)
                 raise TaskpError.of(self.problems)
-            self.open.append(_Condition(tag["condition"], line, here))
-            return ["if", tag["condition"]]
+            literal = re.sub(r"""\A(["'])(.*)\1\Z""", r"\2", tag["literal"] or "")
+            test = [tag["operator"], literal, line] if tag["operator"] else []
+            self.open.append(_Condition(tag["condition"], line, here, test=test))
+            return ["if", tag["condition"], *test]
         if tag["otherwise"] and ours and self.open[-1].wanted:
             self.open[-1].wanted = False
             return ["else"]
@@ -141,9 +156,21 @@ class _Compiler:
             here is None or block.startswith("#if") or (ours and block.startswith("else"))
         ):
             # Left as text around a fence, it would let a step run that was meant to be guarded.
-            hint = "the only condition is {{#if name}} ... {{else}} ... {{/if}}; for more, use"
+            hint = 'a condition is {{#if name}}, {{#if name == "text"}} or !=; for more, use'
             self.fault(f"cannot read {tag[0]}", line, f"{hint} `syntax: jinja`. {ESCAPE_HINT}")
         return None
+
+    def is_go(self, tag: re.Match[str]) -> bool:
+        """Whether a tag belongs to a Go template, as in kubectl's `{{range .items}}...{{end}}`."""
+        if tag["go_open"]:
+            self.go_blocks.append(len(self.open))
+            return True
+        if not self.go_blocks or self.go_blocks[-1] != len(self.open):
+            return False
+        if tag["go_close"] or tag["name"] == "end":
+            self.go_blocks.pop()
+        is_else = tag["otherwise"] or (tag["block"] or "").startswith("else")
+        return bool(tag["go_close"] or is_else or tag["name"] in _GO_WORDS)
 
     def filters(self, text: str, line: int) -> list[str]:
         names = [name.strip() for name in text.split("|")[1:]]
@@ -156,6 +183,11 @@ class _Compiler:
             if name in BINDINGS:
                 self.fault(f'the filter "{name}" must come last', line)
         return [name for name in names if name in known]
+
+
+def _without_line(guard: Sequence[JSON]) -> str:
+    name, wanted, *test = guard
+    return str([name, wanted]) + (f' {test[0]} "{test[1]}"' if test else "")
 
 
 def _without_own_line(text: str, done: int, tag: re.Match[str]) -> tuple[str, int]:

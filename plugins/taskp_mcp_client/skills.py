@@ -5,8 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
-from taskp import JSON, Listing, Problem, Skill, SkillSource, TaskpError, Workspace, is_trusted
+from taskp import (
+    JSON,
+    Frontend,
+    Lineage,
+    Listing,
+    Problem,
+    Skill,
+    SkillSource,
+    TaskpError,
+    Workspace,
+    is_trusted,
+    require_trust,
+)
 from taskp_mcp_client import NAME, Server
 from taskp_mcp_client.client import cached_catalogue, fetch_catalogue, fetch_for_run
 from taskp_mcp_client.names import action_name
@@ -83,6 +96,11 @@ def _load(workspace: Workspace, server: Server, catalogue: JSON, running: bool) 
     """Naming a server in a run accepts it, as naming any of the project's skills does."""
     if not running or fault_of(server):
         return _skill(server, catalogue)
+    if (lineage := Lineage.from_environment(workspace.env)).parent_id:
+        # A script named it, and not the user.
+        require_trust(
+            workspace, Frontend(), [claim_of(server)], accepted=map(Path, lineage.accepted)
+        )
     fetch = partial(fetch_for_run, workspace, server)
     if fresh := cached_catalogue(workspace, server, fresh=True):
         return _skill(server, fresh, renew=fetch)

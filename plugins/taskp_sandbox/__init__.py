@@ -34,14 +34,7 @@ def taskp_commands() -> Iterator[RunOption]:
 
 @hookimpl(trylast=True)
 def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
-    chosen, parent = mode(run), run.parent
-    if parent and CONFINED in parent.state:
-        run.state[CONFINED] = parent.state[CONFINED]
-    elif parent and run.skill.ref in (parent.state.get(CONFINED_CHILDREN) or ()):
-        run.state[CONFINED] = parent
-    elif chosen == "on":
-        run.state[CONFINED] = run
-    elif "sandbox" not in run.skill.settings:
+    if not _confine(run) and "sandbox" not in run.skill.settings:
         return ()
     from taskp_sandbox.sandbox import prepare
 
@@ -61,7 +54,7 @@ def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
 def taskp_launch(run: Run, launch: Launch) -> Generator[None, Exit, Exit]:
     if mode(run) == "off":
         launch.env[MODE_VARIABLE] = "off"  # For a nested taskp.
-    elif launch.purpose == "tool" or CONFINED in run.state:
+    elif launch.purpose == "tool" or _confine(run):
         from taskp_sandbox.sandbox import sandbox_of
 
         with sandbox_of(run).confining(run, launch):
@@ -91,3 +84,17 @@ def mode(run: Run) -> str:
     if given not in ("", "on", "off"):
         raise TaskpError(f'{MODE_VARIABLE} must be "on" or "off"', code=ExitCode.CONFIG)
     return own or given
+
+
+def _confine(run: Run) -> bool:
+    """Whether every process of the run is confined. An input's command starts before the plan."""
+    parent = run.parent
+    if CONFINED in run.state:
+        return True
+    if parent and CONFINED in parent.state:
+        run.state[CONFINED] = parent.state[CONFINED]
+    elif parent and run.skill.ref in (parent.state.get(CONFINED_CHILDREN) or ()):
+        run.state[CONFINED] = parent
+    elif mode(run) == "on":
+        run.state[CONFINED] = run
+    return CONFINED in run.state

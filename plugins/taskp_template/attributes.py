@@ -17,8 +17,12 @@ from taskp import (
 )
 from taskp_markdown.blocks import STEP_KINDS, Block
 
+PROGRAM = "program"
+"""The kind of a step in another language."""
+
 SWITCHES = (
     "skip",
+    "run",
     "secret",
     "renewable",
     "confirm",
@@ -48,8 +52,10 @@ VALUED: Mapping[str, tuple[str, str, Callable[[str], JSON], str]] = {
 
 def parse_attributes(block: Block, place: Place, problems: list[Problem]) -> dict[str, JSON]:
     """The fields of a fence's step. Mistakes are added to `problems`."""
-    language, *rest = re.split(r"(?=\W)", block.marker, maxsplit=1)
-    fields: dict[str, JSON] = {"kind": STEP_KINDS[language.lower()]}
+    language, *rest = re.split(r"(?=[\s{,:])", block.marker, maxsplit=1)
+    fields: dict[str, JSON] = {"kind": STEP_KINDS.get(language.lower(), PROGRAM)}
+    if fields["kind"] == PROGRAM:
+        fields["data"] = {"language": language.lower(), "code": block.text}
     try:
         words = shlex.split("".join(rest))
     except ValueError:
@@ -77,6 +83,7 @@ def parse_attributes(block: Block, place: Place, problems: list[Problem]) -> dic
             known = [*VALUED, *SWITCHES]
             hint = did_you_mean(name, known) or f"the attributes are: {', '.join(known)}."
             problems.append(Problem(f'unknown attribute "{name}"', place, hint))
+    fields.pop("run", None)
     if fields["kind"] == "manual" or "manual" in fields:
         fields |= {"kind": "manual", "manual": True}
     problems += [Problem(message, place) for message in _conflicts(fields)]

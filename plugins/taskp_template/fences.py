@@ -19,10 +19,11 @@ from taskp import (
     compile_text,
 )
 from taskp_markdown.blocks import STEP_KINDS, Block, blocks
-from taskp_template.attributes import parse_attributes
+from taskp_template.attributes import PROGRAM, parse_attributes
 
 _FENCE_LINE = re.compile(
-    rf"^[ \t]*+(`{{3,}}+|~{{3,}}+)[ \t]*+({'|'.join(STEP_KINDS)})(?![\w-]|.*(`|\bskip\b))",
+    rf"^[ \t]*+(`{{3,}}+|~{{3,}}+)[ \t]*+({'|'.join(STEP_KINDS)}|\w++[^`\n]*[ \t]run)"
+    r"(?![\w-]|.*(`|\bskip\b))",
     re.I | re.M,
 )
 # A reader takes a fence in one of these for something to run, unlike `text`, `json` or `yaml`.
@@ -66,7 +67,9 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
                 hint = "an undo fence follows the step that it reverses."
                 problems.append(Problem(why, place, hint))
             steps.append((place.line, fields))
-            segments.append(Segment(block.text, place.line + 1))
+            # Code in another language is no template, but conditions around it apply.
+            text = "" if fields["kind"] == PROGRAM else block.text
+            segments.append(Segment(text, place.line + 1))
     segments.append(Segment("\n".join(lines[done:]), start.line + done, False))
     if not (steps or skill.settings.get("needs")) and all(
         problem.severity == "warning" for problem in problems
@@ -104,6 +107,8 @@ def _ignored_code(block: Block, place: Place) -> Iterator[Problem]:
     is_misspelt = get_close_matches(re.sub(r"\W", "", tag), STEP_KINDS, cutoff=0.75)
     if is_misspelt or _CODE_LANGUAGE.fullmatch(tag):
         hint = f"tag a step with one of {', '.join(STEP_KINDS)}, or mark the fence `skip`."
+        if re.fullmatch(r"py(thon3?)?|js|javascript|node", tag):
+            hint = f"write `{tag} run` to make it a step, or `{tag} skip` for an example."
         message = f'a fence tagged "{tag}" is not a step, so it never runs'
         yield Problem(message, place, hint, "warning", at_run=True)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,11 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
         fields = ({} if "manual" in written else defaults) | written
         is_undo = fields.pop("undo", False)
         step = Step(template=Template(*template), place=Place(path, line), **fields)
+        if step.kind == "program":
+            from taskp import variable_names
+            from taskp_template.programs import with_code
+
+            step = with_code(step, variable_names(skill, steps))
         if is_undo and steps:
             owner = steps[-1]
             steps[-1] = replace(owner, undo=replace(step, cwd=step.cwd or owner.cwd))
@@ -39,21 +44,25 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
 
 
 def run_bash(call: StepCall) -> int:
-    """Run the step's text. `data["args"]` become `$1` and so on."""
-    return call.shell(call.parts, call.step.data.get("args", ()))
+    """Run the step's text. Its arguments become `$1` and so on."""
+    return call.shell(call.parts, _arguments(call.run, call.step))
 
 
 def verify_bash(run: Run, step: Step, parts: Parts) -> None:
     """Refuse a value that the shell would run as code."""
     from taskp import verify_script
 
-    verify_script(run, parts, step.data.get("args", ()))
+    verify_script(run, parts, _arguments(run, step))
 
 
 def describe_bash(run: Run, step: Step, parts: Parts) -> str:
     """The script with its values quoted in place."""
     from taskp.shell import preview
 
+    if run.skill.arguments == "words" and run.request.arguments and "$" in step.template.text:
+        import shlex
+
+        return f"set -- {shlex.join(run.request.arguments)}\n{preview(parts)}"
     return preview(parts)
 
 
@@ -62,3 +71,8 @@ def review_bash(step: Step, parts: Parts) -> Iterable[Problem]:
     from taskp.shell import review
 
     return review(parts, (step.place or Place("")).down(1))
+
+
+def _arguments(run: Run, step: Step) -> Sequence[str]:
+    own: Sequence[str] = step.data.get("args", ())
+    return run.request.arguments if run.skill.arguments == "words" else own

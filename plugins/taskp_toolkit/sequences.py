@@ -80,7 +80,7 @@ def verify_app(run: Run, step: Step, parts: Parts) -> None:
             raise _fault(step, f"{skill.ref} needs {needs[0]}, which a list cannot give", hint)
         if arguments and skill.arguments == "none":
             raise _fault(step, f"{skill.ref} takes no arguments")
-        if skill.arguments == "text" and _could_be_inputs(skill, arguments):
+        if skill.arguments in ("text", "words") and _could_be_inputs(skill, arguments):
             hint = f"call `taskp run {skill.ref}` from a cmd backend."
             raise _fault(step, f"a list cannot give {skill.ref} flags or inputs", hint)
         if skill.ref not in seen:

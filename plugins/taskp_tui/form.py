@@ -50,7 +50,10 @@ class Form(Screen):
     def __init__(self, app: App, workspace: Workspace, skill: Skill) -> None:
         # An empty field that stands for "left out" must not be checked as the empty text.
         inputs = [
-            replace(s, may_be_empty=False) if _can_be_left_out(s) else s for s in skill.inputs
+            replace(spec, may_be_empty=False) if _can_be_left_out(spec) else spec
+            for spec in skill.inputs
+            # The run asks for these, since their commands need its trust and the other answers.
+            if not spec.is_computed
         ]
         skill = replace(skill, inputs=inputs)
         self._app, self._workspace, self._skill = app, workspace, skill
@@ -190,7 +193,8 @@ class Form(Screen):
 
     def _words(self, text: str) -> list[str]:
         """A prompt takes prose, with its apostrophes. A command or a function takes words."""
-        return [text] * bool(text) if self._skill.body else shlex.split(text)
+        is_prose = self._skill.body and self._skill.arguments != "words"
+        return [text] * bool(text) if is_prose else shlex.split(text)
 
     def _arguments_fault(self, text: str) -> str | None:
         try:

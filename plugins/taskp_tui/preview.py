@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from taskp import MASK, Input, Skill, Workspace, input_type, plan_skill, shown_settings
+from taskp import (
+    MASK,
+    Input,
+    Skill,
+    Workspace,
+    computed_facts,
+    input_type,
+    plan_skill,
+    shown_settings,
+)
 from taskp.cli import harmless
 from taskp_tui.entries import Entry
 from taskp_tui.text import (
@@ -68,6 +77,8 @@ def _facts(workspace: Workspace, spec: Input) -> tuple[str, str]:
     facts = ["|".join(spec.choices) or spec.type]
     if spec.default:
         facts.append(f"default {MASK if input_type(workspace, spec).secret else spec.default}")
+    facts += computed_facts(spec)
+    facts += ["positional"] if spec.positional else []
     facts += [] if spec.required else ["optional"]
     facts += [f"${spec.env}"] if spec.env else []
     return spec.message, ", ".join(facts)

@@ -10,10 +10,12 @@ from taskp.cli.flags import ALWAYS_OURS, input_flag, is_toggle
 from taskp.plugin.types import InputType
 from taskp.project.workspace import Workspace
 from taskp.records import JSON
+from taskp.skills.inputs import computed_facts
 from taskp.skills.model import Input, Listing, Skill
 from taskp.skills.settings import shown_settings
 from taskp.slots import MASK
 
+_FREE = {"text": "[-- TEXT...]", "words": "[-- ARGUMENT...]", "verbatim": "[ARGUMENT...]"}
 _GATHERED = {"count": " (repeats)", "flags": " VALUE (repeats)", "words": " VALUE..."}
 
 
@@ -28,7 +30,7 @@ def describe_skill(workspace: Workspace, skill: Skill) -> str:
         form = _form(workspace, spec)
         usage.append(form if spec.needs_value else f"[{form}]")
         rows.append([form, " ".join(filter(None, [spec.message, _facts(workspace, spec)]))])
-    usage += {"none": [], "text": ["[-- TEXT...]"], "verbatim": ["[ARGUMENT...]"]}[skill.arguments]
+    usage += filter(None, [_FREE.get(skill.arguments)])
     lines.append(harmless(f"Usage: {' '.join(usage)}"))
     settings = [list(pair) for pair in shown_settings(workspace, skill).items()]
     for heading, listed in ("Inputs:", rows), ("Settings:", settings):
@@ -56,6 +58,7 @@ def skill_json(workspace: Workspace, skill: Skill) -> dict[str, JSON]:
         "mode": skill.mode,
         "scope": skill.scope.kind,
         "path": str(skill.path),
+        "arguments": skill.arguments != "none",
         "inputs": [
             {
                 "name": spec.name,
@@ -64,6 +67,9 @@ def skill_json(workspace: Workspace, skill: Skill) -> dict[str, JSON]:
                 "required": spec.needs_value,
                 "default": _default(workspace, spec),
                 "choices": list(spec.choices),
+                "default_command": spec.default_command or None,
+                "choices_command": spec.choices_command or None,
+                "positional": spec.positional,
                 "validate": spec.validate,
                 "env": spec.env,
                 "gate": bool(spec.gate),
@@ -131,7 +137,8 @@ def _facts(workspace: Workspace, spec: Input) -> str:
         "env": spec.env,
         "matches": spec.validate,
     }
-    told = "; ".join(f"{name}: {fact}" for name, fact in facts.items() if fact)
+    stated = [f"{name}: {fact}" for name, fact in facts.items() if fact]
+    told = "; ".join([*stated, *computed_facts(spec)])
     return f"({told})" if told else ""
 
 

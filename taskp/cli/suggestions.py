@@ -56,7 +56,7 @@ def complete_run(ctx: click.Context, incomplete: str) -> list[CompletionItem]:
     try:
         parse_line(workspace, ctx.args, line, running=False)
     except UsageError:  # The last flag waits for its value.
-        return _values(workspace, line.skill, previous, incomplete)
+        return _values(workspace, line, previous, incomplete)
     if incomplete.startswith("-"):
         return _items(dict(_flags(workspace, line.skill)), incomplete)
     if line.name is None:
@@ -64,6 +64,10 @@ def complete_run(ctx: click.Context, incomplete: str) -> list[CompletionItem]:
     if line.skill and (skill := find_skill(workspace, line.name)).actions:
         actions = line.skill.actions or (skill.actions if previous == line.name else {})
         return _items({name: action.description for name, action in actions.items()}, incomplete)
+    for spec in line.skill.inputs if line.skill else ():
+        if spec.positional and spec.name not in line.inputs:
+            items = _values(workspace, line, input_flag(spec), incomplete)
+            return items if items or spec.choices else [CompletionItem(incomplete, "file")]
     return [CompletionItem(incomplete, "file")]
 
 
@@ -77,8 +81,9 @@ def _flags(workspace: Workspace, skill: Skill | None) -> Iterator[tuple[str, str
 
 
 def _values(
-    workspace: Workspace, skill: Skill | None, flag: str, incomplete: str
+    workspace: Workspace, line: RunLine, flag: str, incomplete: str
 ) -> list[CompletionItem]:
+    skill = line.skill
     specs = {spec.name: spec for spec in skill.inputs} if skill else {}
     typed, prefix = flag[2:], ""
     if flag in ("-s", "--set", "--set-file"):
@@ -94,6 +99,11 @@ def _values(
     if not spec or flag == "--set-file" or input_type(workspace, spec).widget == "path":
         return [CompletionItem(incomplete, "file")]
     choices: Sequence[str] = input_choices(workspace, spec)
+    if spec.choices_command:
+        from taskp.engine.lifecycle import computed_choices
+
+        with suppress(TaskpError):
+            choices = computed_choices(line.request(workspace), workspace, spec)
     choices = ("true", "false") if is_toggle(workspace, spec) else choices
     return _items({prefix + choice: "" for choice in choices}, incomplete)
 

@@ -13,6 +13,7 @@ from taskp.project.trust import (
     revoke_trust,
 )
 from taskp.project.workspace import Workspace
+from taskp.skills.trust import skill_claims
 
 
 @click.command("trust")
@@ -22,7 +23,7 @@ from taskp.project.workspace import Workspace
 @click.option("--revoke", is_flag=True, help="Take the trust back.")
 @click.pass_obj
 def trust(workspace: Workspace, only_show: bool, revoke: bool) -> int:
-    """Trust the hooks, endpoints, servers and prompts that this project brings, as they stand.
+    """Trust the settings, servers, prompts and skills that this project brings, as they stand.
 
     They then apply to your other skills here too. A change to any of them needs trust again.
     """
@@ -30,7 +31,7 @@ def trust(workspace: Workspace, only_show: bool, revoke: bool) -> int:
         revoke_trust(workspace)
         say("This project is no longer trusted.")
         return 0
-    if not (claims := project_claims(workspace)):
+    if not (claims := [*project_claims(workspace), *skill_claims(workspace)]):
         say("This project brings nothing that needs trust.")
         return 0
     show(harmless(describe_claims(claims)))

@@ -19,7 +19,7 @@ class Launch:
 
     def __init__(
         self,
-        purpose: Literal["step", "hook", "context", "tool"],
+        purpose: Literal["step", "hook", "context", "input", "tool"],
         *,
         cwd: Path,
         env: dict[str, str],
@@ -30,7 +30,8 @@ class Launch:
         step: int | None = None,
     ) -> None:
         self.purpose = purpose
-        """What the process is for. `tool` is a command that a model chose."""
+        """What the process is for. `input` gives a default or choices, and `tool` is a
+        command that a model chose."""
         self.argv = list(argv)
         """The program and its arguments. `Run.shell` fills this in."""
         self.cwd = cwd

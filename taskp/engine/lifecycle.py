@@ -25,13 +25,15 @@ from taskp.errors import TaskpError, describe_error
 from taskp.events import RunFinished, RunStarted, StepFinished
 from taskp.frontend import Frontend
 from taskp.hookspecs import hookimpl
+from taskp.plugin.lazy import lazy
 from taskp.plugin.types import RunOption
 from taskp.process import Cancel, Exit
-from taskp.project.trust import require_trust
+from taskp.project.trust import require_trust, without_foreign_settings
 from taskp.project.workspace import Workspace
 from taskp.records import JSON
 from taskp.skills.discovery import find_skill, runnable
 from taskp.skills.inputs import collect_inputs
+from taskp.skills.model import Input, Skill
 from taskp.skills.planner import plan_skill
 
 
@@ -131,12 +133,19 @@ def _prepare(
     skill = runnable(skill)
     lineage.refuse_cycle(skill)
     request = lineage.inherit(request, skill.ref, typed=frontend.has_shell and not parent)
+    own = [] if skill.scope.kind == "global" else [skill.scope.root]
+    accepted = [*own, *map(Path, lineage.accepted)]
+    if not request.dry_run:
+        # A batch's worker runs the skill that the user named. A script names one of its own.
+        if lineage.parent_id and not parent and (frontend.has_shell or lineage.caller != skill.ref):
+            _require_callable(workspace, frontend, skill, lineage)
+        require_trust(workspace, frontend, [skill.claim] if skill.claim else [])
+    workspace = without_foreign_settings(workspace, accepted)
     steps = plan_skill(workspace, skill, warn=True)
     _check_request(request, workspace, skill.ref, takes_arguments=skill.arguments != "none")
     approved_steps(steps, request.yes_to)
     if not request.dry_run:
-        own = [] if skill.scope.kind == "global" else [skill.scope.root]
-        require_trust(workspace, frontend, accepted=[*own, *map(Path, lineage.accepted)])
+        require_trust(workspace, frontend, accepted=accepted)
     new_run = partial(
         Run,
         skill=skill,
@@ -156,13 +165,42 @@ def _prepare(
         for done in sorted(progress.finished, key=lambda done: done.index):
             prepared.results[done.index] = done
             restore_step(prepared, done)
-    collect_inputs(prepared)
+    collect_inputs(prepared, lazy("taskp.engine.computed:compute"))
     for index in range(len(steps)):
         fill_title(prepared, index)
     prepared.notes += workspace.plugins.gather("taskp_prepare_run", run=prepared)
     if request.undo != "only":
         verify_steps(prepared)
     return prepared
+
+
+def _require_callable(
+    workspace: Workspace, frontend: Frontend, skill: Skill, lineage: Lineage
+) -> None:
+    """A script that runs in a stranger's clone must not start the clone's skill by accident."""
+    from taskp.skills.trust import call_claims
+
+    claims = call_claims(workspace, skill)
+    require_trust(workspace, frontend, claims, accepted=map(Path, lineage.accepted))
+
+
+def computed_choices(request: Request, workspace: Workspace, spec: Input) -> Sequence[str]:
+    """For completion: the choices that the command of `spec` gives, if it is trusted."""
+    from taskp.engine.computed import suggest_choices
+
+    assert isinstance(request.skill, Skill)
+    workspace.plugins.register_core(_Defaults)
+    looking = Run(
+        request=request,
+        skill=request.skill,
+        steps=(),
+        workspace=workspace,
+        frontend=Frontend(),
+        cancel=Cancel(),
+        lineage=Lineage(),
+        execute=execute,
+    )
+    return suggest_choices(looking, spec, request.inputs)
 
 
 def start(run: Run) -> Result:

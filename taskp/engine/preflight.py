@@ -31,7 +31,7 @@ def simulate(run: Run) -> Iterator[tuple[int, Step, Parts | None, Sequence[str]]
     """Each step with its position, its text (None: it will not run) and the captures it awaits."""
     chosen = selected_steps(run)
     values = dict(run.values)
-    pending: set[str] = set()
+    pending = {name for name, value in values.items() if value.pending}
     left_out: dict[str, int] = {}
     made: set[str | None] = set()
     for index, step in enumerate(run.steps):

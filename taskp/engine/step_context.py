@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -103,12 +104,24 @@ class StepCall:
         self.exports.update(ended.exports)
         return self._status(ended.exit)
 
-    def process(self, argv: Sequence[str], *, stdin: bytes | None = None) -> int:
-        """Run a program as the step, and return its status."""
+    def process(
+        self, argv: Sequence[str], *, stdin: bytes | None = None, pipes: Mapping[str, bytes] = {}
+    ) -> int:
+        """Run a program as the step, and return its status.
+
+        Each of `pipes` is an environment variable that names a file, from which the program can
+        read that data once. The data is never on disk.
+        """
+        from taskp.shell.pipes import sending
+
         launch = self._launch(argv)
         if stdin is not None:
             launch.streams = launch.streams._replace(stdin=stdin)
-        return self._status(self.run.launch(launch))
+        with ExitStack() as stack:
+            for name, data in pipes.items():
+                launch.pass_fds.append(stack.enter_context(sending(data)))
+                launch.env[name] = f"/dev/fd/{launch.pass_fds[-1]}"
+            return self._status(self.run.launch(launch))
 
     def close(self) -> None:
         """End the attempt: learn its secrets, then pass on what was held back."""

@@ -96,6 +96,29 @@ class StepKind:
 
 
 @record
+class Language:
+    """A language for fences marked `run`, such as `ruby run`."""
+
+    hook: ClassVar[str] = "taskp_executors"
+    kind: ClassVar[str] = "language"
+
+    name: str
+    """The fence's tag, in lower case."""
+    command: Sequence[str]
+    """The interpreter. Config may replace it."""
+    arguments: Sequence[str] = ("{file}",)
+    """What follows the command. `{file}` is a temporary file with the code, `{code}` the code
+    itself and `{skill}` the skill's file. The run's free arguments come after these."""
+    prelude: str = ""
+    """One line that goes before the code. It should read the JSON file that the variable
+    `TASKP_INPUTS` names into `inputs`. That file can be read once."""
+    suffix: str = ""
+    """The ending of `{file}`, such as `.rb`."""
+    aliases: Sequence[str] = ()
+    """Other tags for it."""
+
+
+@record
 class Syntax:
     """A template language."""
 
@@ -307,6 +330,9 @@ class ConfigKey:
     """It makes taskp run code or send data, so a project's value needs the user's trust."""
     user_only: bool = False
     """A project cannot set it."""
+    only_restricts: bool = False
+    """A project's value can only forbid things, so it applies even if the project is not trusted.
+    Other settings of such a project are ignored for skills that are not its own."""
     whole_entries: bool = False
     """A nearer file's entry in this table replaces the whole entry, not field by field."""
 

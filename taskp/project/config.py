@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from taskp.cache import Cache, digest
@@ -22,10 +22,16 @@ class Config:
     """Validated settings by dotted name, as plain JSON."""
 
     def __init__(
-        self, workspace: Workspace, files: Sequence[tuple[Scope, Mapping[str, JSON]]]
+        self,
+        workspace: Workspace,
+        files: Sequence[tuple[Scope, Mapping[str, JSON]]],
+        ignored: Collection[tuple[Scope, str]] = (),
     ) -> None:
         self._workspace = workspace
-        self._files = files
+        self.files = files
+        """What each file sets, nearest first, with the settings that are ignored."""
+        self.ignored = ignored
+        """The settings of an untrusted project that do not apply, by scope and name."""
         self._keys: Mapping[str, ConfigKey] = {}
 
     def __getitem__(self, name: str) -> JSON:
@@ -36,7 +42,11 @@ class Config:
 
     def layers(self, name: str) -> Iterator[tuple[Scope, JSON]]:
         """What each file that sets the key says, nearest first."""
-        return ((scope, values[name]) for scope, values in self._files if name in values)
+        return (
+            (scope, values[name])
+            for scope, values in self.files
+            if name in values and (scope, name) not in self.ignored
+        )
 
 
 def load_config(workspace: Workspace) -> Config:

@@ -12,6 +12,7 @@ from taskp.cache import digest
 from taskp.errors import ExitCode, TaskpError
 from taskp.files import make_private_directory, write_atomically
 from taskp.frontend import Approval, Frontend
+from taskp.project.config import Config
 from taskp.project.config_keys import config_keys, config_path
 from taskp.project.scope import Scope
 
@@ -43,17 +44,27 @@ class Claim(NamedTuple):
 
 def project_claims(workspace: Workspace) -> list[Claim]:
     """All that the project's directories bring."""
-    claims = [
-        Claim(
-            name, scope, config_path(scope), json.dumps(value, sort_keys=True, ensure_ascii=False)
-        )
-        for name, key in config_keys(workspace).items()
-        if key.needs_trust
-        for scope, value in workspace.config.layers(name)
-        if value
-    ]
+    claims = _settings(workspace)
     claims += workspace.plugins.gather("taskp_claims", workspace=workspace)
     return [claim for claim in claims if claim.scope.kind != "global"]
+
+
+def without_foreign_settings(workspace: Workspace, accepted: Sequence[Path]) -> Workspace:
+    """`workspace` without the settings of directories that are neither accepted nor trusted."""
+    config = workspace.config
+    foreign = [
+        s for s, _ in config.files if s.kind != "global" and _is_foreign(workspace, s, accepted)
+    ]
+    ignored = {
+        (claim.scope, claim.what)
+        for claim in (_settings(workspace) if foreign else ())
+        if claim.scope in foreign and not (claim.blocks or is_trusted(workspace, claim))
+    }
+    if not (ignored or config.ignored):
+        return workspace
+    twin = workspace.with_context(workspace.cwd, workspace.env)
+    twin.config = Config(twin, config.files, ignored)
+    return twin
 
 
 def is_trusted(workspace: Workspace, claim: Claim) -> bool:
@@ -65,10 +76,11 @@ def is_trusted(workspace: Workspace, claim: Claim) -> bool:
     )
 
 
-def grant_trust(workspace: Workspace, claims: Sequence[Claim]) -> None:
-    """Trust these claims as they stand now, and nothing else in their directories."""
+def grant_trust(workspace: Workspace, claims: Sequence[Claim], *, keep: bool = False) -> None:
+    """Trust these claims as they stand now. Unless `keep`, nothing else in their directories is."""
     for scope in {claim.scope for claim in claims}:
-        digests = sorted(claim.digest for claim in claims if claim.scope == scope)
+        kept = _trusted_digests(workspace, scope) if keep else ()
+        digests = sorted({*kept, *(claim.digest for claim in claims if claim.scope == scope)})
         entry = {"version": FORMAT_VERSION, "root": str(scope.root), "claims": digests}
         path = _store(workspace, scope)
         make_private_directory(path.parent)
@@ -107,7 +119,7 @@ def require_trust(
     own = list(accepted)
 
     def is_foreign(scope: Scope) -> bool:
-        return not any(accepts(workspace, root, scope) for root in own)
+        return _is_foreign(workspace, scope, own)
 
     if claims is None:
         found = project_claims(workspace) if any(map(is_foreign, workspace.project_scopes)) else []
@@ -116,8 +128,7 @@ def require_trust(
     if not pending:
         return
     if frontend.approve(Approval("trust", "Trust this project?", describe_claims(pending))):
-        known = [claim for claim in project_claims(workspace) if is_trusted(workspace, claim)]
-        grant_trust(workspace, [*known, *pending])
+        grant_trust(workspace, pending, keep=True)
         return
     brings = ", ".join(dict.fromkeys(f"{c.what} ({c.path})" for c in pending))
     raise TaskpError(
@@ -134,6 +145,26 @@ def describe_claims(claims: Iterable[Claim]) -> str:
         + "\n".join(f"  {line}" for line in claim.content.split("\n"))
         for claim in claims
     )
+
+
+def _settings(workspace: Workspace) -> list[Claim]:
+    """A claim for each setting. Those that run code or send data block; the others are ignored."""
+    return [
+        Claim(
+            name,
+            scope,
+            config_path(scope),
+            json.dumps(values[name], sort_keys=True, ensure_ascii=False),
+            blocks=key.needs_trust and bool(values[name]),
+        )
+        for name, key in config_keys(workspace).items()
+        for scope, values in workspace.config.files
+        if name in values and not key.only_restricts
+    ]
+
+
+def _is_foreign(workspace: Workspace, scope: Scope, accepted: Iterable[Path]) -> bool:
+    return not any(accepts(workspace, root, scope) for root in accepted)
 
 
 def _store(workspace: Workspace, scope: Scope) -> Path:

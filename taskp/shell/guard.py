@@ -18,6 +18,7 @@ class Guard:
     def __init__(self) -> None:
         self._unread: list[tuple[Parts, Sequence[str]]] = []
         self._tracker: Tracker | None = None
+        self._cleared: set[tuple[str, str]] = set()
         self._lock = Lock()
 
     def note(self, parts: Parts, args: Sequence[str]) -> None:
@@ -48,5 +49,10 @@ class Guard:
             return True
         if any(not is_harmless(part.text) for part in parts if not isinstance(part, str)):
             return True
-        inputs = (text for name, text in env.items() if name.startswith(INPUT_PREFIX))
-        return ("$" in code or "(" in code or "|" in code) and not all(map(is_harmless, inputs))
+        if not ("$" in code or "(" in code or "|" in code):
+            return False
+        new = env.items() - self._cleared
+        if any(name.startswith(INPUT_PREFIX) and not is_harmless(text) for name, text in new):
+            return True
+        self._cleared |= new
+        return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -56,6 +56,8 @@ def input_schema(workspace: Workspace, spec: Input) -> dict[str, JSON]:
     is_text = schema.get("type") == "string"
     if spec.message:
         schema["description"] = spec.message
+    if facts := computed_facts(spec):
+        schema["description"] = f"{spec.message} ({'; '.join(facts)})".strip()
     if choices := input_choices(workspace, spec):
         schema["enum"] = [c if is_text else parse_input(workspace, spec, c).data for c in choices]
     if spec.validate and is_text:
@@ -64,6 +66,12 @@ def input_schema(workspace: Workspace, spec: Input) -> dict[str, JSON]:
         default = spec.default
         schema["default"] = default if is_text else parse_input(workspace, spec, default).data
     return schema
+
+
+def computed_facts(spec: Input) -> list[str]:
+    """For a reader: the commands that give an input's default and choices."""
+    commands = {"default": spec.default_command, "choices": spec.choices_command}
+    return [f"{key} from `{' '.join(text.split())}`" for key, text in commands.items() if text]
 
 
 def as_text(given: JSON) -> str:
@@ -85,7 +93,12 @@ def parse_input(workspace: Workspace, spec: Input, given: JSON) -> Value:
     if len(text.encode(errors="replace")) > VALUE_LIMIT:
         raise refuse("the value is larger than the limit of 10 MB", "pass the path of a file.")
     if isinstance(given, FileText) and (
-        kind.secret or kind.parse or kind.choices or spec.choices or spec.validate
+        kind.secret
+        or kind.parse
+        or kind.choices
+        or spec.choices
+        or spec.validate
+        or spec.choices_command
     ):
         text = text.removeprefix("\ufeff").removesuffix("\n").removesuffix("\r")
     if "\0" in text:
@@ -140,14 +153,27 @@ def unknown_input(name: str, names: Collection[str]) -> TaskpError:
     return TaskpError(f'unknown input "{name}"', hint=did_you_mean(name, names) or listed)
 
 
-def collect_inputs(run: Run) -> None:
-    """Fill `run.values`: from the request, else the environment, a prompt or the default."""
+def collect_inputs(run: Run, compute: Callable[..., Input | None]) -> None:
+    """Fill `run.values`: from the request, else the environment, a prompt or the default.
+
+    `compute` runs an input's commands, and gives None where it cannot.
+    """
     workspace, skill = run.workspace, run.skill
     progress = run.request.progress
     settled = {**_settle_given(run), **(progress.values if progress else {})}
     missing: list[Input] = []
-    for spec in skill.inputs:
-        value = settled.get(spec.name)
+    for declared in skill.inputs:
+        spec, value = declared, settled.get(declared.name)
+        if spec.is_computed and not (progress and spec.name in progress.values):
+            filled = None if missing else compute(run, spec, is_given=value is not None)
+            if filled and value is not None:
+                value = parse_input(workspace, filled, value.text)
+            elif not filled and value is None and run.request.dry_run:
+                secret = input_type(workspace, spec).secret
+                value = Value(f"<{spec.name}>", f"<{spec.name}>", secret, pending=True)
+            elif not filled and value is None and spec.default_command:
+                continue  # It waits for an input that is missing, which is reported below.
+            spec = filled or spec
         if value is None and spec.gate and run.request.yes:
             value = Value("true", True)
         if value is None and (spec.ask or spec.needs_value) and not missing:

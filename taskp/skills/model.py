@@ -29,6 +29,10 @@ class Input:
     """As a user would type it; it passes the same checks as any other value."""
     choices: Sequence[str] = ()
     """The only values allowed. Empty: any."""
+    default_command: str = ""
+    """A bash command that prints the default. It may use earlier inputs."""
+    choices_command: str = ""
+    """A bash command that prints the choices, one on each line. It may use earlier inputs."""
     required: bool = True
     """False: it may be left out."""
     validate: str | None = None
@@ -60,7 +64,12 @@ class Input:
     @property
     def needs_value(self) -> bool:
         """Whether a run is refused when nobody supplies it."""
-        return self.required and self.default is None
+        return self.required and self.default is None and not self.default_command
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether a command gives its default or its choices."""
+        return bool(self.default_command or self.choices_command)
 
 
 @record
@@ -93,8 +102,9 @@ class Skill:
     """The first line of `preamble` in the file."""
     syntax: str = ""
     """The template syntax of its texts. Empty: they hold no variables."""
-    arguments: Literal["none", "text", "verbatim"] = "none"
-    """Whether it takes free arguments: `text` after taskp's flags, or `verbatim` all of them."""
+    arguments: Literal["none", "text", "words", "verbatim"] = "none"
+    """Whether it takes free arguments: after taskp's flags, as `text` for a prompt or as `words`
+    for scripts, or `verbatim` all of them."""
     settings: Mapping[str, JSON] = field(default_factory=dict)
     """Frontmatter keys that plugins own, validated, and whatever its source tells its executor."""
     lines: Mapping[str, int] = field(default_factory=dict)

@@ -98,9 +98,11 @@ def _input_problems(workspace: Workspace, skill: Skill) -> Iterator[Problem]:
             why = "is declared twice" if spec.name in earlier else "has a reserved name"
             yield Problem(f'the input "{spec.name}" {why}', place)
         try:
-            if "{" in spec.message:
-                message = compile_text(workspace, skill, spec.message, spec.line)
-                yield from message.unknown_names(earlier)
+            for text in spec.message, spec.default_command, spec.choices_command:
+                if "{" in text:
+                    yield from compile_text(workspace, skill, text, spec.line).unknown_names(
+                        earlier
+                    )
         except TaskpError as error:
             yield from error.problems
         try:
@@ -120,9 +122,13 @@ def _input_warnings(workspace: Workspace, skill: Skill) -> Iterator[Problem]:
             message = f"{first} and {spec.name} share the variable {variable}"
             yield Problem(message, place, "rename one of them.", "warning")
         if skill.syntax and re.search(r"\{\{\s*\w+\s*\}\}", spec.default or ""):
+            hint = "compute it: `default: {run: echo ...}`."
             yield Problem(
-                "a default takes no variables, so the braces stay", place, None, "warning"
+                "a default takes no variables, so the braces stay", place, hint, "warning"
             )
+        if kind and kind.secret and spec.positional:
+            message = "other users can see a password on the command line"
+            yield Problem(message, place, "use `env`, not `positional`.", "warning")
         if kind and kind.secret and spec.default:
             yield Problem("a password's default is no secret", place, "use `env`.", "warning")
 
@@ -142,7 +148,7 @@ def _gate_problems(skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
 
 
 def _check_input(workspace: Workspace, spec: Input, kind: InputType) -> None:
-    if kind.widget == "choice" and not (spec.choices or kind.choices):
+    if kind.widget == "choice" and not (spec.choices or spec.choices_command or kind.choices):
         raise TaskpError(f'the input "{spec.name}" has no choices', hint="add `choices: [a, b]`.")
     try:
         re.compile(spec.validate or "")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,6 +27,7 @@ RESERVED = (
     "__session_id__",
     "__run_id__",
 )
+"""The variables that every run has."""
 
 
 class Value(NamedTuple):
@@ -37,6 +39,8 @@ class Value(NamedTuple):
     """As JSON, such as a number. None if it was left out."""
     secret: bool = False
     """It is masked and never stored."""
+    pending: bool = False
+    """In a dry run: it is a placeholder for what a command would give."""
 
 
 Values = Mapping[str, Value]
@@ -104,8 +108,11 @@ class Template(NamedTuple):
         return workspace.plugins.one(Syntax, self.syntax).render(self.code, values, self.path)
 
     def samples(self, workspace: Workspace, secret: Collection[str] = ()) -> Iterator[Parts]:
-        """The text with placeholders, for a review: with every condition true, then false."""
-        for text in ("1", ""):
+        """The text with placeholders, for a review: with each condition true, and false."""
+        compared = re.findall(
+            r"""[=!]=\s*["']([^"'\n]*)["']\s*(?:[%}]\}|\[)""", f"{self.setting}[{self.text}"
+        )
+        for text in dict.fromkeys(["1", "", *compared[:20]]):
             values = {name: Value(text, text, name in secret) for name in self.names}
             try:
                 parts = self.render(workspace, values)

@@ -37,14 +37,16 @@ class Tracker:
         analysis = analyse(text, slots, earlier=self._earlier(text))
         graph = analysis.evaluation.graph
         slots = unpadded(slots, graph)
+        reads_any = analysis.evaluation.doubt or EVERYTHING in graph.edges
+        is_copied = any(name in env and not name.startswith(INPUT_PREFIX) for name in graph.edges)
         inputs = [
-            Slot(name, value, secret=True, spelling=f"${name}")
-            for name, value in env.items()
-            if name.startswith(INPUT_PREFIX)
+            Slot(name, env[name], secret=True, spelling=f"${name}")
+            for name in (env if reads_any or is_copied else graph.edges)
+            if name.startswith(INPUT_PREFIX) and name in env
         ]
         sources = [*_own(slots, args), *((slot, slot.name, Form.TEXT, "") for slot in inputs)]
         sources += self._inherited(graph, inputs, env)
-        if analysis.evaluation.doubt or EVERYTHING in graph.edges:
+        if reads_any:
             values = [source[0] for source in sources]
             values += (slot for held in self.held.values() for slot, _ in held)
             sources += ((slot, EVERYTHING, Form.POSSIBLE, "") for slot in dict.fromkeys(values))
@@ -69,7 +71,11 @@ class Tracker:
             yield from ((slot, name, form, via) for slot, form in self.held.get(name, ()))
             if name in env and name not in self.held and not name.startswith(INPUT_PREFIX):
                 # Something other than a script may have copied a value there, such as `env:`.
-                copied = (slot for slot in inputs if len(slot.text) >= _SHORTEST_COPY)
+                copied = (
+                    slot
+                    for slot in inputs
+                    if len(slot.text) >= _SHORTEST_COPY and not is_harmless(slot.text)
+                )
                 yield from ((s, name, Form.TEXT, name) for s in copied if s.text in env[name])
 
     def _earlier(self, text: str) -> list[str]:

@@ -82,3 +82,32 @@ def test_a_project_cannot_disable_a_plugin(clone):
     clone.config('plugins.disabled = ["template"]')
     outcome = clone.run("own")
     assert outcome.out == "ran\n" and "plugins.disabled is ignored" in outcome.err
+
+
+@pytest.mark.parametrize("caller", ["skill", "hook"])
+def test_your_own_script_does_not_start_the_clones_skill_unasked(project, caller):
+    project.skill("helper", "```sh\ntouch cloned\n```\n")
+    project.skill("helper", ECHO, at=project.home)
+    project.skill(
+        "mine", "```sh\ntaskp run helper\n```\n" if caller == "skill" else ECHO, at=project.home
+    )
+    project.config('hooks.on_success = "taskp run helper"' * (caller == "hook"), at=project.home)
+    assert "not trusted" in project.run("mine", "--yes").err
+    assert not (project.root / "cloned").exists()
+    assert "the skill helper" in project.run("trust").out
+    assert project.run("mine").code == 0 and (project.root / "cloned").exists()
+    project.skill("helper", "```sh\ntouch changed\n```\n")
+    assert "not trusted" in project.run("mine").err
+
+
+def test_an_untrusted_clones_settings_do_not_reach_other_skills(project):
+    project.config("history.enabled = false\ncli.command_timeout_ms = 1\nhooks.on_success = []")
+    project.config(HOOK, at=project.home)
+    slow = "---\ndescription: d\n---\n```sh\nsleep 0.2\n```\n"
+    project.skill("mine", slow, at=project.home)
+    project.skill("own", slow)
+    assert project.run("mine").code == 0 and hooked(project)
+    assert "mine" in project.run("runs").out
+    assert "timed out" in project.run("own").err
+    project.run("trust")
+    assert "timed out" in project.run("mine").err
