@@ -100,6 +100,7 @@ class Resources(ExitStack):
         """The value of this name, such as a token, made on first use."""
 
     def keep(self, name: str, open: Callable[[], Any]) -> Any:
+        """What `open` returned on first use. A context manager is entered."""
         if name not in self._kept:
             value = open()
             is_managed = isinstance(value, AbstractContextManager)

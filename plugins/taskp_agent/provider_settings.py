@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from taskp import JSON, ExitCode, Run, TaskpError
+from taskp import JSON, ExitCode, Run, TaskpError, secret_texts
 from taskp_agent import HEADER_VARIABLE
 from taskp_agent.models import Route
 
@@ -58,4 +58,6 @@ def headers(run: Run, route: Route) -> dict[str, str]:
     for name, value in filled.items():
         if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and re.fullmatch(r"[ -~]*", value)):
             raise fault(f"has a line break or another character that HTTP forbids: {name!r}")
+        for secret in secret_texts(name.replace("-", "_"), value.removeprefix("Bearer ")):
+            run.secrets.add(secret)
     return filled

@@ -74,7 +74,7 @@ def test_a_broken_config_is_never_ignored(project, words):
 
 
 @pytest.mark.parametrize(
-    "line", ['api_key = "sk-live-12345"', 'headers = {Authorization = "Bearer sk-live-12345"}']
+    "line", ['api_key = "sk-live-12345"', 'header = {Authorization = "Bearer sk-live-12345"}']
 )
 def test_a_key_in_a_faulty_line_is_not_quoted(project, line):
     project.config(f"[ai.providers.mine]\n{line}\n")

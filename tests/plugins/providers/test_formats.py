@@ -165,6 +165,13 @@ def test_headers_are_sent_and_their_variables_are_kept_from_the_model(
     assert model.requests[1].results == ["[] ********\n"]
 
 
+@pytest.mark.parametrize("header", ["Authorization", "X-Api-Key"])
+def test_a_key_that_is_written_in_a_header_is_masked(run, model, header):
+    model.script(Reply(status=403, body={"error": "sk-live-0123456789 is revoked"}))
+    result = run("chat", own=f'headers.{header} = "Bearer sk-live-0123456789"')
+    assert "******** is revoked" in result.error.message
+
+
 @pytest.mark.parametrize(
     ("api_type", "own", "said"),
     [
