@@ -52,7 +52,7 @@ def open_skill(workspace: Workspace, typed: str) -> Listing | None:
     for named in all_listings(workspace, skill_name(path))[:1]:
         if named.path == path:
             return named
-    root, source = _owner(path)
+    root, source = _owner(workspace, path)
     is_skill = path.name.lower() == FILE_NAME.lower() or (source and "commands" in path.parts)
     shape = "native" if is_skill and source else _shape(workspace, path, bool(is_skill))
     if shape == "document":
@@ -77,12 +77,12 @@ def ask_first(approval: Approval) -> Verdict | None:
     return Verdict("ask", reason) if approval.kind == "step" else None
 
 
-def _owner(path: Path) -> tuple[Path, str | None]:
+def _owner(workspace: Workspace, path: Path) -> tuple[Path, str | None]:
     """The directory whose skills folder holds the file, and the source that reads that folder."""
     for folder in path.parents:
         if source := _FOLDERS.get(folder.parts[-2:]):  # type: ignore[arg-type]
             return folder.parents[1], source
-    return path.parent, None
+    return workspace.repository_of(path.parent) or path.parent, None
 
 
 def _shape(workspace: Workspace, path: Path, is_skill: bool) -> JSON:

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import click
+import yaml
 
-from taskp import TaskpError, Workspace
+from taskp import JSON, TaskpError, Workspace
 from taskp.cli import say, show
 
 NAME = re.compile(r"\w[\w.-]{0,63}")
-INPUTS = """\
-inputs:
-  - name: who
-    type: text
-    message: Who should be greeted?
-    default: world
-"""
+PORTABLE_NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
+GREETED = {"name": "who", "type": "text", "message": "Who should be greeted?", "default": "world"}
 BODIES = {
     "template": '```bash\necho "Hello, {{who}}!"\n```\n',
     "agent": "Greet {{who}}, then say in two sentences what this directory holds.\n",
@@ -37,12 +32,23 @@ BODIES = {
     help="Whether bash or a model carries it out.",
 )
 @click.option("-a", "--actions", metavar="A,B", default="", help="Give it these actions.")
+@click.option(
+    "--from", "source", metavar="FILE.md", help="Convert a document, or FILE.md#heading of one."
+)
 @click.option("--plugin", is_flag=True, help="Write a plugin instead, to the folder taskp-NAME.")
 @click.pass_obj
 def init(
-    workspace: Workspace, name: str, at_home: bool, mode: str, actions: str, plugin: bool
+    workspace: Workspace,
+    name: str,
+    at_home: bool,
+    mode: str,
+    actions: str,
+    source: str | None,
+    plugin: bool,
 ) -> None:
     """Write a skill that already runs, to .taskp/skills/NAME/SKILL.md."""
+    if source and (plugin or actions or mode != "template"):
+        raise click.UsageError("--from cannot be combined with --mode, --actions or --plugin.")
     if plugin:
         if at_home or actions or mode != "template":
             raise click.UsageError("--global, --mode and --actions are for a skill, not a plugin.")
@@ -55,6 +61,13 @@ def init(
         if not NAME.fullmatch(word):
             hint = "use up to 64 letters, digits, _, - and ., and start with a letter or digit."
             raise TaskpError(f'"{word}" cannot be a name', hint=hint)
+    if source:
+        from taskp_documents.conversion import convert
+
+        keys, body = convert(workspace, source)
+    else:
+        keys, body = _example(name, mode, names)
+    text = _skill_text(name, mode, keys, body, in_project=not at_home)
     folder = (workspace.home if at_home else workspace.cwd) / ".taskp" / "skills" / name
     folder.mkdir(parents=True, exist_ok=True)
     for existing in os.listdir(folder):
@@ -62,22 +75,41 @@ def init(
             raise TaskpError(f"{folder / existing} exists already", hint="choose another name.")
     path = folder / "SKILL.md"
     with open(path, "x", encoding="utf-8") as file:
-        file.write(_skill_text(name, mode, names))
+        file.write(text)
     show(str(path if at_home else path.relative_to(workspace.cwd)))
     say(f"Edit it, then: taskp run {':'.join([name, *names[:1]])}")
+    if not PORTABLE_NAME.fullmatch(name):
+        say("To share it as an Agent Skill, name it with lower-case letters, digits and hyphens.")
 
 
-def _skill_text(name: str, mode: str, actions: Sequence[str]) -> str:
-    def quoted(word: str) -> str:
-        return json.dumps(word) if word.lower() == "null" else word
-
-    front = f"name: {quoted(name)}\ndescription: Say what {name} does\nmode: {mode}\n{INPUTS}"
-    if mode == "agent":
-        front += "tools: [read, glob, grep]\n"
+def _example(name: str, mode: str, actions: Sequence[str]) -> tuple[dict[str, JSON], str]:
+    keys: dict[str, JSON] = {"inputs": [GREETED]}
     body = BODIES[mode]
+    if mode == "agent":
+        keys["tools"] = ["read", "glob", "grep"]
     if actions:
-        front += "actions:\n" + "".join(
-            f"  {a}:\n    description: Say what {a} does\n" for a in actions
-        )
+        keys["actions"] = {each: {"description": f"Say what {each} does"} for each in actions}
         body = "\n".join(f"## action:{action}\n\n{body}" for action in actions)
-    return f"---\n{front}---\n\n# {name}\n\n{body}"
+    return keys, f"# {name}\n\n{body}"
+
+
+def _skill_text(
+    name: str, mode: str, keys: Mapping[str, JSON], body: str, *, in_project: bool
+) -> str:
+    """A SKILL.md that installers accept. Its `mode` keeps it a taskp skill wherever it lies."""
+    front = {"name": name, "description": f"Say what {name} does", "compatibility": "Needs taskp"}
+    front |= {"mode": mode} | ({"cwd": "{{__project__}}"} if in_project else {})
+    text = yaml.dump(front | dict(keys), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    if mode == "template":  # Coding agents read an installed SKILL.md too.
+        body = f"Run this with `taskp run {name}`, which fills in and runs the steps.\n\n{body}"
+    return f"---\n{text}---\n\n{body}"
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes YAML as people do: lists are indented, and quotes are double."""
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow)
+
+    def choose_scalar_style(self) -> str:
+        return str(super().choose_scalar_style()).replace("'", '"')

@@ -28,6 +28,7 @@ def taskp_executors() -> Iterator[Executor | StepKind]:
 @hookimpl
 def taskp_settings() -> Iterator[SkillKey]:
     yield SkillKey(name="requires", type=list[str] | str)
+    yield SkillKey(name="keep_cwd", type=bool)
 
 
 @hookimpl

@@ -23,6 +23,7 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
     key = f"{skill.syntax} {bool(skill.settings.get('needs'))} {skill.body_line} {skill.body}"
     parsed, problems = workspace.cache.get(f"steps of {skill.ref} at {skill.path}", key, parse)
     path, defaults = str(skill.path), {"timeout_ms": skill.settings.get("timeout")}
+    defaults["keep_cwd"] = skill.settings.get("keep_cwd", False)
     steps: list[Step] = []
     for template, line, written in parsed:
         fields = ({} if "manual" in written else defaults) | written

@@ -73,7 +73,9 @@ def main() -> int:
     if not chosen:
         parser.error("--only matches none of:\n" + "\n".join(label for label, _ in rows))
 
-    commands = {"bash": ["bash"]} | dict(args.peer) | ({OURS: args.taskp} if args.taskp else {})
+    # The peer `baseline` is taskp too, on the work that a row is compared with.
+    ours = dict.fromkeys(["baseline", OURS], args.taskp) if args.taskp else {}
+    commands = {"bash": ["bash"]} | dict(args.peer) | ours
     share = min(1, TOTAL_SECONDS / sum(row.budget for row in chosen))
     # Unwind as for Ctrl-C, so that the rows' servers are stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
