@@ -60,9 +60,8 @@ def _words(text: str) -> dict[str, str | None]:
     words: dict[str, str | None] = {}
     for word in _WORD.finditer(text):
         if word[1]:
-            words[word[1].lower()] = (
-                _plain("".join(word.groups("")[1:])) if "=" in word[0] else None
-            )
+            value = "".join(word.groups("")[1:])
+            words[word[1].lower()] = _plain(value) if "=" in word[0] else None
     return words
 
 

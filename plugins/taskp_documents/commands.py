@@ -28,15 +28,19 @@ _KNOWN = re.compile(
     rf"(?:(?:{_PROGRAMS})(?![^ ])(?! ++(?:ERR|WARN|warn|error|notice|v?\d+\.\d|version \w*\d))"
     r"|\./[\w./-]+ )"
 )
+# How a command can start: an assignment, a function, a test, a group, an expansion or a program.
 _START = re.compile(
     r"""[A-Za-z_]\w*+(?:\[[^]]*\])?\+?=|[\w:-]++ ?\(\)\s*+(?:[{(]|$)|function |\[\[? .*(?:-\w|=)"""
     r"""|\(\(|[{(]$|(?:[{(] ?|! )[a-z.$]|"?\$[\w({]|[.:] |<[\w -]+>(?:[ /]|$)|\\[a-z]"""
-    r"|(?:[a-z_]|~/|\.{0,2}/(?!/)|\.\w|\d[a-z]|R(?:script)? |X[a-z]+ -)[^\s:,(@]*+(?:\s|$)"
+    r"|(?:[a-z_]|~/|\.{0,2}/(?!/)|\.\w|\d[a-z])[^\s:,(@]*+(?:\s|$)"
+    r"|(?:Rscript|[A-Z]{2}[a-z]\w*+) [a-z./]|[A-Z]\w*+ (?::\d|--?[a-zA-Z])"
 )
+# Lines that start like one, and are prose, a setting, a status, a log, a listing or a table.
 _PRINTED = re.compile(
-    r"(?:or|and|the|then|to|total|added|found|info|warn|warning|error|ok|null)\b(?![-./=_])"
+    r"(?:or|and|the|then|to|total|added|found|info|warn|warning|error|ok|null)\b"
+    r"""(?![-./=_(]| ["'$(-])"""
     r"|[^\s=]++ ++(?:=|=>|->|:) |\{ ?\w+:"
-    r'|(?:[\w.-]+/[\w.-]+ |[\w.]+ "[^"]+" )[a-z]+ed\b|[a-z]{3,}ed$|done$'
+    r'|(?:[\w.-]+/[\w.-]+ |[\w.]+ "[^"]+" )[a-z]+ed\b|[a-z]{3,}(?<!e)ed$|done$'
     r"|v\d+\.\d|(?:level|ts|time)=\S+ ++\w+=|[-dl][-r][-w][-x][-r][-w][-x]|[\w./-]+/$"
     r"|[^\s=]++(?: {2,}+[^\s#|&\\\"'$-]\S*+(?: [^\s#]++)?){2}"
 )

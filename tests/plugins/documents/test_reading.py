@@ -30,6 +30,7 @@ def fence(text, tag="bash"):
         ("sh", "$kubectl scale a\nscaled\nme@box$ ls", "kubectl scale a\nls"),
         ("sh", 'kubectl apply -f a\npod "a" created', "kubectl apply -f a"),
         ("sh", "export A=1\n$ ls\nout", "export A=1\nls"),
+        ("sh", 'VBoxManage list\nXvfb :9 &\ninfo "a"', 'VBoxManage list\nXvfb :9 &\ninfo "a"'),
         ("zsh", "% ls\na.txt", "ls"),
         ("console", "kubectl edit cm a\n...\nport: 1", "kubectl edit cm a"),
         ("console", "hello world", None),

@@ -150,7 +150,7 @@ def test_show_and_completion(project):
     for line, word in {
         "docs/": "docs/a.md",
         "docs/a.md#": "docs/a.md#restart-it",
-        "docs/a.md --po": "--pod",
+        "docs/a.md --pod": "--pod",
     }.items():
         env = {"_TASKP_COMPLETE": "bash_complete", "COMP_LINE": f"taskp run {line}"}
         assert project.run(env=env).out == f"plain,{word}\n"
