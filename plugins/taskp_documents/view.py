@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import AbstractContextManager, nullcontext
 from textwrap import indent
 from typing import TYPE_CHECKING
@@ -47,5 +48,6 @@ def _rendered(prose: str) -> str:
 
     console = Console(stderr=True, width=min(os.get_terminal_size(STDERR).columns or 80, 100))
     style = Markdown("", code_theme="ansi_dark", hyperlinks=False)
-    lines = markdown_lines(harmless(prose), console, style)
+    visible = re.sub(r"(?ms)^<!--.*?(?:-->|\Z)", "", prose)
+    lines = markdown_lines(harmless(visible), console, style)
     return "\n".join([*lines, "", ""]) if lines else ""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from taskp import (
     JSON,
+    MASK,
     Approval,
     Input,
     MissingInputError,
@@ -144,9 +145,11 @@ class Walk:
                 hint="read its --dry-run; --yes then runs every step.",
             )
         if answer not in ("run", "skip"):
-            raise RefusedError(f"stopped before {approval.title}")
+            raise RefusedError(f"you quit before {approval.title}")
         if is_edited and answer == "run":
-            run.notify(f"step {index + 1} was edited, and runs as:\n{self._text(index)}", "warning")
+            # The record keeps warnings.
+            text = MASK if run.steps[index].secret else self._text(index)
+            run.notify(f"step {index + 1} was edited, and runs as:\n{text}", "warning")
         run.steps[index] = replace(run.steps[index], confirm=False)
         return answer == "run"
 
@@ -167,7 +170,7 @@ class Walk:
 
     def _caution(self, index: int) -> str:
         if shell := self._shell(index):
-            return f"This belongs in the shell that `{shell}` opens. Run would run it here."
+            return f"This belongs in the shell that `{shell}` opens. taskp can only run it here."
         if self._scripts[index]["role"] != "opens":
             return ""
         inside = []
