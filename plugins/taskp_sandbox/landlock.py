@@ -6,8 +6,10 @@ import ctypes
 import os
 import stat
 import struct
+import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 
 from taskp import Launch
 from taskp_sandbox.rules import Access, Rules
@@ -31,19 +33,14 @@ _syscall, _prctl, _capget, _capset = _libc.syscall, _libc.prctl, _libc.capget, _
 def confine(launch: Launch, rules: Rules, program: str, stack: ExitStack) -> None:
     """Have the new process restrict itself. Raises OSError if the kernel has no Landlock."""
     abi = _call(_syscall, _CREATE_RULESET, None, 0, _ASK_VERSION)
-    writing = _READ_FILE | _WRITE_FILE | _CHANGE_FOLDER
-    writing |= (_REFER if abi >= 2 else 0) | (_TRUNCATE if abi >= 3 else 0)
-    attributes = struct.pack("QQQ", writing, 0, _SCOPE_SOCKETS_AND_SIGNALS if abi >= 6 else 0)
-    ruleset = _call(_syscall, _CREATE_RULESET, attributes, len(attributes), 0)
-    stack.callback(os.close, ruleset)
     paths: dict[str, Access] = {"/": "read", "/dev": "hide"}
     paths |= {f"/dev/{name}": "write" for name in _DEVICES}
     if launch.streams.terminal or launch.streams.pty:
         paths["/dev/pts"] = "write"
     if launch.streams.stderr is None:  # For `>/dev/stderr`.
         paths[os.path.realpath("/dev/stderr")] = "write"
-    for path, access in _grants(paths | dict(rules.paths)):
-        _allow(ruleset, path, writing if access == "write" else _READ_FILE)
+    paths |= rules.paths
+    ruleset = _ruleset(abi, tuple(paths.items()), _version(paths))
 
     code = ctypes.create_string_buffer(build_filter(internet=rules.network, truncation=abi >= 3))
     bpf = struct.pack("HP", len(code) // 8, ctypes.addressof(code))
@@ -55,10 +52,42 @@ def confine(launch: Launch, rules: Rules, program: str, stack: ExitStack) -> Non
     def restrict() -> None:
         _call(_prctl, _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
         _call(_capset, header, kept)
-        _call(_syscall, _RESTRICT_SELF, ruleset, 0)
+        _call(_syscall, _RESTRICT_SELF, ruleset.descriptor, 0)
         _call(_prctl, _SET_SECCOMP, _MODE_FILTER, bpf, 0, 0)
 
     launch.preexec.append(restrict)
+
+
+class _Ruleset:
+    """Owns a ruleset's file descriptor."""
+
+    def __init__(self, abi: int, rights: int) -> None:
+        attributes = struct.pack("QQQ", rights, 0, _SCOPE_SOCKETS_AND_SIGNALS if abi >= 6 else 0)
+        self.descriptor = _call(_syscall, _CREATE_RULESET, attributes, len(attributes), 0)
+        weakref.finalize(self, os.close, self.descriptor)
+
+
+@lru_cache(maxsize=2)
+def _ruleset(abi: int, paths: tuple[tuple[str, Access], ...], version: object) -> _Ruleset:
+    """It has hundreds of rules, so it is kept for as long as `version` stays the same."""
+    writing = _READ_FILE | _WRITE_FILE | _CHANGE_FOLDER
+    writing |= (_REFER if abi >= 2 else 0) | (_TRUNCATE if abi >= 3 else 0)
+    ruleset = _Ruleset(abi, writing)
+    for path, access in _grants(dict(paths)):
+        _allow(ruleset.descriptor, path, writing if access == "write" else _READ_FILE)
+    return ruleset
+
+
+def _version(paths: Mapping[str, Access]) -> tuple[int, ...]:
+    """Changes when one of `paths` is replaced, or an entry is added to a folder above a hole."""
+    holes = [path for path, access in paths.items() if access != "write"]
+    above = {hole[:at] or "/" for hole in holes for at, sign in enumerate(hole) if sign == "/"}
+    stamps = []
+    for path in sorted({*paths, *above}):
+        with suppress(OSError):
+            status = os.lstat(path)
+            stamps.append(status.st_ctime_ns if path in above else status.st_ino)
+    return tuple(stamps)
 
 
 def _grants(paths: Mapping[str, Access]) -> Iterator[tuple[str, Access]]:

@@ -81,6 +81,7 @@ def key_stores(workspace: Workspace, *, with_project: bool = False) -> list[Path
     for folder in (home, *own, *workspace.project_root.parents):
         with suppress(OSError):
             named += [f"{folder}/{name}" for name in os.listdir(folder) if _is_env(folder, name)]
+    named = [path for path in named if path not in _SYSTEM_STORES or os.access(path, os.R_OK)]
     found = {real_path(path) for path in named if os.path.isfile(path) or os.path.isdir(path)}
     return [path for path in found if not workspace.project_root.is_relative_to(path)]
 

@@ -66,7 +66,7 @@ class Denial(NamedTuple):
 SETTING: StateKey[JSON] = StateKey()
 """The `sandbox` value of a skill that is not native, once its source has checked the trust."""
 DENIALS: StateKey[Sequence[Denial]] = StateKey()
-_POLICY: StateKey[Policy] = StateKey()
+POLICY: StateKey[Policy] = StateKey()
 
 
 def owner_of(run: Run) -> Run:
@@ -88,10 +88,10 @@ def is_sub_agent(run: Run) -> bool:
 def policy_of(run: Run) -> Policy:
     """The policy of a run."""
     owner = owner_of(run)
-    if _POLICY not in owner.state:
+    if POLICY not in owner.state:
         mask_checkout_tokens(owner.secrets, owner.workspace.project_root)
-        owner.state.setdefault(_POLICY, Policy(owner.workspace, owner))
-    return owner.state[_POLICY]
+        owner.state.setdefault(POLICY, Policy(owner.workspace, owner))
+    return owner.state[POLICY]
 
 
 def named_path(workspace: Workspace, text: str) -> Path:
@@ -221,7 +221,7 @@ class Policy:
         return Grant(bool(table.get("network")), paths("read"), paths("write"), listed("env"))
 
     def _input_paths(self, run: Run) -> Iterator[Path]:
-        values = (run.values[spec.name] for spec in run.skill.inputs)
+        values = (run.values[spec.name] for spec in run.skill.inputs if spec.name in run.values)
         for text in (*(value.text for value in values if not value.secret), *run.request.arguments):
             if text.startswith(("/", "~", "..")) and len(text) < _LONGEST_PATH and text.strip("/"):
                 real = self._resolve(text)

@@ -6,9 +6,11 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from threading import RLock
 
 from taskp import Approval, ExitCode, Launch, Run, TaskpError
@@ -16,7 +18,7 @@ from taskp.tools import FatalToolError
 from taskp_sandbox import CONFINED, FLAG, SANDBOX
 from taskp_sandbox.backends import EXTERNAL, Backend, chosen_backend, trusted_program
 from taskp_sandbox.places import real_path
-from taskp_sandbox.policy import NOTHING, Grant, owner_of, policy_of
+from taskp_sandbox.policy import NOTHING, POLICY, Grant, owner_of, policy_of
 from taskp_sandbox.rules import Access, Layout
 from taskp_sandbox.scan import Found, Scanner
 from taskp_sandbox.secrets import mask_values, private_variables, without_secrets
@@ -48,6 +50,10 @@ def sandbox_of(run: Run) -> Sandbox:
 
 def prepare(run: Run) -> Iterator[tuple[str, str]]:
     """The plan's line about the sandbox. Raises TaskpError if `--sandbox` cannot be honoured."""
+    # An input's command may have run already, under a policy that did not know the inputs yet.
+    run.state.pop(POLICY)
+    if early := run.state.pop(SANDBOX):
+        early.close()
     if run.state.get(CONFINED) is run and not (run.request.dry_run or sandbox_of(run).backend):
         hint = "install bubblewrap, or use Linux 5.13 or later with Landlock enabled."
         raise TaskpError(f"--sandbox: {NO_BACKEND}", code=ExitCode.CONFIG, hint=hint)
@@ -70,7 +76,7 @@ class Sandbox:
         """Set once a command has changed a protected file. Nothing more is started."""
         self._scanner = Scanner(self.policy.denials)
         self._lock = RLock()
-        self._is_open = False
+        self._remove_temporary: Callable[[], object] | None = None
         self._approved: set[str] = set()
         self._tracked: dict[str, bool] = {}
 
@@ -157,28 +163,25 @@ class Sandbox:
 
     def close(self) -> None:
         """Remove the temporary folder."""
-        if self._is_open and self.is_enforced:
-            try:
-                self.policy.temporary.rmdir()
-            except OSError:
-                import shutil
-
-                shutil.rmtree(self.policy.temporary, ignore_errors=True)
+        if self._remove_temporary:
+            self._remove_temporary()
 
     @cached_property
     def _layout(self) -> Layout:
         return Layout(self.policy, self.policy.grant, self._scanner)
 
     def _open(self, run: Run) -> None:
-        if not self._is_open and self.backend and self.is_enforced:
+        if not self._remove_temporary and self.backend and self.is_enforced:
             try:
                 self.policy.temporary.mkdir(mode=0o700)
             except OSError as error:
                 message = f"cannot create {self.policy.temporary}: {error.strerror}"
                 raise TaskpError(message, hint="set TMPDIR to a writable folder.") from None
-            self._owner.extra["sandbox"] = self.backend.name
-            run.notify(f"sandbox: {self.backend.name} ({_LIMITS[self.backend.name]})")
-        self._is_open = True
+            # A finalizer also covers a run that is refused before it starts.
+            self._remove_temporary = weakref.finalize(self, _remove, self.policy.temporary)
+            if self._owner.extra.get("sandbox") is None:
+                self._owner.extra["sandbox"] = self.backend.name
+                run.notify(f"sandbox: {self.backend.name} ({_LIMITS[self.backend.name]})")
 
     def _ask_unconfined(self, run: Run) -> None:
         if run.id not in self._approved:
@@ -241,6 +244,15 @@ class Sandbox:
         for each in run, self._owner:
             each.stop(self.breach)
         raise self.breach
+
+
+def _remove(folder: Path) -> None:
+    try:
+        folder.rmdir()
+    except OSError:
+        import shutil
+
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _mailbox(run: Run) -> dict[str, Access]:

@@ -64,6 +64,13 @@ def test_key_stores_and_taskps_state_cannot_be_read(agent, project):
     assert all(failed(hidden)) and plain == "# private\n"
 
 
+def test_a_file_that_appears_beside_a_key_store_is_readable(agent, project):
+    project.write(project.home / ".ssh/id", "private")
+    later = call("bash", command="echo a >~/new", allow=["all"])
+    agent.agrees = True
+    assert agent("true", later, "cat ~/new")[2] == "a\n"
+
+
 def test_the_values_of_env_files_never_reach_the_model(agent, project, model, backend):
     project.write(".env", f"\ufeffNODE_ENV=production\r\nexport A='{KEY}' # b\r\n")
     project.write("api/.env.local", "DB=postgres://app:correcthorse@db\nPASSWORD=tr0ub4dor\n")
@@ -248,6 +255,13 @@ def test_steps_are_confined_only_on_request(project, outside):
     confined = project.run("run", "s", "--sandbox", env={"API_TOKEN": KEY})
     assert (confined.code, confined.out, outside.exists()) == (1, "mine no\n", True)
     assert project.run("run", "s").code == 0 and not outside.exists()
+
+
+def test_the_command_of_an_input_is_confined_with_the_steps(project, outside):
+    inputs = f'[{{name: a, default: {{run: "rm {outside} || echo kept"}}}}]'
+    project.skill("s", f"---\ninputs: {inputs}\n---\n```bash\necho {{{{a}}}}\n```\n")
+    assert project.run("run", "s", "--sandbox").out == "kept\n"
+    assert not os.listdir(project.env["TMPDIR"])
 
 
 def test_started_at_home_only_its_ordinary_folders_are_writable(agent, project):
