@@ -23,13 +23,16 @@ def confine(launch: Launch, rules: Rules, program: str, stack: ExitStack) -> Non
         launch.pass_fds.append(descriptor)
         return str(descriptor)
 
-    words = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--chdir", str(launch.cwd)]
+    words = ["--bind" if rules.paths.get("/") == "write" else "--ro-bind", "/", "/"]
+    words += ["--dev", "/dev", "--proc", "/proc", "--chdir", str(launch.cwd)]
     words += ["--unshare-pid", "--unshare-ipc", *(() if rules.network else ["--unshare-net"])]
     words += ["--seccomp", pass_on(build_filter(internet=True)), "--cap-drop", "ALL"]
     if os.geteuid() == 0:
         words += [word for name in _FILE_CAPABILITIES for word in ("--cap-add", name)]
     last: list[str] = []
     for path, access in rules.in_order():
+        if path == "/":
+            continue
         if access != "hide":
             words += ["--bind" if access == "write" else "--ro-bind", path, path]
         elif os.path.isdir(path):

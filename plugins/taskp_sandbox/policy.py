@@ -43,9 +43,9 @@ class Grant(NamedTuple):
         """The grant as a person reads it, or empty."""
         if self.everything:
             return "no sandbox"
-        parts = ["the network"] if self.network else []
-        parts += [f"reading {path}" for path in self.read]
-        parts += [f"writing {path}" for path in self.write]
+        parts = ["network access"] if self.network else []
+        parts += [f"read access to {path}" for path in self.read]
+        parts += [f"write access to {path}" for path in self.write]
         return ", ".join([*parts, *(f"${name}" for name in self.env)])
 
 

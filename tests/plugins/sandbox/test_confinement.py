@@ -219,7 +219,9 @@ def test_only_a_person_allows_more_and_only_for_one_call(agent, outside, connect
     assert outside.read_text() == "private\n"
     agent.agrees, agent.asked = True, []
     assert failed(agent(asking, connect, yes=True)) == [False, True]
-    assert agent.asked == [f"running a command with the network, writing {outside.parent}"]
+    assert agent.asked == [
+        f"running a command with network access, write access to {outside.parent}"
+    ]
     assert agent(call("bash", command=f"rm {outside}", allow=["all"])) == ["[no output]"]
 
 
