@@ -18,7 +18,9 @@ def check_options(run: Run) -> None:
     """Refuse `--approve` where it would ask nothing, and say when `--model` does nothing."""
     # The TUI gives the same options to every skill, and a resume takes them from the record.
     is_asked_for = not (run.frontend.shared_options or run.request.progress)
-    if not (is_asked_for and _has_no_model(run.workspace, run.steps)):
+    if "needs" in run.skill.settings or not (
+        is_asked_for and _has_no_model(run.workspace, run.steps)
+    ):
         return
     options, ref = run.request.options, run.skill.ref
     if options.get("approve"):

@@ -32,8 +32,7 @@ def taskp_check_skill(workspace: Workspace, skill: Skill, thorough: bool) -> Ite
 def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
     skill = run.skill
     is_elsewhere = skill.scope.kind == "parent" and "cwd" not in skill.settings
-    is_top_level = not (run.lineage.parent_id or run.request.progress)
-    if is_elsewhere and is_top_level and skill.mode == "template":
+    if is_elsewhere and run.steps and skill.mode == "template":
         from taskp_environment.settings import warn_of_directory
 
         run.add_stage(0, warn_of_directory(run))

@@ -23,6 +23,7 @@ from taskp import (
     yes_or_no,
 )
 from taskp.files import read_text
+from taskp_sandbox import CONFINED
 
 SHORTEST_SECRET = 4
 
@@ -34,6 +35,10 @@ def load_files(run: Run) -> Iterator[tuple[str, str]]:
         if not (name := setting_text(run, key, written)):
             continue
         if path := _find(run, os.path.expanduser(name)):
+            if CONFINED in run.state:
+                from taskp_sandbox.api import require_in_reach
+
+                require_in_reach(run, path)
             yield "dotenv", f"{name} ({', '.join(_read(path, outer, loaded)) or 'empty'})"
         else:
             yield "dotenv", f"{name} (missing)"
@@ -62,6 +67,7 @@ def _read(path: Path, outer: Mapping[str, str], loaded: dict[str, str]) -> list[
             raise TaskpError(f"cannot understand line {line} of {path}", hint=hint)
         if name is None or text is None:
             continue
+        text = os.fsdecode(text.encode())  # Programs get the file's bytes, in any locale.
         # python-dotenv would expand ${NAME} in single quotes too, unlike a shell.
         if not source.partition("=")[2].lstrip().startswith("'"):
             known = ChainMap(dict(outer), loaded) if "${" in text else {}

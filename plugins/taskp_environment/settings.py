@@ -13,6 +13,7 @@ from taskp import (
     Problem,
     Run,
     Skill,
+    StateKey,
     TaskpError,
     Workspace,
     compile_text,
@@ -24,6 +25,8 @@ from taskp import (
 )
 
 STAGE = 30
+
+_WARNED: StateKey[bool] = StateKey()
 
 
 def problems(workspace: Workspace, skill: Skill, thorough: bool) -> Iterator[Problem]:
@@ -80,19 +83,25 @@ def apply_early(run: Run, launch: Launch) -> None:
 
 @contextmanager
 def warn_of_directory(run: Run) -> Iterator[None]:
-    """Say that the steps start below the project's folder, where relative paths differ."""
-    run.notify(
-        f"Running in {run.cwd}, not in the project's folder {run.skill.scope.root}."
-        ' `cwd: "{{__project__}}"` in the skill changes that.'
-    )
+    """Say once that steps start below the project's folder, where relative paths differ."""
+    top = run
+    while top.parent:
+        top = top.parent
+    # A step that starts taskp in another directory means to.
+    if not (top.lineage.parent_id or _WARNED in top.state):
+        top.state[_WARNED] = True
+        top.notify(
+            f"{run.skill.ref} runs in {run.cwd}, not in the project's folder. To change that,"
+            ' give it cwd: "{{__project__}}"'
+        )
     yield
 
 
 @contextmanager
 def _after_needs(run: Run) -> Iterator[None]:
     _require_directory(run)
-    if "needs" in run.skill.settings:
-        _load(run)  # One of them may have written a dotenv file.
+    if "dotenv" in run.skill.settings:
+        _load(run)  # A need may have written a dotenv file.
     yield
 
 

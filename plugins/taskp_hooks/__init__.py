@@ -68,7 +68,7 @@ def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
 
 @hookimpl(wrapper=True)
 def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
-    if _PHASES not in run.state:
+    if run.skipped or _PHASES not in run.state:
         return (yield)
     result: Result = yield from run.state[_PHASES].surround()
     return result

@@ -151,17 +151,16 @@ def _context(run: Run) -> dict[str, str]:
         "env or dotenv": run.env,
         "needs' exports": _exports(run.exports),
     }
-    return {what: _fingerprint(run, thing) for what, thing in things.items()}
+    texts = {what: json.dumps(thing, sort_keys=True, default=str) for what, thing in things.items()}
+    masked = {what: run.secrets.mask(text) for what, text in texts.items()}
+    context = {what: digest(text) for what, text in masked.items()} | {"secrets": ""}
+    if masked != texts:
+        from hashlib import scrypt
 
-
-def _fingerprint(run: Run, thing: JSON) -> str:
-    text = json.dumps(thing, sort_keys=True, default=str)
-    if run.secrets.mask(text) == text:
-        return digest(text)
-    from hashlib import scrypt
-
-    # Slow and salted, so that a password cannot be guessed from it.
-    return scrypt(text.encode(), salt=bytes(run.skill.path), n=1 << 14, r=8, p=1).hex()
+        # Slow and salted, so that a stamp is of little use for guessing a password.
+        whole = json.dumps(texts).encode()
+        context["secrets"] = scrypt(whole, salt=bytes(skill.path), n=1 << 13, r=8, p=1).hex()
+    return context
 
 
 def _exports(exports: dict[str, str | None]) -> dict[str, str]:

@@ -38,7 +38,8 @@ def taskp_check_skill(workspace: Workspace, skill: Skill) -> Iterable[Problem]:
 
 @hookimpl
 def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
-    if run.skill.settings.get(NAME, False) is False:
+    is_over = run.request.progress and run.request.progress.succeeded
+    if is_over or run.skill.settings.get(NAME, False) is False:
         return ()
     from taskp_lock.locks import prepare_lock
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from taskp import Problem, RunOption, Skill, SkillKey, Workspace, hookimpl, lazy
@@ -36,13 +36,14 @@ def taskp_check_skill(workspace: Workspace, skill: Skill, thorough: bool) -> Ite
     return [*entry_problems(workspace, skill), *graph_problems(workspace, skill)]
 
 
-@hookimpl(trylast=True)  # Needs inherit what other plugins prepare, such as a lock.
-def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
+@hookimpl(wrapper=True)
+def taskp_prepare_run(run: Run) -> Generator[None, list[object], list[object]]:
+    notes = yield  # Needs inherit what the other plugins prepare, such as a lock or a sandbox.
     request = run.request
     if not run.skill.settings.get(NAME) or request.is_need or request.undo == "only":
-        return ()
+        return notes
     if request.options.get("no_needs"):
-        return [(NAME, "left out by --no-needs")]
+        return [[(NAME, "left out by --no-needs")], *notes]
     from taskp_needs.running import prepare_needs
 
-    return prepare_needs(run)
+    return [*notes, list(prepare_needs(run))]

@@ -19,13 +19,20 @@ from taskp_sandbox.rules import Access, Rules
 from taskp_sandbox.sandbox import NO_BACKEND
 from taskp_sandbox.secrets import without_secrets
 
-__all__ = ["Backend", "confine_child", "confined_to", "find_backend"]
+__all__ = ["Backend", "confine_child", "confined_to", "find_backend", "require_in_reach"]
 
 
 def confine_child(run: Run, ref: str) -> None:
     """Confine every process of the skill `ref` by the policy of `run`, when `run` starts it."""
     if not policy_of(run).grant.everything:
         run.state.setdefault(CONFINED_CHILDREN, set()).add(ref)
+
+
+def require_in_reach(run: Run, path: Path) -> None:
+    """Before taskp reads a file for a confined run: refuse one outside the project and its grants."""
+    policy, real = policy_of(run), real_path(path)
+    if not policy.is_free(real) and policy.objection(path, real, change=False):
+        raise TaskpError(f"the sandbox does not let {run.skill.ref} read {path}")
 
 
 @contextmanager

@@ -66,7 +66,7 @@ class Transcript:
                     self.note([(), answer := Prose(), ()])
                     answer.add(run.secrets.mask(event.data.decode(errors="replace")))
                 case events.StepStarted() if run.parent:
-                    self._say(run, f"{run.skill.ref}: {run.steps[event.step].title}", DIM)
+                    self._say(run, f"{run.label}: {run.steps[event.step].title}", DIM)
                 case events.StepStarted():
                     self._begin(event)
                 case events.UndoStarted():
@@ -77,7 +77,7 @@ class Transcript:
                 case events.RunFinished() if not run.parent or run.request.is_need:
                     self._flush(None)
                     if run.skipped:
-                        self._say(run, f"{run.skill.ref} is {run.skipped}", GOOD)
+                        self._say(run, f"{run.label} is {run.skipped}", GOOD)
                 case events.Notice(_, text, "warning"):
                     self._say(run, f"warning: {text}", WARNING)
                 case events.Notice(_, text, "info" | "hint"):

@@ -102,9 +102,9 @@ class ConsoleFrontend(Frontend):
             case events.RunStarted(run) if self.verbose:
                 self._progress(run, f"{run.skill.ref}: {run.skill.path}, run {run.id}", "dim")
             case events.RunFinished(run, result) if run.skipped:
-                self._progress(run, f"✓ {result.skill} is {run.skipped}", "green")
+                self._progress(run, f"✓ {run.label} is {run.skipped}", "green")
             case events.RunFinished(run, result) if result.ok and run.request.undo != "only":
-                self._progress(run, f"✓ {result.skill} ({duration(result.duration_ms)})", "green")
+                self._progress(run, f"✓ {run.label} ({duration(result.duration_ms)})", "green")
             case events.RunFinished():
                 self._end_line()
 
@@ -179,4 +179,4 @@ class ConsoleFrontend(Frontend):
 
 def _need(run: Run) -> str:
     """Needs may run side by side, so their progress lines name them."""
-    return f"{run.skill.ref} " if run.request.is_need else ""
+    return f"{run.label} " if run.request.is_need else ""

@@ -153,6 +153,12 @@ class Run:
         """Whether its processes may write straight to our stderr, where nothing is masked."""
         return self.frontend.share_stderr and not self.secrets
 
+    @property
+    def label(self) -> str:
+        """How progress names it: its skill, and for a need the values that it was given."""
+        key = self.request.key
+        return key.partition(":")[2] if key and self.request.is_need else self.skill.ref
+
     @cached_property
     def session_store(self) -> SessionStore:
         """Values that it shares with every other run under the same top-level run."""

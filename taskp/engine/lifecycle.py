@@ -42,7 +42,7 @@ class _Defaults:
 
     @hookimpl(trylast=True)
     def taskp_wrap_run(self, run: Run) -> Result:
-        return execute_steps(run)
+        return _skip(run) if run.skipped else execute_steps(run)
 
     @hookimpl(trylast=True)
     def taskp_launch(self, run: Run, launch: Launch) -> Exit:
@@ -214,9 +214,7 @@ def start(run: Run) -> Result:
     try:
         with ExitStack() as stack:
             _enter_stages(run, stack)
-            result: Result = (
-                _skip(run) if run.skipped else run.workspace.plugins.hook.taskp_wrap_run(run=run)
-            )
+            result: Result = run.workspace.plugins.hook.taskp_wrap_run(run=run)
         if run.error and result.ok:  # A wrapper objected after the steps.
             result = _result(run)
     except Exception as error:

@@ -60,13 +60,8 @@ def large_sources(tool):
     yield up_to_date(tool)
 
 
-@row(
-    "A graph of 100 one-command skills",
-    peers=["go-task", "just"],
-    target=Target(ratio=1.5, over="go-task"),
-    budget=15,
-)
-def graph(tool):
+def run_graph(tool, *flags):
+    """Write a binary tree of tasks. Gives a round, which runs its root."""
     needs = {
         n: [f"t{below}" for below in (2 * n + 1, 2 * n + 2) if below < 100] for n in range(100)
     }
@@ -84,4 +79,19 @@ def graph(tool):
         ran = [int(number) for number in re.findall(r"task-(\d+)", stdout.read_text())]
         return sorted(ran) == list(needs) and ran[-1] == 0
 
-    yield lambda: tool.run("t0", expect=each_ran_once)
+    return lambda: tool.run("t0", *flags, expect=each_ran_once)
+
+
+@row(
+    "A graph of 100 one-command skills",
+    peers=["go-task", "just"],
+    target=Target(ratio=1.5, over="go-task"),
+    budget=15,
+)
+def graph(tool):
+    yield run_graph(tool)
+
+
+@row("The same graph, in parallel as go-task runs it", peers=["go-task"])
+def parallel_graph(tool):
+    yield run_graph(tool, *(["--jobs", "4"] if tool.name == "taskp" else []))

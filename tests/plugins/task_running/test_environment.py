@@ -45,6 +45,13 @@ def test_a_need_may_write_the_dotenv_file_and_create_the_directory(skills):
     assert skills.run("s").output == "1 out\n"
 
 
+def test_a_need_reads_the_dotenv_file_that_an_earlier_need_wrote(skills):
+    skills.add("setup", "", "echo A=1 >.env")
+    skills.add("use", "dotenv: .env", 'echo "$A"')
+    skills.add("top", "needs: [setup, use]")
+    assert skills.run("top").output == "1\n"
+
+
 def test_cwd_moves_steps_and_hooks_and_a_path_input_keeps_its_meaning(skills, project, sub):
     head = 'cwd: "{{__project__}}"\ninputs: [{name: f, type: path}]\nhooks: {after: pwd >marks}'
     skills.add("s", head, "pwd; cat {{f}}; echo {{__cwd__}}")
@@ -56,7 +63,10 @@ def test_without_cwd_a_run_below_the_project_says_so(skills, project, sub):
     project.write(".env", "A=1\n")
     skills.add("s", "dotenv: .env", 'echo "$PWD $A"')
     assert skills.run("s", cwd="sub").output == f"{sub} 1\n"
-    assert f"Running in {sub}, not in the project's folder" in skills.said
+    assert f"s runs in {sub}, not in the project's folder" in skills.said
+    skills.add("other", "", "true")
+    skills.add("top", "needs: [s, other]")
+    assert (skills.run("top", cwd="sub").ok, skills.said.count("runs in")) == (True, 1)
     assert (skills.run("s").ok, skills.said) == (True, "")
 
 

@@ -53,6 +53,7 @@ def test_contents_count_and_times_do_not(built, skills, project, monkeypatch, se
         "app has changed": lambda: project.write("app", "edited"),
         "app is missing": (project.root / "app").unlink,
         "its env or dotenv changed": lambda: project.write(".env", "API_TOKEN=a-secret-value"),
+        "its secrets changed": lambda: project.write(".env", "API_TOKEN=another-secret"),
         "its text changed": lambda: skills.add("build", HEAD, f"{BUILD} again"),
     }
     for reason, change in changes.items():

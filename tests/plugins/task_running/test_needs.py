@@ -111,6 +111,20 @@ def test_nested_runs_and_batch_rows_share_needs(skills, project):
     assert skills.marks == ["setup", "s3c", "s3c", "s3c"]
 
 
+def test_a_nested_run_checks_the_sources_of_a_need_again(skills):
+    skills.add("build", "sources: code", "cat code")
+    skills.add("test", "needs: build")
+    skills.add("watch", "", "for n in 1 1 2; do echo $n >code; taskp run test; done")
+    assert skills.run("watch").output == "1\n2\n"
+
+
+def test_an_action_may_have_needs_and_no_section(skills, project):
+    actions = 'actions: {all: {needs: ["s:one"]}, one: {}, typo: {needs: [one]}}'
+    project.skill("s", f"---\n{actions}\n---\n## action:one\n```bash\necho 1\n```\n")
+    assert skills.run("s:all").output == "1\n"
+    assert '"s:one"' in skills.refusal("s:typo").hint
+
+
 def test_plans_and_help_show_needs(skills, project):
     skills.add("build", TARGET, "make {{target}}")
     skills.add("top", "needs: [{skill: build, set: {target: lib}}]\nlock: true")
