@@ -17,7 +17,7 @@ from taskp import (
     find_skill,
     skill_problems,
 )
-from taskp.cli import complete_skill, paint, print_json, say, show
+from taskp.cli import complete_skill, find_command, paint, print_json, say, show
 
 
 @click.command("check")
@@ -57,6 +57,10 @@ def _problems(workspace: Workspace, names: Sequence[str]) -> Iterator[tuple[str,
         if listing.error and not any(problem.severity == "error" for problem in problems):
             message = listing.error.removeprefix(f"{listing.path}: ")
             problems.append(Problem(message, Place(str(listing.path))))
+        if find_command(workspace, listing.name):
+            message = f"`taskp {listing.name}` is a command of taskp, and does not run this skill"
+            hint = f"use `taskp run {listing.name}`, or rename it."
+            problems.append(Problem(message, Place(str(listing.path)), hint, "warning"))
         yield listing.name, problems
 
 

@@ -16,7 +16,7 @@ KEYS = {"cwd": str, "env": dict[str, str], "dotenv": list[str] | str}
 @hookimpl
 def taskp_settings() -> Iterator[SkillKey]:
     for name, annotation in KEYS.items():
-        yield SkillKey(name=name, type=annotation, shown=True)
+        yield SkillKey(name=name, type=annotation, shown=True, merges=name == "env")
 
 
 @hookimpl

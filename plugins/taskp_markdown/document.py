@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
-from taskp import JSON, Executor, Place, Problem, Workspace, did_you_mean, match_name
+from taskp import JSON, Executor, Place, Problem, SkillKey, Workspace, did_you_mean, match_name
 from taskp.yamlfile import split_frontmatter
 from taskp_markdown.folders import skill_name
 from taskp_markdown.frontmatter import PORTABLE_KEYS, Frontmatter
@@ -63,6 +63,7 @@ def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
         problems.append(Problem("it has no description", Place(str(path), 1), severity="warning"))
 
     preamble, sections = _split_actions(body, Place(str(path), body_line), front, problems)
+    merging = {key.name for key in workspace.plugins.all(SkillKey) if key.merges}
     actions = {}
     for name, own in front.actions.items():
         lines = front.lines[name]
@@ -72,6 +73,7 @@ def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
                 Problem(message, Place(str(path), lines[""]), f"add `## action:{name}`.")
             )
         keys = shared | {"description": ""} | own
+        keys |= {key: shared[key] | own[key] for key in merging & shared.keys() & own.keys()}
         inherited = {k: n for k, n in front.lines[None].items() if k.split(".")[0] not in own}
         text = preamble + (section.text if section else "")
         everywhere = text if "inputs" in own else body

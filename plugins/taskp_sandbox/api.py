@@ -29,7 +29,7 @@ def confine_child(run: Run, ref: str) -> None:
 
 
 def require_in_reach(run: Run, path: Path) -> None:
-    """Before taskp reads a file for a confined run: refuse one outside the project and its grants."""
+    """Refuse to read, for a confined run, a file outside the project and its grants."""
     policy, real = policy_of(run), real_path(path)
     if not policy.is_free(real) and policy.objection(path, real, change=False):
         raise TaskpError(f"the sandbox does not let {run.skill.ref} read {path}")

@@ -24,6 +24,7 @@ from taskp.cli.console import (
 from taskp.plugin.lazy import lazy, lazy_attributes
 
 if TYPE_CHECKING:
+    from taskp.cli.command_table import find_command
     from taskp.cli.launch import console_run, run_in_console
     from taskp.cli.markdown import markdown_lines, settled_length
     from taskp.cli.reporter import ConsoleFrontend, View
@@ -39,6 +40,7 @@ __all__ = [
     "complete_skill",
     "console_run",
     "duration",
+    "find_command",
     "given_inputs",
     "harmless",
     "markdown_lines",
@@ -59,6 +61,7 @@ if not TYPE_CHECKING:
     __getattr__ = lazy_attributes(
         globals(),
         {
+            "taskp.cli.command_table": ["find_command"],
             "taskp.cli.launch": ["console_run", "run_in_console"],
             "taskp.cli.reporter": ["ConsoleFrontend", "View"],
             "taskp.cli.run_parser": ["given_inputs"],

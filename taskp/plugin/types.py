@@ -307,6 +307,8 @@ class SkillKey:
     """An annotation, as `taskp.validation` understands it."""
     shown: bool = False
     """`taskp show` and the TUI's preview list its value."""
+    merges: bool = False
+    """For a table: an action's entries add to its skill's, and do not replace them all."""
 
 
 @record

@@ -52,6 +52,30 @@ def test_a_need_reads_the_dotenv_file_that_an_earlier_need_wrote(skills):
     assert skills.run("top").output == "1\n"
 
 
+def test_a_confined_run_reads_no_dotenv_file_outside_the_project(skills, project):
+    project.write(project.home / "private", "A=outside\n")
+    project.write(".env", "A=inside\n")
+    skills.add("s", 'inputs: [{name: f}]\ndotenv: "{{f}}"', 'echo "$A"')
+    assert skills.run("s", {"f": ".env"}, sandbox=True).output == "inside\n"
+    result = skills.run("s", {"f": "../home/private"}, sandbox=True)
+    assert (result.output, "does not let s read" in result.error.message) == ("", True)
+
+
+def test_an_action_adds_to_the_env_of_its_skill(skills, project):
+    head = "env: {A: skill, B: skill}\nactions: {a: {env: {B: action}}}"
+    project.skill("s", f'---\n{head}\n---\n## action:a\n```bash\necho "$A $B"\n```\n')
+    assert skills.run("s:a").output == "skill action\n"
+
+
+def test_a_computed_default_starts_in_the_skills_directory(skills, project, sub):
+    project.write("VERSION", "1.2\n")
+    head = 'cwd: "{{__project__}}"\ninputs: [{name: v, default: {run: cat VERSION}}]'
+    skills.add("s", head, "echo {{v}}")
+    skills.add("top", "needs: s")
+    assert skills.run("top", cwd="sub").output == "1.2\n"
+    assert skills.frontend.asked == []
+
+
 def test_cwd_moves_steps_and_hooks_and_a_path_input_keeps_its_meaning(skills, project, sub):
     head = 'cwd: "{{__project__}}"\ninputs: [{name: f, type: path}]\nhooks: {after: pwd >marks}'
     skills.add("s", head, "pwd; cat {{f}}; echo {{__cwd__}}")

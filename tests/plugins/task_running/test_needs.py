@@ -125,6 +125,11 @@ def test_an_action_may_have_needs_and_no_section(skills, project):
     assert '"s:one"' in skills.refusal("s:typo").hint
 
 
+def test_check_warns_of_a_skill_that_has_the_name_of_a_command(skills, project):
+    skills.add("check", "", "true")
+    assert "use `taskp run check`" in project.run("check").out
+
+
 def test_plans_and_help_show_needs(skills, project):
     skills.add("build", TARGET, "make {{target}}")
     skills.add("top", "needs: [{skill: build, set: {target: lib}}]\nlock: true")
