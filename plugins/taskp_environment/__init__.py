@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from taskp import Problem, Skill, SkillKey, Workspace, hookimpl
 
 if TYPE_CHECKING:
     from taskp import Launch, Run
+    from taskp.process import Exit
 
 KEYS = {"cwd": str, "env": dict[str, str], "dotenv": list[str] | str}
 
@@ -43,9 +44,10 @@ def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
     return apply(run)
 
 
-@hookimpl(tryfirst=True)
-def taskp_launch(run: Run, launch: Launch) -> None:
+@hookimpl(wrapper=True)  # Outside the sandbox's, which takes secrets out of the environment.
+def taskp_launch(run: Run, launch: Launch) -> Generator[None, Exit, Exit]:
     if launch.purpose == "input" and not run.skill.settings.keys().isdisjoint(KEYS):
         from taskp_environment.settings import apply_early
 
         apply_early(run, launch)
+    return (yield)

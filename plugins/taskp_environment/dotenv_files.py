@@ -23,7 +23,7 @@ from taskp import (
     yes_or_no,
 )
 from taskp.files import read_text
-from taskp_sandbox import CONFINED
+from taskp_sandbox import is_confined
 
 SHORTEST_SECRET = 4
 
@@ -35,7 +35,7 @@ def load_files(run: Run) -> Iterator[tuple[str, str]]:
         if not (name := setting_text(run, key, written)):
             continue
         if path := _find(run, os.path.expanduser(name)):
-            if CONFINED in run.state:
+            if is_confined(run):
                 from taskp_sandbox.api import require_in_reach
 
                 require_in_reach(run, path)

@@ -34,7 +34,7 @@ def taskp_commands() -> Iterator[RunOption]:
 
 @hookimpl(trylast=True)
 def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
-    if not _confine(run) and "sandbox" not in run.skill.settings:
+    if not is_confined(run) and "sandbox" not in run.skill.settings:
         return ()
     from taskp_sandbox.sandbox import prepare
 
@@ -54,7 +54,7 @@ def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
 def taskp_launch(run: Run, launch: Launch) -> Generator[None, Exit, Exit]:
     if mode(run) == "off":
         launch.env[MODE_VARIABLE] = "off"  # For a nested taskp.
-    elif launch.purpose == "tool" or _confine(run):
+    elif launch.purpose == "tool" or is_confined(run):
         from taskp_sandbox.sandbox import sandbox_of
 
         with sandbox_of(run).confining(run, launch):
@@ -86,7 +86,7 @@ def mode(run: Run) -> str:
     return own or given
 
 
-def _confine(run: Run) -> bool:
+def is_confined(run: Run) -> bool:
     """Whether every process of the run is confined. An input's command starts before the plan."""
     parent = run.parent
     if CONFINED in run.state:

@@ -55,10 +55,10 @@ def test_a_need_reads_the_dotenv_file_that_an_earlier_need_wrote(skills):
 def test_a_confined_run_reads_no_dotenv_file_outside_the_project(skills, project):
     project.write(project.home / "private", "A=outside\n")
     project.write(".env", "A=inside\n")
-    skills.add("s", 'inputs: [{name: f}]\ndotenv: "{{f}}"', 'echo "$A"')
-    assert skills.run("s", {"f": ".env"}, sandbox=True).output == "inside\n"
-    result = skills.run("s", {"f": "../home/private"}, sandbox=True)
-    assert (result.output, "does not let s read" in result.error.message) == ("", True)
+    skills.add("s", "dotenv: .env", 'echo "$A"')
+    assert skills.run("s", sandbox=True).output == "inside\n"
+    skills.add("s", "dotenv: ../home/private", 'echo "$A"')
+    assert "does not let s read" in skills.refusal("s", sandbox=True).message
 
 
 def test_an_action_adds_to_the_env_of_its_skill(skills, project):
