@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import signal
-import subprocess
 import time
 import weakref
 from collections.abc import Callable, Iterator
@@ -16,7 +15,8 @@ from threading import RLock
 from taskp import Approval, ExitCode, Launch, Run, TaskpError
 from taskp.tools import FatalToolError
 from taskp_sandbox import CONFINED, FLAG, SANDBOX
-from taskp_sandbox.backends import EXTERNAL, Backend, chosen_backend, trusted_program
+from taskp_sandbox.backends import EXTERNAL, Backend, chosen_backend
+from taskp_sandbox.git import Repository
 from taskp_sandbox.places import real_path
 from taskp_sandbox.policy import NOTHING, POLICY, Grant, owner_of, policy_of
 from taskp_sandbox.rules import Access, Layout
@@ -78,7 +78,7 @@ class Sandbox:
         self._lock = RLock()
         self._remove_temporary: Callable[[], object] | None = None
         self._approved: set[str] = set()
-        self._tracked: dict[str, bool] = {}
+        self._repository = Repository(self.policy)
 
     @cached_property
     def backend(self) -> Backend | None:
@@ -151,7 +151,9 @@ class Sandbox:
             enforced: set[str] = set()
             if self.backend and self.is_enforced:
                 has_guards = self.backend.has_guards
-                rules = layout.rules(found, self._in_git(found.secret) if has_guards else ())
+                launch.env |= self._repository.ignoring(found.secret, launch.env)
+                visible = self._repository.committed(found.secret) if has_guards else ()
+                rules = layout.rules(found, visible)
                 enforced = set(rules.guards) if has_guards else enforced
                 rules = rules._replace(paths={**rules.paths, **_mailbox(run)})
                 stack.enter_context(self.backend.confining(launch, rules))
@@ -206,23 +208,6 @@ class Sandbox:
         # Python would otherwise write into the folder of a skill whose script it imports.
         env["PYTHONDONTWRITEBYTECODE"] = "1"
         return env | (private_variables(self.policy.temporary) if self.is_enforced else {})
-
-    def _in_git(self, paths: list[str]) -> list[str]:
-        """The committed ones. git shows their content anyway, and fails if they are hidden."""
-        workspace = self._owner.workspace
-        root = f"{workspace.project_root}/"
-        new = [path for path in paths if path.startswith(root) and path not in self._tracked]
-        listed: list[str] = []
-        if new and os.path.exists(f"{root}.git") and (git := trusted_program(workspace, "git")):
-            argv = [git, "--literal-pathspecs", "-c", "core.fsmonitor=", "ls-files", "-z", *new]
-            said = subprocess.run(
-                argv, cwd=root, env=workspace.env, stdin=subprocess.DEVNULL, capture_output=True
-            )
-            listed = os.fsdecode(said.stdout).split("\0")
-        for path in new:
-            is_denied = self.policy.is_denied(path)
-            self._tracked[path] = path.removeprefix(root) in listed and not is_denied
-        return [path for path in paths if self._tracked.get(path)]
 
     def _check(
         self, run: Run, layout: Layout, before: Found, tripwire: Tripwire, started: int

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -10,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 
-from taskp import Secrets, TaskpError, is_secret_variable, secret_texts
+from taskp import Secrets, TaskpError, is_secret_variable, secret_texts, url_credentials
 from taskp.files import read_bytes
 
 _LARGEST_FILE = 100_000
@@ -38,12 +37,19 @@ def without_secrets(
 ) -> dict[str, str]:
     """`env` without what looks like a credential or is one of `secrets`. `kept` are globs."""
     patterns = list(kept)
-    return {
+    result = {
         name: value
         for name, value in env.items()
         if not (_is_secret(name, value) or (secrets and secrets.mask(value) != value))
         or any(fnmatchcase(name, pattern) for pattern in patterns)
     }
+    # git takes settings from numbered pairs, and fails if half of a pair is missing.
+    for name in env.keys() - result.keys():
+        if name.startswith("GIT_CONFIG_KEY_"):
+            key, value = env[name], name.replace("KEY", "VALUE")
+            is_safe = value in result and not (url_credentials(key) or "extraheader" in key.lower())
+            result |= {name: key} if is_safe else {name: "taskp.withheld", value: ""}
+    return result
 
 
 def private_variables(temporary: Path) -> dict[str, str]:
@@ -78,6 +84,6 @@ def mask_checkout_tokens(secrets: Secrets, root: Path) -> None:
 
 def _read(path: Path) -> str:
     with suppress(TaskpError):
-        data = read_bytes(path, limit=_LARGEST_FILE)
-        return os.fsdecode(data).removeprefix("\ufeff").replace("\r\n", "\n")
+        text = read_bytes(path, limit=_LARGEST_FILE).decode("utf-8-sig", "surrogateescape")
+        return "\n".join(text.splitlines())
     return ""

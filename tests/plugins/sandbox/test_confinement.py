@@ -73,7 +73,7 @@ def test_a_file_that_appears_beside_a_key_store_is_readable(agent, project):
 
 def test_the_values_of_env_files_never_reach_the_model(agent, project, model, backend):
     project.write(".env", f"\ufeffNODE_ENV=production\r\nexport A='{KEY}' # b\r\n")
-    project.write("api/.env.local", "DB=postgres://app:correcthorse@db\nPASSWORD=tr0ub4dor\n")
+    project.write("api/.env.local", "DB=postgres://app:correcthorse@db\rPASSWORD=tr0ub4dor\n")
     project.write("web/.env", "API=https://staging.example.com/api/v2/users\n")
     plain = "now in production at https://staging.example.com/api/v2/users"
     results = agent("cat .env", "cat api/.env.local", f"echo {plain}")
@@ -112,12 +112,12 @@ def test_the_network_needs_a_grant_and_unix_sockets_stay_closed(
 
 def test_git_commit_works_in_a_new_repository_and_in_a_work_tree(agent, project):
     project.write(".envrc", "use nix\n")
-    project.write(".env", f"A={KEY}\n")
-    project.write(".gitignore", ".env\n")
+    project.write(project.home / ".config/git/ignore", "*.log\n")
     assert agent("git init -q") == ["[no output]"] and agent.result.ok
     sh(project, f"git add -A; {GIT} commit -qm one; git worktree add -q ../tree")
     for root in project.root, project.root.parent / "tree":
-        results = agent(f"echo x >f; git add -A; {GIT} commit -qam two", cwd=root)
+        project.write(root / "[a] b/.env", f"A={KEY}\n")
+        results = agent(f"echo x >f >x.log; git add -A; {GIT} commit -qam two", cwd=root)
         assert agent.result.ok and results == ["[no output]"]
         assert sh(project, "git show --name-only --format=%s", root).split() == ["two", "f"]
     agent("git branch other; git branch -D other")
@@ -199,8 +199,16 @@ def test_tokens_that_a_ci_job_left_in_the_checkout_are_masked(agent, project, mo
     project.write(".npmrc", f"//example.com/:_authToken=C{KEY}\n")
     creds = project.write("creds.json", f'{{"type": "account", "private_key": "D{KEY}"}}')
     project.env["GOOGLE_APPLICATION_CREDENTIALS"] = str(creds)
-    results = agent(call("read", path=".git/config"), "cat .npmrc creds.json", "touch new")
-    assert KEY not in str(model.requests) and "origin" in results[0] and not failed(results)[2]
+    pairs = [(f"url.https://a:E{KEY}@example.com.insteadOf", "x"), ("user.name", "kept")]
+    for at, pair in enumerate(pairs):
+        project.env |= dict(
+            zip((f"GIT_CONFIG_KEY_{at}", f"GIT_CONFIG_VALUE_{at}"), pair, strict=True)
+        )
+    project.env["GIT_CONFIG_COUNT"] = "2"
+    commands = "cat .npmrc creds.json", "touch new; git config --list"
+    results = agent(call("read", path=".git/config"), *commands)
+    assert KEY not in str(model.requests) and "origin" in results[0]
+    assert "user.name=kept" in results[2] and (project.root / "new").exists()
 
 
 def test_a_nested_run_still_reports_its_secrets(agent, project):
