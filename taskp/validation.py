@@ -40,9 +40,9 @@ __all__ = [
 T = TypeVar("T")
 Positive = Annotated[int, Meta(gt=0, lt=10**12)]
 """The type of a whole number above zero."""
-Milliseconds = Annotated[int, Meta(extra={"unit": "ms"})]
-"""The type of a duration such as `30s`, `5m` or `2h`, or a bare number, in milliseconds."""
-Seconds = Annotated[int, Meta(extra={"unit": "s"})]
+Milliseconds = Annotated[int | str, Meta(extra={"unit": "ms"})]
+"""The type of a duration, such as `30s` or a bare number. Its value is whole milliseconds."""
+Seconds = Annotated[int | str, Meta(extra={"unit": "s"})]
 """Like `Milliseconds`, but a bare number and the result are in seconds."""
 KeyPath = tuple[str, ...]
 
