@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from taskp import ChildFrontend, LabelledLines, Question, Run, events
+from taskp import Approval, ChildFrontend, LabelledLines, Question, Run, events
 
 
 class NeedFrontend(ChildFrontend):
@@ -26,6 +26,11 @@ class NeedFrontend(ChildFrontend):
         if question.name and not (is_missing or question.gate):
             return None
         return self.parent.ask(question._replace(message=f"{self.label}: {question.message}"))
+
+    def approve(self, approval: Approval) -> bool | None:
+        if approval.step is not None:
+            approval = approval._replace(title=f"{approval.title} of {self.label}")
+        return self.parent.approve(approval)
 
     def show(self, event: events.Event) -> None:
         if self._alone:

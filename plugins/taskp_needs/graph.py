@@ -60,6 +60,8 @@ class Graph:
             name: setting_text(run, f"{entry.key}.set.{name}", text)
             for name, text in entry.values.items()
         }
+        # An optional input that was left out is left out for the need too.
+        given = {name: text for name, text in given.items() if text or not entry.values[name]}
         if (written := _identity(skill, "", given)) not in self._by_entry:
             label = self._label(skill, given)
             try:

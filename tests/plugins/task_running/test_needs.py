@@ -22,7 +22,8 @@ def test_a_need_runs_once_for_each_set_of_inputs(skills):
     needs = (
         'needs: [build, {skill: build, set: {target: app}}, {skill: build, set: {target: "{{t}}"}}]'
     )
-    skills.add("top", f"{needs}\ninputs: [{{name: t}}]")
+    skills.add("top", f"{needs}\ninputs: [{{name: t, required: false}}]")
+    assert skills.run("top").output == "app\n"
     assert skills.run("top", {"t": "$(exit); x"}).output == "app\n$(exit); x\n"
     assert skills.run("top", {"t": "app"}).output == "app\n"
     assert skills.run("top", {"t": "app"}, no_needs=True).output == ""
@@ -98,6 +99,21 @@ def test_jobs_run_needs_together_with_whole_labelled_lines(skills, project):
     lines = [f"[{own}] {own * 10_000}" for own in "ab" for _ in range(20)]
     assert sorted(done.out.splitlines()) == [*lines, "top"]
     assert "[a] a-error\n" in done.err
+
+
+def test_parallel_needs_ask_one_at_a_time_and_a_failure_starts_no_other(skills, terminal):
+    for own, other in ("ab", "ba"):
+        skills.add(own, "", f"@confirm|:\necho {own} >>marks; {skills.meet(own, other)}; false")
+    mark(skills, "c")
+    skills.add("top", "needs: [a, b, c]")
+    child = terminal("taskp top --jobs 2; echo status $?")
+    waiting = {"a", "b"}
+    while waiting:
+        child.expect(rf"\(:\) of ([{''.join(waiting)}])\?.*\(y/N\)")
+        waiting.remove(child.match[1])
+        child.send("y\r")
+    child.expect("status 1")
+    assert sorted(skills.marks) == ["a", "b"]
 
 
 def test_nested_runs_and_batch_rows_share_needs(skills, project):
