@@ -18,6 +18,7 @@ from taskp.shell.parser.nodes import (
     Quoting,
     Site,
     Word,
+    keys_of,
     mark,
     parameter,
     slots_in,
@@ -279,7 +280,11 @@ class WordReader(ABC):
             self._inline(name, Need("name", "the name of a variable"))
         is_indirect = name[:1] == "!" and name != "!"
         variable = self._variable(name[1:] if is_indirect else name)
-        if is_indirect and not self.peek(3).startswith(("[@]", "[*]", "@}", "*}")):
+        if name == "!#":
+            variable = self._variable("@")
+        elif is_indirect and self.peek(3).startswith(("[@]", "[*]", "@}", "*}")):
+            variable = mark(keys_of(name[1:])) if name[1:].isidentifier() else UNKNOWN
+        elif is_indirect:
             self.found.evaluated.append((Word(variable), Need("name", "the name of a variable")))
             variable = mark(EVERYTHING)
         if self.take("["):
@@ -308,6 +313,7 @@ class WordReader(ABC):
                 while self.peek() not in "/}":
                     self._piece(Word(), "bare")
             rest.text = self.until("}", rest, "bare")
+        rest.text = re.sub(r"\A:?[-=+?]", "", rest.text)
         replaces = operator[:1] == "/" and quoting in ("double", "heredoc")
         replacing = set(slots_in(rest.text) if replaces else ())
         for number in slots_in(self.text[start : self.at]):

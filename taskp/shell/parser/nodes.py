@@ -58,6 +58,11 @@ def parameter(scope: str, position: int | str) -> str:
     return f"__{scope.encode(errors='replace').hex()}_{position}"
 
 
+def keys_of(array: str) -> str:
+    """The label of an array's keys."""
+    return f"{array}__keys"
+
+
 def slots_in(text: str) -> list[int]:
     """The numbers of the slots marked in `text`."""
     return [int(number) for number in SLOT.findall(text)]
@@ -84,6 +89,8 @@ class Need(NamedTuple):
     hint: str = ""
     delimiter: str = ""
     """The character that would end the literal in which the value stands."""
+    is_whole: bool = False
+    """The text is a whole script, so even plain words in a row would be a command."""
     namers: tuple[int, ...] = ()
     """Slots that name the command. If any, the need applies only when they name an evaluator."""
 

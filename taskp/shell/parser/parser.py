@@ -261,8 +261,7 @@ class Reader(WordReader):
             reader.words, word = [Word("cat"), word], Word(UNKNOWN)
             word.commands.append(reader)
         elif ">" in operator:
-            # A program's errors do not count as its output.
-            command.outputs += [] if match[0].startswith("2") else [word]
+            command.outputs.append(word)
             for reader in word.commands if word.source.startswith(">(") else ():
                 reader.feeders = reader.feeders or [command]
         if operator[0] == "<":

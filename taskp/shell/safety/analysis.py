@@ -50,9 +50,9 @@ def analyse(
     text: str, slots: Sequence[Slot], *, unquote_heredocs: bool = True, earlier: Sequence[str] = ()
 ) -> Analysis:
     """Read `text`, as `marked` gave it. `earlier` are definitions that earlier scripts made."""
-    split = frozenset(number for number, slot in enumerate(slots) if slot.binding == "words")
+    shapes = tuple((slot.name, slot.binding == "words") for slot in slots)
     try:
-        return _analyse(text, unquote_heredocs, split, tuple(earlier))
+        return _analyse(text, unquote_heredocs, shapes, tuple(earlier))
     except RecursionError:
         raise TaskpError(
             "the script is nested too deeply to tell where its values stand",
@@ -69,7 +69,12 @@ def reference(variable: str, quoting: Quoting) -> str:
 
 @lru_cache(maxsize=256)
 def _analyse(
-    text: str, unquote_heredocs: bool, split: frozenset[int], earlier: tuple[str, ...]
+    text: str,
+    unquote_heredocs: bool,
+    shapes: tuple[tuple[str, bool], ...],
+    earlier: tuple[str, ...],
 ) -> Analysis:
     found, edited = read(text, unquote_heredocs=unquote_heredocs)
-    return Analysis(edited, found, Evaluation([found, *(read(each)[0] for each in earlier)], split))
+    return Analysis(
+        edited, found, Evaluation([found, *(read(each)[0] for each in earlier)], shapes)
+    )

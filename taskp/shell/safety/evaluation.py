@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
 
 from taskp.shell.parser.nodes import (
-    EVERYTHING,
     MARK,
     Command,
-    Findings,
     Need,
-    Site,
     Word,
     mark,
     parameter,
     slots_in,
 )
-from taskp.shell.parser.parser import DECLARATIONS, read
+from taskp.shell.parser.parser import DECLARATIONS
 from taskp.shell.safety import interpreters
-from taskp.shell.safety.graph import FILE, Edge, Form, Graph
+from taskp.shell.safety.graph import Edge, Form
 from taskp.shell.safety.programs import (
     SHELLS,
     WRAPPERS,
@@ -32,15 +28,14 @@ from taskp.shell.safety.programs import (
     program,
     unwrap,
 )
-from taskp.shell.safety.taint import Taint
-from taskp.shell.safety.variables import NAMERS, PROMPTS, Variables
+from taskp.shell.safety.scripts import DEEPEST, ScriptReader
+from taskp.shell.safety.taint import FILE_NAMES
+from taskp.shell.safety.variables import NAMERS, PROMPTS
 
 _PLAIN_ONLY = frozenset({"alias", "parallel"})
 _RUN_INPUT = frozenset({"at", "batch", "crontab", "ed", "ex"})
 # Programs to which a word such as "bash" is only data.
 _NO_LAUNCHERS = name_set("[ awk cat echo git grep jq ls printf rg sed tee test which")
-_STDIN = ("-", "/dev/stdin", "/dev/fd/0")
-_DEEPEST = 6
 _MOST_MEANINGS = 8
 _EVALUATORS = name_set(". [ eval getopts let printf source ssh test trap wait watch").union(
     SHELLS, WRAPPERS, DECLARATIONS, NAMERS, interpreters.SHELL_OPTIONS, _PLAIN_ONLY
@@ -52,85 +47,8 @@ def is_evaluator(name: str) -> bool:
     return name in _EVALUATORS or interpreters.is_interpreter(name) or interpreters.is_filter(name)
 
 
-class Evaluation:
-    """The flows of a script, read together with the earlier definitions that it uses.
-
-    `doubt` is a place that evaluates a number or a name of unknown origin, if there is one.
-    """
-
-    def __init__(
-        self, scripts: Sequence[Findings], split_slots: frozenset[int] = frozenset(), depth: int = 0
-    ) -> None:
-        self.graph = Graph(partial(_unquote, depth=depth + 1))
-        self._taint = Taint(self.graph, split_slots)
-        self.variables = Variables(self._taint)
-        self._depth = depth
-        self._bodies: dict[str, list[Command]] = {}
-        self._inputs_seen: set[str] = set()
-        self._read(scripts)
-        self.doubt = self.variables.finish()
-        self._taint.finish()
-        # A hook's error message and output may quote any value.
-        for name in "TASKP_ERROR", f"{FILE}$TASKP_OUTPUT_FILE":
-            if name in self.graph.edges:
-                self.graph.link(EVERYTHING, Edge(name, Form.POSSIBLE))
-
-    def _read(self, scripts: Sequence[Findings]) -> None:
-        commands = [command for found in scripts for command in found.commands]
-        for found in scripts:
-            self.variables.add(found)
-            for name, definitions in found.functions.items():
-                body = [command for each in definitions for command in each.body]
-                self._bodies.setdefault(name, []).extend(c for c in commands if c.scope == name)
-                self._taint.functions.add(name)
-                output = self._taint.output([command for command in body if not command.piped])
-                self.graph.link(output, Edge(parameter(name, "output")))
-        # Stores come first, since a variable may name a program or a file.
-        for command in commands:
-            for word in command.assignments:
-                self.variables.assign(word)
-            words = unwrap(command.words)[1]
-            if words and (name := program(words[0])) in DECLARATIONS:
-                self.variables.declare(name, words[1:])
-        uses_last = any("\0_\1" in w.text for c in commands for w in (*c.words, *c.assignments))
-        for command in commands:
-            self._command(command, command.words)
-            for file in (file for word in command.outputs for file in self._taint.files(word)):
-                self.graph.link(self._taint.output([command]), Edge(file))
-            if uses_last and command.words:
-                self.variables.store("_", command.words[-1])
-
-    def _code(self, word: Word, where: str, scope: str | None = None, stdin: str = "") -> None:
-        """Note that a shell runs `word`, with the parameters of `scope` and the input `stdin`."""
-        text = self._taint.labelled(word)
-        is_too_deep = self._depth >= _DEEPEST
-        for label, sites in _sites(text).items():
-            need = Need("plain", where)
-            if sites == {Site("bare")} and not is_too_deep:
-                need = Need("quotable", where)
-            elif sites <= {Site("single"), Site("double")} and not is_too_deep:
-                need = Need("quoted", where)
-            self.graph.require(self._taint.node(Word(mark(label))), need)
-        scope = self.graph.node() if scope is None else scope
-        if stdin and stdin != parameter(scope, "input"):
-            self.graph.link(stdin, Edge(parameter(scope, "input")))
-        if not is_too_deep and not MARK.fullmatch(text):
-            outer = self._taint.unquoted
-            self._taint.unquoted = outer.union(MARK.findall(text))
-            self._depth += 1
-            self._read([read(text, scope=scope)[0]])
-            self._depth -= 1
-            self._taint.unquoted = outer
-
-    def _input_is_code(self, command: Command, where: str, scope: str | None = None) -> None:
-        where = f"the input of {where}"
-        # The commands of a group share their input, which is worth one look.
-        if (node := self._taint.input(command)) not in self._inputs_seen:
-            self._inputs_seen.add(node)
-            for word in command.stdin:
-                self._code(word, where, scope)
-            if not command.stdin:
-                self.graph.require(node, Need("quotable", where))
+class Evaluation(ScriptReader):
+    """Knows what builtins and programs do with their arguments and their input."""
 
     def _command(self, command: Command, whole: Sequence[Word]) -> None:
         wrappers, words = unwrap(whole)
@@ -142,7 +60,7 @@ class Evaluation:
         if name in self._taint.functions:
             self._call(command, name, words[1:])
         elif "/" in first.text and not is_evaluator(name):
-            self._script_file(command, "a script", [first])
+            self._script_file(command, "a script", words)
         if "\0" in name:
             self._unknown_program(command, words)
         self._program(command, name, words[1:])
@@ -165,7 +83,8 @@ class Evaluation:
             item = mark(self._taint.node(Word(mark(self._taint.input(command))), Form.PART))
             holders = [word.text or "{}" for word in given.values("IiJ")]
             filled = [Word(w.text.replace(holders[0], item)) for w in words] if holders else []
-            self._command(Command(command.line), filled or [*words, Word(item)])
+            (added := Word(item)).splits = True
+            self._command(Command(command.line), filled or [*words, added])
         if name in ("env", "sudo"):
             require(given.values("S") if name == "env" else (), Need("plain", "env -S"))
             for word in given.operands[: len(given.operands) - len(words)]:
@@ -178,9 +97,9 @@ class Evaluation:
         self.graph.link(self._taint.input(command), Edge(parameter(name, "input")))
         # A function such as `retry` runs its arguments as a command.
         starts = (unwrap(each.words)[1][:1] for each in self._bodies[name])
-        if any(word.text.startswith("\0__") for start in starts for word in start):
+        if words and any(word.text.startswith("\0__") for start in starts for word in start):
             at = next((n for n, word in enumerate(words) if is_evaluator(program(word))), None)
-            self._command(command, () if at is None else words[at:])
+            self._command(command, words[at:] if at is not None or words[0].splits else ())
 
     def _unknown_program(self, command: Command, words: Sequence[Word]) -> None:
         """A command that a slot or an expansion names."""
@@ -192,7 +111,7 @@ class Evaluation:
         if "/" not in first.text:
             named = first if first.splits else Word("".join(map(mark, namers)))
             self.variables.require([named], Need("plain", "the name of a command"))
-        if (variable := MARK.fullmatch(first.text)) and self._depth < _DEEPEST:
+        if (variable := MARK.fullmatch(first.text)) and self._depth < DEEPEST:
             self._depth += 2
             for meaning in self._meanings(variable[1], first.splits):
                 self._command(command, [*meaning, *words[1:]])
@@ -218,7 +137,7 @@ class Evaluation:
             code = joined(operands[:1] if name == "trap" else operands)
             self._code(code, name, command.scope, stdin)
         elif name in (".", "source"):
-            self._script_file(command, name, words[:1])
+            self._script_file(command, name, words)
         elif name == "let":
             self.variables.require(words, Need("integer", name))
         elif name in _PLAIN_ONLY:
@@ -261,6 +180,9 @@ class Evaluation:
             if not re.fullmatch(r"\0___\w+\x01", word.text):
                 for each, need in interpreters.foreign_needs(self._taint.labelled(word), code.need):
                     self.variables.require([Word(each)], need)
+        if interpreters.is_filter(name) and "system(" in joined(code.words).text:
+            given = [*words, Word(mark(self._taint.input(command)))]
+            self.variables.require(given, Need("plain", f"a command that {name} runs"))
         self.graph.require(node := self.graph.node(), code.need)
         for word in code.files:
             self._taint.read(word, node, Form.TEXT)
@@ -270,6 +192,8 @@ class Evaluation:
     def _writes(self, command: Command, name: str, words: Sequence[Word]) -> None:
         """Programs that write to the files that they are given."""
         operands = [word for word in words if not word.text.startswith("-")]
+        if name in ("cp", "ln", "mkdir", "mv", "tee", "touch"):
+            self._taint.flow(joined(operands), FILE_NAMES, Form.POSSIBLE)
         if name == "tee":
             for file in (file for word in operands for file in self._taint.files(word)):
                 self.graph.link(self._taint.input(command), Edge(file))
@@ -282,6 +206,7 @@ class Evaluation:
 
     def _shell(self, command: Command, name: str, words: Sequence[Word], sure: bool = True) -> None:
         given, scope = arguments(words, "oO", "-+"), self.graph.node()
+        self._script_file(command, name, option_values(words[:3], ["--rcfile", "--init-file"]))
         if given.has("c?"):
             self.variables.require(given.values("?"), Need("plain", f"the options of {name}"))
             self.variables.call(scope, given.operands[1:], first=0)
@@ -290,20 +215,11 @@ class Evaluation:
             self.variables.call(scope, given.operands)
             self._input_is_code(command, name, scope)
         else:
-            self._script_file(command, name, given.operands[:1])
+            self._script_file(command, name, given.operands)
             if sure:
                 self.variables.no_option(given.operands[0], f"the script of {name}")
             for word in () if sure else option_values(given.operands, ["-c"]):
                 self._code(word, f"{name} -c")
-
-    def _script_file(self, command: Command, name: str, words: Sequence[Word]) -> None:
-        for word in words:
-            if word.text in _STDIN:
-                self._input_is_code(command, name)
-            else:
-                self._taint.read(word, node := self.graph.node())
-                where = name if " " in name else f"the script of {name}"
-                self.graph.require(node, Need("quotable", where))
 
     def _ssh(self, command: Command, words: Sequence[Word]) -> None:
         valued = "BbcDEeFIiJLlmOoPpQRSWw"
@@ -325,26 +241,3 @@ def _is_launched(name: str, before: str) -> bool:
     if interpreters.is_filter(name):
         return before in ("-exec", "-execdir", "--")
     return name in SHELLS or name == "ssh" or interpreters.is_interpreter(name)
-
-
-def _sites(text: str) -> dict[str, set[Site]]:
-    """How each label's marks are quoted when a shell reads `text`."""
-    labels = MARK.findall(text)
-    numbers = iter(range(len(labels)))
-    found, _ = read(MARK.sub(lambda _: mark(next(numbers)), text))
-    sites: dict[str, set[Site]] = {}
-    for number, label in enumerate(labels):
-        sites.setdefault(label, set()).add(
-            Site("verbatim") if found.unsure else found.sites[number]
-        )
-    return sites
-
-
-@lru_cache(maxsize=256)
-def _unquote(text: str, label: str, depth: int) -> set[str] | None:
-    if depth > _DEEPEST or _sites(text)[label] != {Site("bare")}:
-        return None
-    reach = Evaluation([read(text)[0]], depth=depth).graph.reach(label)
-    if any(use.need.kind != "split" for use in reach.uses):
-        return None
-    return {name for name, _ in reach.holders}

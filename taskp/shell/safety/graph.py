@@ -6,7 +6,7 @@ starts with two underscores for anything else, such as a command's output.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from itertools import count
@@ -20,6 +20,8 @@ FILE = "the file "
 class Form(IntEnum):
     """How much is known of a value after it has flowed somewhere."""
 
+    AMBIENT = -1
+    """It is among many that a script may read, as from the whole environment."""
     POSSIBLE = 0
     """A program got it, and may have printed it."""
     PART = 1
@@ -86,6 +88,18 @@ class Graph:
         if (origin, form) not in self._reached:
             self._reached[origin, form] = self._follow(origin, form)
         return self._reached[origin, form]
+
+    def feeding(self, kinds: Collection[str]) -> set[str]:
+        """The nodes whose text arrives unedited at a need of one of `kinds`."""
+        sources: dict[str, list[str]] = {}
+        for node in {*self.edges, *(edge.target for each in self.edges.values() for edge in each)}:
+            for edge in self._edges_from(node):
+                if edge.keeps >= Form.TEXT:
+                    sources.setdefault(edge.target, []).append(node)
+        found = [node for node, needs in self.needs.items() if any(n.kind in kinds for n in needs)]
+        for node in found:
+            found += sources.pop(node, ())
+        return set(found)
 
     def _follow(self, origin: str, start: Form) -> Reach:
         reach = Reach([], set())

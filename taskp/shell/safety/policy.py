@@ -128,13 +128,15 @@ def rule_for(slot: Slot, use: Use) -> Rule | None:
         return _DIRECT[kind]
     elif is_direct and kind in ("split", "subscript") and slot.binding != "words":
         return None
+    if use.need.is_whole and use.form == Form.POSSIBLE:
+        return _LOOSELY_PLAIN
     if kind == "quoted":
         return _IN_QUOTES if use.form >= Form.PART else _INERT
     if kind == "literal":
         signs = "_./:@+,=-".replace(use.need.delimiter, "")
         literal = Rule(f"letters, digits, spaces and {signs}", _only(rf"[\w {signs}]*"))
         return literal if use.form >= Form.PART else _NO_QUOTES
-    return _INDIRECT[kind][Form.TEXT - min(use.form, Form.TEXT)]
+    return _INDIRECT[kind][Form.TEXT - max(Form.POSSIBLE, min(use.form, Form.TEXT))]
 
 
 def check(slot: Slot, use: Use) -> None:

@@ -6,9 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from taskp.shell.parser.nodes import UNKNOWN, Word, mark
+from taskp.shell.parser.nodes import MARK, UNKNOWN, Word, mark, parameter
 
-SHELLS = frozenset({"ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zsh"})
+SHELLS = frozenset(
+    {"ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "rbash", "sh", "tcsh", "zsh"}
+)
 
 # Programs that run their operands as a command: the options that take a value, and how many
 # operands come before the command.
@@ -36,7 +38,7 @@ WRAPPERS = {
     "xargs": ("adEIJLnPs", 0),
 }
 
-_VARIABLES = {mark("shell"): "sh"} | {
+_VARIABLES = {mark("shell"): "sh", mark(parameter("", 0)): "bash"} | {
     mark(name): name
     for name in ("awk", "bash", "node", "perl", "psql", "python", "sed", "sh", "ssh", "sudo")
 }
@@ -87,6 +89,8 @@ def program(word: Word) -> str:
         finder = [each.text for each in word.commands[0].words]
         if finder and finder[0] in ("command", "type", "which"):
             return finder[-1]
+    if MARK.fullmatch(name) and word.defaults and program(word.defaults[0]) in SHELLS:
+        return program(word.defaults[0])
     return _VARIABLES.get(name.lower(), name)
 
 

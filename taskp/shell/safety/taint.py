@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from taskp.shell.parser.nodes import EVERYTHING, MARK, SLOT, Command, Word, mark, parameter
+from taskp.shell.parser.nodes import EVERYTHING, MARK, Command, Word, mark, parameter
 from taskp.shell.safety.graph import FILE, Edge, Form, Graph
 from taskp.shell.safety.programs import joined, name_set, program, unwrap
 
+FILE_NAMES = "the name of a file"
 COUNTERS = frozenset({"cksum", "md5", "md5sum", "nproc", "sha1sum", "sha256sum", "shasum", "wc"})
 # Programs that print neither their arguments nor their input, or that quote what they print.
 _OPAQUE = COUNTERS | name_set(
@@ -24,26 +25,35 @@ _EDITORS = name_set(
 )
 _LISTERS = name_set("declare export set typeset")
 _CONVERSION = re.compile(r"%(?:%|[-+ #0-9.*]*([a-zA-Z(]))")
+_GETENV = re.compile(r"""(?i)env(?:iron)?(?:\.get)?[.\[({]["']?([A-Za-z_]\w*)""")
 _LONGEST_CHAIN = 4
 
 
 class Taint:
     """Adds to a graph the flows into words, and out of commands."""
 
-    def __init__(self, graph: Graph, split_slots: frozenset[int]) -> None:
+    def __init__(self, graph: Graph, slots: Sequence[tuple[str, bool]]) -> None:
         self.graph = graph
-        self.split_slots = split_slots
+        self.split_slots = {number for number, (_, splits) in enumerate(slots) if splits}
         """The slots that may be several words."""
+        self.arguments: dict[str, list[Word]] = {}
+        """What the parameters of functions are given."""
+        self.scripts: list[tuple[str, str]] = []
+        """Texts of the script's own that would expand something if run, and where they go."""
+        self._names = {str(number): name for number, (name, _) in enumerate(slots)}
         self.stores: dict[str, list[Word]] = {}
         self.functions: set[str] = set()
         self.unquoted: frozenset[str] = frozenset()
         """Labels whose quotes the shell that is being read has already removed."""
         self._nodes: dict[int, tuple[object, str]] = {}
+        self._followed: set[str] = set()
         self._waiting: list[tuple[Command, str]] = []
 
     def flow(self, word: Word, target: str, keeps: Form = Form.QUOTED) -> None:
         """Note that the text of `word` ends up in `target`."""
-        text = self.labelled(word) if "\0" in word.text else ""
+        text = self.labelled(word) if "\0" in word.text else word.text
+        if keeps >= Form.TEXT and ("$" in text or "((" in text):
+            self.scripts.append((text, target))
         within = "" if MARK.fullmatch(text) else text
         for label in set(MARK.findall(text)):
             limit = min(keeps, Form.TEXT) if label in self.unquoted else keeps
@@ -89,26 +99,38 @@ class Taint:
         self._waiting += ((command, node) for command in commands)
         return node
 
+    def printed(self, command: Command) -> str:
+        """The node of the output of `command`, for further flows into it."""
+        if id(command) not in self._nodes:
+            self._nodes[id(command)] = command, self.graph.node()
+        return self._nodes[id(command)][1]
+
     def finish(self) -> None:
         """Add the flows into each `output`. A long pipeline would overflow a recursive walk."""
         while self._waiting:
             command, target = self._waiting.pop()
-            if id(command) not in self._nodes:
-                self._nodes[id(command)] = command, (node := self.graph.node())
+            self.graph.link(node := self.printed(command), Edge(target))
+            if node not in self._followed:
+                self._followed.add(node)
                 self._prints(command, node)
-            self.graph.link(self._nodes[id(command)][1], Edge(target))
 
     def files(self, word: Word, depth: int = 0) -> Iterator[str]:
-        """The nodes of the files that `word` may name. Folders are not told apart."""
-        name = word.text.rpartition("/")[2]
+        """The nodes of the files that `word` may name. Only `folder/*` tells folders apart."""
+        *folders, name = word.text.split("/")
         if not name or word.text.startswith(("/dev/", "-")) or word.source[1:2] == "(":
             return
-        if not (whole := MARK.fullmatch(name)):
-            yield FILE + MARK.sub("*", name)
-            return
-        yield FILE + ("that a value names" if SLOT.fullmatch(name) else f"${whole[1]}")
-        for stored in self.stores.get(whole[1], ())[:8] if depth < _LONGEST_CHAIN else ():
-            yield from self.files(stored, depth + 1)
+        if folders and re.fullmatch(r"[\w-][\w.-]*", folders[-1]):
+            yield f"{FILE}{folders[-1]}/{MARK.sub('*', name) if '*' in name else self._spelt(name)}"
+            if name == "*":
+                return
+        is_telling = "\0" not in name or re.search(r"\w", MARK.sub("", name))
+        yield FILE + (MARK.sub("*", name) if is_telling else self._spelt(name))
+        if (whole := MARK.fullmatch(name)) and depth < _LONGEST_CHAIN:
+            for stored in (self.stores.get(whole[1]) or self.arguments.get(whole[1], []))[:8]:
+                yield from self.files(stored, depth + 1)
+
+    def _spelt(self, name: str) -> str:
+        return MARK.sub(lambda found: f"${self._names.get(found[1], found[1])}", name)
 
     def read(self, word: Word, target: str, keeps: Form = Form.QUOTED) -> None:
         """Note that the contents of the file that `word` names end up in `target`."""
@@ -157,7 +179,12 @@ class Taint:
         elif not (name in _OPAQUE or is_count(command)):
             lists = name in _LISTERS and (not given or given[0].text == "-p")
             if lists or name in ("envsubst", "printenv") or (not words and "env" in dict(wrappers)):
-                self.graph.link(EVERYTHING, Edge(node, Form.POSSIBLE))
+                self.graph.link(EVERYTHING, Edge(node, Form.AMBIENT))
+            if name in ("find", "ls"):
+                self.graph.link(FILE_NAMES, Edge(node))
+            named = [word.text for word in operands] if lists or name == "printenv" else []
+            for variable in named + _GETENV.findall(joined(given).text):
+                self.graph.link(variable, Edge(node, Form.POSSIBLE))
             if name not in _READERS and name != "tee":
                 self.flow(joined(given), node, Form.PART if name in _EDITORS else Form.POSSIBLE)
             is_known = name in _READERS or name in _EDITORS or name == "grep"

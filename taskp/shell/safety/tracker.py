@@ -49,7 +49,7 @@ class Tracker:
         if reads_any:
             values = [source[0] for source in sources]
             values += (slot for held in self.held.values() for slot, _ in held)
-            sources += ((slot, EVERYTHING, Form.POSSIBLE, "") for slot in dict.fromkeys(values))
+            sources += ((slot, EVERYTHING, Form.AMBIENT, "") for slot in dict.fromkeys(values))
         if check:
             _check(analysis, slots, sources)
         for slot, node, form, _ in sources:
@@ -137,7 +137,7 @@ def unpadded(slots: Sequence[Slot], graph: Graph) -> list[Slot]:
 def refuse_harmful(analysis: Analysis, slots: Sequence[Slot]) -> None:
     """Raise for the first of `slots` that could act as code in this script alone."""
     sources = list(_own(slots, ()))
-    sources += [(slot, EVERYTHING, Form.POSSIBLE, "") for slot in slots]
+    sources += [(slot, EVERYTHING, Form.AMBIENT, "") for slot in slots]
     _check(analysis, slots, sources)
 
 

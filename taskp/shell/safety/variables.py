@@ -15,13 +15,14 @@ from taskp.shell.parser.nodes import (
     Findings,
     Need,
     Word,
+    keys_of,
     mark,
     parameter,
     slots_in,
 )
 from taskp.shell.safety.graph import Edge, Form
 from taskp.shell.safety.programs import arguments, joined, name_set
-from taskp.shell.safety.taint import Taint, is_count
+from taskp.shell.safety.taint import FILE_NAMES, Taint, is_count
 
 NUMBERS = frozenset({"BASHPID", "HISTCMD", "OPTIND", "RANDOM", "SECONDS", "SRANDOM"})
 """Variables whose value bash evaluates as arithmetic."""
@@ -65,6 +66,8 @@ class Variables:
                 self._evaluated.append((word, need))
                 for inside in re.findall(r"\[[^\]]*", text):
                     self.require([Word(inside)], need._replace(kind="subscript"))
+                    if not is_number:
+                        self._evaluated.append((Word(inside), need._replace(kind="integer")))
             if is_number:
                 # After `10#` a leading zero is no longer octal.
                 based = " ".join(re.findall(r"#(\0\w*\x01)", text))
@@ -87,6 +90,8 @@ class Variables:
         name = ANY_VARIABLE if "\0" in name else name
         self._taint.stores.setdefault(name, []).append(word)
         self._taint.flow(word, name, keeps)
+        if "*" in word.text and not re.search("[\"']$", word.source):
+            self._graph.link(FILE_NAMES, Edge(name))
 
     def assign(self, word: Word) -> tuple[str, Word]:
         """Note an assignment, and return its variable and value."""
@@ -95,7 +100,9 @@ class Variables:
         self.require([word.with_text(target) if "\0" in name else Word(target)], _NAME)
         if target.endswith("+") and word.items is None and name in self._taint.stores:
             # Only the text before it shows whether it is quoted, or starts a command.
-            value.text = MARK.sub("_", self._taint.stores[name][-1].text)[-_CONTEXT:] + text
+            value.text = (
+                MARK.sub("_", self._taint.stores[name][-1].text)[-_CONTEXT:] + NUMBER + text
+            )
         if equals or "\0" in name:
             for item in [value if equals else word] if word.items is None else word.items:
                 self.store(name, item)
@@ -171,6 +178,7 @@ class Variables:
             if "A" not in self.attributes.get(name, ()):
                 self.require([word], Need("integer", "a subscript"))
             else:
+                self._taint.flow(word, keys_of(name), Form.TEXT)
                 slots = Word("".join(map(mark, slots_in(word.text))))
                 self.require([slots], Need("plain", "a subscript"))
         for name, word in self._declared:
@@ -232,6 +240,8 @@ def _is_clean(word: Word, need: Need, numeric: set[str]) -> bool:
         text = text.replace(UNKNOWN, "0") if not word.edited else text
     # A slot is checked where it stands, but not where it is only stored.
     text = re.sub(r"\0\d+\x01", "0", text) if need.where else text
+    if not need.where and re.search(r"[*?]", text):
+        return False  # A stored glob gives the names of files.
     names = MARK.findall(text)
     if need.kind != "name":
         names += _IDENTIFIER.findall(MARK.sub(" ", text))

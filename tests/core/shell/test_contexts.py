@@ -88,6 +88,17 @@ bash -s ¤ <<<'echo $(($1))'
 echo ¤ | xargs -d '\n' bash -c 'echo $(($0))'
 v=¤; eval "n=$(printf %q "$v")"; ((n))
 v=¤; cat <<EOF⏎$((v))⏎EOF
+v=¤; declare -i i=0; i+=v
+v=¤; read -r a[v] <<<1
+v=¤; a=(1); unset 'a[v]'
+v=¤; a=(1); [[ -v a[v] ]]
+v=¤; a=(1); test -v 'a[$v]'
+v=¤; let 'a[$v]=1'
+v=¤; e='a[$v]'; ((e))
+i=0; mkdir ¤; for i in *; do ((i)); done
+v=¤; PS4='$((v))'; set -x; :
+v=¤; t='$((v))'; echo "${t@P}"
+v=¤; c='echo $((v))'; eval "$c"
 n=¤ § echo $((n))
 export N=¤ § [[ $N -gt 1 ]]
 declare -i n § n=¤
@@ -175,6 +186,30 @@ git init -q .; GIT_EDITOR="echo ¤" git config -e
 touch f; tar cf t f; tar xf t --to-command="echo ¤"
 echo a | split --filter="echo ¤"
 printf 'a:\n\techo $(V)\n' >Makefile; make V=¤
+echo ¤ | xargs env
+echo ¤ | xargs -0 sh -c
+v=¤; f() { "$@"; }; f $v
+declare -A m; v=¤; m[$v]=1; for k in "${!m[@]}"; do eval "$k"; done
+f() { eval "${!#}"; }; f a ¤
+f() { printf -v "$1" %s "$2"; }; f c ¤; eval "$c"
+f() { local -n r=$1; r=$2; }; f c ¤; eval "$c"
+exec 3>s; echo ¤ >&3; sh s
+echo ¤ >s; f() { sh "$1"; }; f s
+f() { echo "$2" >"$1"; }; f s ¤; sh s
+mkdir d; echo ¤ >d/s; for f in d/*; do sh "$f"; done
+echo ¤ >s; BASH_ENV=./s bash -c :
+echo ¤ | dd of=s; sh s
+echo ¤ | ${X:-sh}
+"$0" -c ¤
+export V=¤; eval "$(sh -c 'echo "$V"')"
+export V=¤; eval "$(awk 'BEGIN { print ENVIRON["V"] }')"
+v=¤; eval "$(eval 'echo "$v"')"
+touch ¤; for f in *; do eval "echo $f"; done
+v=¤; echo a | awk -v c="$v" '{system(c)}'
+v=¤; c='eval "$v"'; eval "$c"
+v=¤; cat >lib <<'E'⏎run() { eval "$1"; }⏎E⏎. ./lib; run "$v"
+cat >s <<'E'⏎eval "$1"⏎E⏎bash s ¤
+export v=¤; echo 'eval "$v"' | sh
 c="echo ¤" § eval "$c"
 export C="echo ¤" § sh -c "$C"
 c=(echo ¤) § d=${c[*]} § eval "$d"
@@ -351,6 +386,9 @@ def test_quotes_that_would_not_protect_are_no_excuse(shell, text):
         ("d=¤; ssh host \"ls '$d'\"", "My Files (2)"),
         ('id=$(tracker new --title ¤); ssh host "deploy $id"', "It's a new release"),
         ("pg_dump ¤ | psql other", "postgres://a:b'c@db/app?x=1&y=2"),
+        ("echo ¤ >notes; for f in migrations/*; do psql -f $f; done", MESSAGE),
+        ("cat >s.sh <<'E'⏎echo \"$1\"⏎E⏎bash s.sh ¤", MESSAGE),
+        ('m=¤; saved=$(set +o); eval "$saved"; env | envsubst >out', MESSAGE),
         ("$CC -c ¤", "my file.c"),
         ("python3 main.py eval -c ¤", MESSAGE),
         ("n=¤; echo $((n * 2))", "1 + 2"),
