@@ -78,7 +78,7 @@ class Evaluation(ScriptReader):
             require(given.operands, Need("plain", f"the shell of {name}"))
             if not words:
                 self._input_is_code(command, name)
-        elif name == "xargs" and words:
+        elif name == "xargs" and given.operands:
             # Its input replaces the placeholder, or else becomes further arguments.
             item = mark(self._taint.node(Word(mark(self._taint.input(command))), Form.PART))
             holders = [word.text or "{}" for word in given.values("IiJ")]
