@@ -31,6 +31,9 @@ _CODE_LANGUAGE = re.compile(
     r"(z|k|da|fi|pw)sh|nu|powershell|ps1|bat|cmd|console|terminal|sh(ell)?-?session|(p|my)?sql"
     r"|py(thon3?)?|[jt]s|(java|type)script|node|rb|ruby|perl|php|lua"
 )
+_ASSIGNMENT = re.compile(
+    r"""(?<![^\s;])([A-Za-z_]\w*)=(?!"?(?:\$|\{\{))(?:'[^']*'?|"[^"]*"?|\([^)]*\)?|[^\s;'"(])+"""
+)
 
 
 def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
@@ -42,6 +45,7 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
     steps: list[tuple[int, dict[str, JSON]]] = []
     heading, done = "", 0
     prose_start, comments = 0, set[int]()
+    above_fence: JSON = None
     for block in blocks(skill.body):
         if block.kind == "heading":
             if not block.quoted:
@@ -57,16 +61,18 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
         done = block.end
         if block.kind == "comment":
             comments.update(range(block.start, block.end))
-        elif block.is_step:
+        elif not block.is_step:
+            above_fence = None if _is_code(block) else above_fence
+        else:
             above = [lines[at] for at in range(prose_start, block.start) if at not in comments]
             prose_start = block.end
             fields = {"title": heading or _title(block.text), "prose": "\n".join(above).strip()}
             fields |= parse_attributes(block, place, problems)
-            if "undo" in fields and (not steps or "undo" in steps[-1][1]):
-                why = "the step above has an undo already" if steps else "this undo has no step"
+            if "undo" in fields and (why := _misplaced_undo(above_fence)):
                 hint = "an undo fence follows the step that it reverses."
                 problems.append(Problem(why, place, hint))
             steps.append((place.line, fields))
+            above_fence = fields
             # Code in another language is no template, but conditions around it apply.
             text = "" if fields["kind"] == PROGRAM else block.text
             segments.append(Segment(text, place.line + 1))
@@ -92,12 +98,24 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
     return [[template, *step] for template, step in zip(templates, steps, strict=True)], problems
 
 
+def _misplaced_undo(above_fence: JSON) -> str | None:
+    # When a step is switched off with `skip`, its undo must not pass to the step before.
+    if above_fence is None:
+        return "this undo has no step"
+    return "the step above has an undo already" if "undo" in above_fence else None
+
+
+def _is_code(block: Block) -> bool:
+    tag = (block.marker.lower().split() or [""])[0]
+    return not block.quoted and bool(tag in STEP_KINDS or _CODE_LANGUAGE.fullmatch(tag))
+
+
 def _title(script: str) -> str:
-    """The script's first line, cut neither through a variable nor after an exported value."""
+    """The script's first line, not cut through a variable, and without assigned values."""
     cut = script.strip()[:60].partition("\n")[0]
     line = re.sub(r"\s*\{(\{[^}]*\}?)?$", "", cut) if len(cut) == 60 else cut
-    # Titles are recorded, and what a step exports never is.
-    return re.sub(r"(\bexport\s[^=]*)=.*", r"\1", line)
+    # Titles are recorded, and a variable's value never is.
+    return _ASSIGNMENT.sub(r"\1=...", re.sub(r"(\bexport\s[^=]*)=.*", r"\1", line))
 
 
 def _ignored_code(block: Block, place: Place) -> Iterator[Problem]:

@@ -140,8 +140,11 @@ def _gate_problems(skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
             yield Problem(f'only a confirm can be a gate, and "{spec.name}" is not one', place)
         elif spec.gate is None and skill.body and steps:
             variable = re.compile(rf"\b{input_variable(spec.name)}\b")
-            texts = [step.template for step in with_undo(steps)]
-            if not any(spec.name in text.names or variable.search(text.text) for text in texts):
+            if not any(
+                spec.name in step.template.names
+                or variable.search(f"{step.template.text} {step.data}")
+                for step in with_undo(steps)
+            ):
                 message = f'no step reads the confirm "{spec.name}", so No would not stop any'
                 hint = "add `gate: true` to stop the run on No, or `gate: false` to go on."
                 yield Problem(message, place, hint)

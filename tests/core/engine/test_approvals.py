@@ -123,3 +123,10 @@ def test_a_hook_that_lacks_a_capture_is_part_of_the_runs_error(runbook):
     result = runbook.write(("bash capture=dir", "false"), front=hooks).run()
     assert "the on_failure hook did not run, since dir was never captured" in str(result.error)
     assert runbook.log == ["other"]
+
+
+@pytest.mark.parametrize("read", ["os.environ['TASKP_INPUT_SURE']", "inputs['sure']"])
+def test_a_confirm_that_a_step_in_another_language_reads_is_a_value(runbook, read):
+    script = f"import os\nprint({read})"
+    result = runbook.write(("python run", script), front=confirm()).run({"sure": False})
+    assert result.output.lower() == "false\n"

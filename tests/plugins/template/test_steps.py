@@ -75,6 +75,7 @@ def test_an_example_does_not_run(project, idle):
             4,
         ),
         ("```bash undo\ntrue\n```\n", "this undo has no step", 4),
+        ("```sh\n:\n```\n```sh skip\n:\n```\n```sh undo\n:\n```\n", "this undo has no step", 10),
         (
             "```sh\n:\n```\n```sh undo\n:\n```\n```sh undo\n:\n```\n",
             "the step above has an undo already",
@@ -282,3 +283,10 @@ def test_a_step_does_not_run_without_what_a_left_out_step_exports(project):
     outcome = project.run("s", "--from", "2")
     assert outcome[:2] == (1, "") and "needs $TARGET from step 1" in outcome.err
     assert project.run("s", "--from", "2", env={"TARGET": "b"}).out == "build/b\n"
+
+
+def test_a_title_taken_from_the_script_holds_no_assigned_value(project):
+    scripts = ["IP=10.0.0.2; L=(a b); true", "KEY='a b' env -u X=Y", "n=$(echo 1)"]
+    result = run(project, "".join(f"```sh\n{script} || :\n```\n" for script in scripts))
+    titles = [step.title.removesuffix(" || :") for step in result.steps]
+    assert titles == ["IP=...; L=...; true", "KEY=... env -u X=...", "n=$(echo 1)"]
