@@ -145,7 +145,13 @@ class Frontend:
     pty = False
     """Whether a step's stdout should look like a terminal."""
     share_stderr = False
-    """Whether steps write straight to this process's stderr, where no event carries it."""
+    """Whether this process's stderr is a terminal. A step's then looks like one, and hooks write
+    straight to it, where no event carries it."""
+    merge_streams = False
+    """Whether it shows stdout and stderr in one place. To keep their order, a step's stderr then
+    arrives as stdout, unless something needs the two apart."""
+    descriptors: Sequence[int] = ()
+    """Open files of this process that steps and hooks inherit."""
     output_limit = OUTPUT_LIMIT
     """How many bytes of stdout `Result.output` keeps."""
 
@@ -153,6 +159,7 @@ class Frontend:
         """Take on the name and capabilities of the front end that this one forwards to."""
         self.name, self.has_shell = parent.name, parent.has_shell
         self.text_inputs, self.shared_options = parent.text_inputs, parent.shared_options
+        self.descriptors = parent.descriptors
 
     def ask(self, question: Question) -> str | None:
         """The person's answer (`true` or `false` for a toggle), or None if there is nobody."""

@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pexpect
 import pytest
@@ -13,6 +14,13 @@ settings.register_profile(
     max_examples=int(os.environ.get("TASKP_TEST_EXAMPLES", "100")),
 )
 settings.load_profile("taskp")
+
+
+@pytest.fixture(scope="session")
+def modern_bash():
+    """For tests that meet faults of the bash 3.2 on macOS, such as with the bytes 1 and 127."""
+    if subprocess.run(["bash", "-c", "((BASH_VERSINFO >= 4))"]).returncode:
+        pytest.skip("needs bash 4 or later")
 
 
 @pytest.fixture

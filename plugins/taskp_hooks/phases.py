@@ -34,6 +34,8 @@ class Phases:
             ]
         self._file: BinaryIO | None = None
         self._unended_step: int | None = None
+        # The output file holds stdout alone.
+        run.separate_streams |= any(hook.phase != "before" for hook in self._hooks)
 
     def verify(self) -> Iterator[tuple[str, str]]:
         """Refuse now a value that a hook could not take, and describe the hooks for a plan."""
@@ -55,6 +57,8 @@ class Phases:
             for hook in self._select("before"):
                 if error := self._report(hook, self._execute(hook, variables, run.cancel)):
                     run.stop(error)
+                    for each in self._select("before"):
+                        run.variables.withhold(each.template.text, "a before hook failed")
                     break
             try:
                 result = yield

@@ -33,10 +33,6 @@ def taskp_settings() -> Iterator[SkillKey]:
 
 @hookimpl
 def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
-    if (run.request.start_at or run.request.only) and not run.request.progress:
-        from taskp_template.requirements import require_exports
-
-        require_exports(run)
     if "requires" not in run.skill.settings:
         return ()
     from taskp_template.requirements import require_programs

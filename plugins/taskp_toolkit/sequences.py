@@ -44,7 +44,7 @@ class _InPlace(ChildFrontend):
     def __init__(self, call: StepCall) -> None:
         super().__init__(parent := call.run.frontend)
         self.stdin, self.terminal, self.pty = parent.stdin, parent.terminal, parent.pty
-        self.share_stderr = parent.share_stderr
+        self.share_stderr, self.merge_streams = parent.share_stderr, parent.merge_streams
         self._call = call
 
     def show(self, event: Event) -> None:

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from taskp.cli.caller import restore_environment
 from taskp.cli.command_table import COMPLETION_VARIABLE, find_command
 from taskp.cli.console import report, say
 from taskp.cli.signals import end_by_signal
@@ -20,6 +21,7 @@ def main() -> NoReturn:
     """The console script."""
     # Nothing imported so far is garbage, so the collector need never walk it.
     gc.freeze()
+    restore_environment()
     cwd = ""
     try:
         completing = COMPLETION_VARIABLE in os.environ

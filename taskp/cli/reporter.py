@@ -10,6 +10,7 @@ from threading import Lock
 from typing import Protocol, TypeVar
 
 from taskp import events
+from taskp.cli.caller import inherited_descriptors, outputs_are_one
 from taskp.cli.console import STDERR, STDOUT, duration, say, write_error, write_out
 from taskp.engine.context import Run
 from taskp.engine.result import StepResult
@@ -57,6 +58,8 @@ class ConsoleFrontend(Frontend):
         self.pty = not json and os.isatty(STDOUT)
         self.terminal = Terminal.open(eager=os.isatty(STDOUT))
         self.share_stderr = os.isatty(STDERR)
+        self.merge_streams = not json and outputs_are_one()
+        self.descriptors = inherited_descriptors()
         self.output_limit = OUTPUT_LIMIT if json else 0
         self._line_is_open = False
         self._hints: list[str] = []

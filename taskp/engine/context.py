@@ -33,11 +33,12 @@ from taskp.skills.inputs import input_type
 from taskp.skills.model import Skill
 from taskp.skills.plan import Step
 from taskp.skills.template import Template, Value, Values
-from taskp.slots import MASK, Parts, Slot, input_variable
+from taskp.slots import Parts, Slot, input_variable
 
 if TYPE_CHECKING:
     from taskp.engine.launch import Launch
     from taskp.engine.session import SessionStore
+    from taskp.engine.standby import Standby
     from taskp.shell import ScriptResult
 
 LOG_LIMIT = 64_000
@@ -89,6 +90,9 @@ class Run:
         self.before_step: list[Callable[[int], bool]] = []
         """Each is called with a step's position before the step is rendered. It may replace
         `steps[index]`, return False to skip the step, or raise TaskpError."""
+        self.separate_streams = False
+        """Set it if a plugin needs the steps' stdout without their stderr."""
+        self.standby: Standby | None = None
         self.results: dict[int, StepResult] = {}
         self.undone: list[StepResult] = []
         """The result of each undo so far, in the order in which they ran."""
@@ -187,6 +191,12 @@ class Run:
         if value.secret:
             self.secrets.add(value.text)
 
+    def stand_in(self, name: str, text: str) -> bool:
+        """Give a shell variable that a left-out step would set. False if there is no such one."""
+        from taskp.engine.availability import stand_in
+
+        return stand_in(self, name, text)
+
     def render(self, template: Template, values: Values | None = None) -> Parts | None:
         """A template with this run's values; None when a condition leaves it out."""
         parts = template.render(self.workspace, self.values if values is None else values)
@@ -240,32 +250,19 @@ class Run:
         """Run `parts` in bash, with `args` as `$1` and so on. `strict` is `-e -o pipefail`.
 
         Steps, hooks, context commands and the `bash` tool all start their scripts with this.
+        Steps and hooks get the run's `variables`, and what a hook sets joins them. A step's
+        changes are returned with `keep_exports`. Raises TaskpError if it reads what is unavailable.
         """
-        from taskp.engine.scripts import check_script
-        from taskp.shell import bind
-        from taskp.shell.runner import run_script
+        from taskp.engine.shell_call import run_shell
 
-        def start(argv: Sequence[str], pass_fds: Sequence[int]) -> Exit:
-            launch.argv, launch.pass_fds = list(argv), [*launch.pass_fds, *pass_fds]
-            return self.launch(launch)
-
-        check_script(self, parts, args, launch)
-        return run_script(
-            bind(parts),
-            start,
-            env=launch.env,
-            terminal=launch.streams.terminal is not None,
-            args=args,
-            strict=strict,
-            keep_exports=keep_exports,
-        )
+        return run_shell(self, parts, launch, args, strict=strict, keep=keep_exports)
 
     def descent(self, index: int | None = None) -> Lineage:
         """The lineage of a run that this one, or its step at `index`, starts."""
         scope, above = self.skill.scope, self.lineage
         secret = [input_variable(name) for name, v in list(self.values.items()) if v.secret]
-        secret += [n for n, t in list(self.exports.items()) if t and self.secrets.mask(t) == MASK]
-        secret += [name for name, text in self.env.items() if self.secrets.mask(text) == MASK]
+        secret += [n for n, t in list(self.exports.items()) if t and t in self.secrets]
+        secret += [name for name, text in self.env.items() if text in self.secrets]
         return Lineage(
             session_id=self.session_id,
             parent_id=self.id,

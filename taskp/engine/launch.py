@@ -63,9 +63,13 @@ def start_process(run: Run, launch: Launch) -> Exit:
         timeout_ms=launch.timeout_ms,
         pass_fds=launch.pass_fds,
         preexec=launch.preexec,
-        on_start=None if launch.step is None else partial(_announce, run, launch.step),
+        on_start=None if launch.step is None else partial(_started, run, launch),
+        claim=partial(run.standby.claim, launch) if run.standby else None,
     )
 
 
-def _announce(run: Run, step: int, group: int) -> None:
-    run.emit(ProcessStarted(run, step, group))
+def _started(run: Run, launch: Launch, group: int) -> None:
+    assert launch.step is not None
+    run.emit(ProcessStarted(run, launch.step, group))
+    if run.standby:
+        run.standby.start_next(launch)

@@ -7,10 +7,10 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from threading import Lock
 
-from taskp.credentials import is_secret_variable
+from taskp.credentials import is_secret_variable, secret_texts
 from taskp.records import JSON
 from taskp.shell.variables import Variable
 from taskp.slots import MASK
@@ -19,6 +19,7 @@ SHORTEST_GUESS = 8
 """A shorter text that only may be secret is not masked, or ordinary output would be riddled."""
 LINE_LIMIT = 200
 _NEEDLE = 32
+_DATA = ("text", "array", "map")
 
 
 class Secrets:
@@ -26,6 +27,7 @@ class Secrets:
 
     def __init__(self) -> None:
         self._texts: tuple[str, ...] = ()
+        self._forms: set[str] = set()
         self._adding = Lock()
         self.known: list[str] = []
         """The secrets as they were added, oldest first."""
@@ -35,21 +37,27 @@ class Secrets:
     def __bool__(self) -> bool:
         return bool(self._texts)
 
+    def __contains__(self, text: str) -> bool:
+        return text.strip() in self._forms
+
     def add(self, secret: str) -> None:
         """Mask `secret` from now on: line by line too, and as JSON and `set -x` write it."""
         secret = secret.strip()
-        if secret and secret not in self._texts:
+        if secret and secret not in self._forms:
             lines = (line.strip() for line in secret.split("\n", LINE_LIMIT))
             texts = {secret, *(line for line in lines if len(line) >= SHORTEST_GUESS)}
             forms = {form for text in texts for form in _forms(text)}
             # Longest first, so that a secret that holds another is masked whole.
             with self._adding:
                 self.known.append(secret)
-                self._texts = tuple(sorted(forms.union(self._texts), key=len, reverse=True))
+                self._texts = tuple(
+                    sorted([*self._texts, *(forms - self._forms)], key=len, reverse=True)
+                )
+                self._forms |= forms
 
     def mask(self, text: str) -> str:
         """`text` without any secret."""
-        for secret in self._texts:
+        for secret in self._within(text):
             text = text.replace(secret, MASK)
         return text
 
@@ -63,12 +71,18 @@ class Secrets:
             return [self.mask_json(item) for item in data]
         return data
 
-    def flag(self, changes: Iterable[Variable], *, all_secret: bool = False) -> list[Variable]:
-        """The changes, with `secret` set on those that must not be stored."""
+    def learn(self, changes: Sequence[Variable], *, all_secret: bool = False) -> list[Variable]:
+        """Mask the credentials among a script's changes, and flag those that must not be stored."""
+        for change in changes:
+            # `for key in ...` holds no credential, whatever it is called.
+            is_setting = all_secret or change.exported or change.name.isupper()
+            for text in change.texts if is_setting and change.kind in _DATA else ():
+                for secret in secret_texts(change.name, text, suspect=all_secret):
+                    self.add(secret)
 
         def is_secret(change: Variable) -> bool:
-            name = "" if change.kind == "function" else change.name
-            return any(
+            name = change.name if change.kind in _DATA else ""
+            return change.kind != "unavailable" and any(
                 all_secret or is_secret_variable(name, text) or self.mask(text) != text
                 for text in change.texts
             )
@@ -79,10 +93,13 @@ class Secrets:
         """A filter for bytes that arrive in pieces."""
         return MaskedStream(self)
 
+    def _within(self, text: str) -> list[str]:
+        return list(filter(text.__contains__, self._texts))
+
     def _safe_cut(self, text: str) -> int:
         """How much of `text` can be masked without knowing what follows."""
         cut = self._unfinished(text, 0)
-        for secret in self._texts:
+        for secret in self._within(text) if cut < len(text) else ():
             across = text.find(secret, max(0, cut - len(secret) + 1), cut + len(secret) - 1)
             if across >= 0:
                 cut = self._unfinished(text, across + len(secret))
@@ -91,7 +108,8 @@ class Secrets:
     def _unfinished(self, text: str, since: int) -> int:
         """Where the end of `text` starts to look like a secret that has not all arrived."""
         start = len(text)
-        for secret in self._texts:
+        last = text[-1:]
+        for secret in [secret for secret in self._texts if last in secret] if last else ():
             start = _beginning(text, secret, max(since, len(text) - len(secret) + 1), start)
         return start
 

@@ -65,6 +65,11 @@ def run_steps(run: Run) -> None:
         parallel.clear()
 
     with ExitStack() as stack:
+        if len(run.steps) > 2:
+            from taskp.engine.standby import Standby
+
+            run.standby = Standby(run)
+            stack.callback(run.standby.close)
         if any(step.lane for step in run.steps):
             from concurrent.futures import ThreadPoolExecutor
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from taskp.engine.context import Run
+from taskp.engine.environment import VARIABLE_LIMIT
 from taskp.engine.rendering import preview_undo, render_step, step_label
 from taskp.engine.selection import selected_steps
 from taskp.errors import TaskpError
@@ -16,7 +17,13 @@ from taskp.slots import Parts
 
 def verify_steps(run: Run) -> None:
     """Refuse the run now if a step that is sure to come could not run."""
-    for _, step, parts, awaits in simulate(run):
+    planned = list(simulate(run))
+    is_large = sum(len(value.text) for value in run.values.values()) > VARIABLE_LIMIT // 4
+    if is_large or run.request.start_at or run.request.only:
+        from taskp.engine.availability import verify_available
+
+        verify_available(run, [(index, step, parts) for index, step, parts, _ in planned])
+    for _, step, parts, awaits in planned:
         verify = run.workspace.plugins.one(StepKind, step.kind).verify
         if verify and parts is not None and not awaits:
             verify(run, step, parts)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from taskp.engine.context import Run
 from taskp.errors import TaskpError
 from taskp.plugin.types import StepKind
 from taskp.skills.plan import Step
 from taskp.skills.template import Value, Values, compile_text
 from taskp.slots import Parts, plain_text
+
+if TYPE_CHECKING:
+    from taskp.engine.context import Run
 
 TITLE_LIMIT = 120
 _BLOCK_TAG = r"(?:\{\{\s*(?:[#/]|else\b)[^{}]*\}\}|\{%[^{}]*%\})\n?"

@@ -41,6 +41,10 @@ class StepResult:
     """None for a secret step too."""
     exported: Sequence[str] = ()
     """The names of the variables that it exported."""
+    command: str | None = None
+    """The command that made it fail, as written."""
+    stderr: str | None = None
+    """If it failed, the end of its stderr, with secrets masked."""
     changes: Sequence[Variable] = ()
     """The variables and functions that it set or unset, with their values. Never in `--json`."""
 
@@ -55,7 +59,11 @@ class StepResult:
             "duration_ms": self.duration_ms,
             "attempts": self.attempts,
             "error": self.error.message if self.error else None,
-        }
+        } | (self._failure() if self.status == "failed" else {})
+
+    def _failure(self) -> dict[str, JSON]:
+        place = self.error.place if self.error else None
+        return {"command": self.command, "line": place and place.line, "stderr": self.stderr}
 
 
 @record

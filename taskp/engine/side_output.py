@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from taskp.engine.buffers import Tail
 from taskp.engine.labels import LabelledLines
 from taskp.engine.masking import MaskedStream
 from taskp.events import Output
 
 if TYPE_CHECKING:
     from taskp.engine.context import Run
+
+TAIL_BYTES = 32_000
 
 
 class SideOutput:
@@ -20,6 +23,7 @@ class SideOutput:
         self._run, self._step, self._mask = run, step, mask
         label = None if step is None else run.steps[step].label
         self._lines = LabelledLines(label, self._emit) if label else None
+        self.tail = Tail(TAIL_BYTES)
         self._write: Callable[[bytes], None] = self._lines or self._emit
 
     def __call__(self, data: bytes) -> None:
@@ -32,4 +36,5 @@ class SideOutput:
 
     def _emit(self, data: bytes) -> None:
         if data:
+            self.tail.add(data)
             self._run.emit(Output(self._run, self._step, "stderr", data))

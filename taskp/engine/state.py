@@ -20,6 +20,8 @@ class ShellState:
         """The changes that no step made: those of `before` hooks, needs and plugins."""
         self.exports: dict[str, str | None] = {}
         """What it adds to the environment. None is a variable that it takes out."""
+        self.has_unavailable = False
+        """Whether an entry has ever been `unavailable`."""
         self._entries: dict[str, Variable] = {}
         self._lock = RLock()
         self.provide(base)
@@ -36,6 +38,7 @@ class ShellState:
         with self._lock:
             for change in changes:
                 self._entries[change.name] = change
+                self.has_unavailable |= change.kind == "unavailable"
                 if not change.name.endswith("()") and change.kind != "directory":
                     is_export = change.exported and change.kind == "text"
                     self.exports[change.name] = change.value if is_export else None
@@ -45,6 +48,13 @@ class ShellState:
         changes = list(changes)
         self.base += changes
         self.apply(changes)
+
+    def withhold(self, script: str, reason: str) -> None:
+        """Make unavailable what a script that did not finish would have set, and has not."""
+        from taskp.shell.assignments import assigned, extends
+
+        names = [n for n in assigned(script) if not (self.get(n) or extends(script, n))]
+        self.provide(Variable(name, reason, "unavailable") for name in names)
 
     def replay(self, results: Iterable[StepResult]) -> ShellState:
         """A new state, as it was after these steps and no others."""

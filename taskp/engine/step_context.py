@@ -12,7 +12,7 @@ from taskp.engine.buffers import Tail
 from taskp.engine.context import LOG_LIMIT, Run
 from taskp.engine.labels import LabelledLines
 from taskp.engine.launch import Launch
-from taskp.engine.masking import SHORTEST_GUESS
+from taskp.engine.shell_call import check_available
 from taskp.errors import TaskpError
 from taskp.events import Output
 from taskp.process import Exit, Streams
@@ -23,9 +23,11 @@ from taskp.slots import Parts
 
 if TYPE_CHECKING:
     from taskp.process import Cancel
+    from taskp.shell.failure import Failure
 
 SIGPIPE_STATUS = 141
 TIMEOUT_STATUS = 124
+STDERR_TAIL = 4000
 
 
 class StepCall:
@@ -52,6 +54,8 @@ class StepCall:
         """The variables and functions that the step set. `close` adds `exports` to them."""
         self.reader_left = False
         """Whoever read taskp's stdout has gone, as after `| head -1`."""
+        self.failure: Failure | None = None
+        """The command that made its script fail, if that is known."""
         self._stdout = Tail(VALUE_LIMIT + 1) if self.step.capture or self.step.secret else None
         self._lines = LabelledLines(self.step.label, self._emit) if self.step.label else None
         self._stderr = run.side_output(index)
@@ -79,13 +83,16 @@ class StepCall:
     def streams(self) -> Streams:
         """For a process that is the step: it gets whatever the front end lends."""
         frontend, alone = self.run.frontend, self.step.lane is None
-        direct = self.run.shares_stderr and not (self.step.secret or self.step.label)
+        is_shown = not (self.step.secret or self.step.label or self.run.secrets)
+        is_taken = self._stdout or self.step.quiet or self.run.separate_streams or self.run.undoing
+        merged = frontend.merge_streams and is_shown and not is_taken
         return Streams(
             stdout=self.write,
-            stderr=None if direct else self.write_error,
+            stderr=self.write if merged else self.write_error,
             stdin=frontend.stdin and alone and (not self.run.undoing or os.isatty(0)),
             terminal=frontend.terminal if alone else None,
             pty=frontend.pty and alone and self._stdout is None,
+            stderr_pty=frontend.share_stderr and alone and is_shown,
         )
 
     @property
@@ -101,7 +108,12 @@ class StepCall:
     def shell(self, parts: Parts, args: Sequence[str] = (), *, strict: bool = True) -> int:
         """Run `parts` in bash as the step, and return its status. `strict` is `-e -o pipefail`."""
         ended = self.run.shell(parts, self._launch(), args=args, strict=strict, keep_exports=True)
-        self.exports.update(ended.exports)
+        self.changes += ended.changes
+        if strict and ended.exit.code and not (ended.exit.cancelled or ended.exit.timed_out):
+            from taskp.shell.failure import find_failure
+
+            said = self.run.log.text()[-STDERR_TAIL:]
+            self.failure = find_failure(ended.failures, parts, self.step.template.text, said)
         return self._status(ended.exit)
 
     def process(
@@ -115,6 +127,8 @@ class StepCall:
         from taskp.shell.pipes import sending
 
         launch = self._launch(argv)
+        launch.pass_fds += self.run.frontend.descriptors
+        check_available(self.run, self.parts, launch, is_bash=False)
         if stdin is not None:
             launch.streams = launch.streams._replace(stdin=stdin)
         with ExitStack() as stack:
@@ -125,17 +139,18 @@ class StepCall:
 
     def close(self) -> None:
         """End the attempt: learn its secrets, then pass on what was held back."""
-        self.changes += as_variables(self.exports)
+        changes = [*self.changes, *as_variables(self.exports)]
+        self.changes = self.run.secrets.learn(changes, all_secret=self.step.secret)
         if self._withheld and self._stdout:
             self.run.secrets.add(os.fsdecode(self._stdout.bytes()))
-            for text in self.exports.values():
-                if text and len(text) >= SHORTEST_GUESS:
-                    self.run.secrets.add(text)
             self._stderr(self._withheld.bytes())
         self._stderr.flush()
         if self._lines:
             self._lines.flush()
-        self.changes = self.run.secrets.flag(self.changes, all_secret=self.step.secret)
+
+    def stderr_tail(self) -> str:
+        """The end of its stderr with secrets masked, once it is closed."""
+        return self.run.secrets.mask(self._stderr.tail.text())[-STDERR_TAIL:]
 
     def captured(self) -> str:
         """Its stdout, less the last newline."""

@@ -131,7 +131,7 @@ def _attempt(call: StepCall, result: StepResult) -> StepResult:
             if stop:
                 run.notify(f"{label} succeeded, although {stop.message}", "warning")
             return _succeeded(call, result)
-        error = TaskpError(f"exit status {status}", hint=_status_hint(status))
+        error = _exit_error(call, status)
     except RefusedError as refusal:
         error = type(refusal)(run.secrets.mask(f"{label}: {refusal.message}"), hint=refusal.hint)
         return replace(result, status=error.status, exit_code=None, error=error)
@@ -153,7 +153,23 @@ def _attempt(call: StepCall, result: StepResult) -> StepResult:
             place=error.place or step.place,
             hint=error.hint and run.secrets.mask(error.hint),
         )
-    return replace(result, status="failed", exit_code=status or 1, error=error)
+    return replace(
+        result,
+        status="failed",
+        exit_code=status or 1,
+        error=error,
+        command=call.failure and run.secrets.mask(call.failure.command),
+        stderr=call.stderr_tail(),
+    )
+
+
+def _exit_error(call: StepCall, status: int) -> TaskpError:
+    message, place, failure = f"exit status {status}", call.step.place, call.failure
+    if failure and failure.command != call.step.title and failure.command.split()[:1] != ["exit"]:
+        message += f" from `{failure.command}`"
+    if failure and place and place.path.lower().endswith(".md"):
+        place = place.down(failure.line + 1)
+    return TaskpError(message, place=place, hint=_status_hint(status))
 
 
 def _succeeded(call: StepCall, result: StepResult) -> StepResult:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -20,6 +21,8 @@ class Process(NamedTuple):
     ignores_interrupt: bool
     handles_terminal_stop: bool = False
     """It catches SIGTTOU. Only /proc tells."""
+    is_background: bool = False
+    """It ignores SIGINT and SIGQUIT, as a shell's `&` jobs do. Only /proc tells."""
 
 
 def signal_group(group: int, number: int) -> bool:
@@ -44,6 +47,27 @@ def members(groups: set[int]) -> list[Process]:
     """
     present = {group for group in groups if signal_group(group, 0)}
     return [each for each in _live_processes() if each.group in present] if present else []
+
+
+def finishes_input(process: Process) -> bool:
+    """Whether a process is working through a pipe that nobody writes to any more, as `>(...)` is.
+
+    One that a background job still feeds would never end. Without /proc, every process counts.
+    """
+    if sys.platform != "linux":
+        return True
+    if process.is_background and signal.getsignal(signal.SIGQUIT) != signal.SIG_IGN:
+        return False
+    path = f"/proc/{process.pid}/fd/0"
+    with suppress(OSError):
+        if os.readlink(path).startswith("pipe:") and not os.path.samefile(path, "/dev/stdin"):
+            fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            poll = select.poll()
+            poll.register(fd, select.POLLHUP)
+            has_no_writer = bool(poll.poll(0))
+            os.close(fd)
+            return has_no_writer
+    return False
 
 
 def is_orphaned(group: int) -> bool:
@@ -84,9 +108,15 @@ def _from_proc() -> Iterator[Process]:
         # See proc_pid_stat(5): these are its fields from the third on. A process whose first
         # thread has ended shows as a zombie while the others work.
         if fields and (fields[0] not in b"ZX" or int(fields[17]) > 1):
-            ignored = int(fields[30]) >> (signal.SIGINT - 1) & 1
-            caught = int(fields[31]) >> (signal.SIGTTOU - 1) & 1
-            yield Process(int(name), int(fields[1]), int(fields[2]), bool(ignored), bool(caught))
+            ignored, caught = int(fields[30]) << 1, int(fields[31]) << 1
+            yield Process(
+                int(name),
+                int(fields[1]),
+                int(fields[2]),
+                ignores_interrupt=bool(ignored >> signal.SIGINT & 1),
+                handles_terminal_stop=bool(caught >> signal.SIGTTOU & 1),
+                is_background=bool(ignored >> signal.SIGINT & ignored >> signal.SIGQUIT & 1),
+            )
 
 
 def list_with_ps() -> Iterator[Process]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import selectors
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +15,8 @@ _CHUNK = 64 * 1024
 _BACKLOG_BYTES = 1024 * 1024
 # The `tee` of `exec > >(tee log)` writes its last lines just after the shell has ended.
 _LINGER_SECONDS = 0.1
+# Unlike epoll and kqueue, poll takes no descriptor. On macOS it cannot watch a pty.
+_Selector = selectors.PollSelector if sys.platform == "linux" else selectors.DefaultSelector
 
 
 class Pump:
@@ -24,7 +27,7 @@ class Pump:
         self._sinks: dict[int, Callable[[bytes], None]] = {}
         self._input: dict[int, memoryview] = {}
         self._abandoned = False
-        self._selector = selectors.DefaultSelector()
+        self._selector = _Selector()
 
     def read_from(self, fd: int, sink: Callable[[bytes], None]) -> None:
         """Pass what arrives on `fd` to `sink`."""

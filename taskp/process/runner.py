@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from taskp.errors import TaskpError
 from taskp.process.cancel import Cancel
-from taskp.process.group import ask_to_stop, signal_group
+from taskp.process.group import ask_to_stop, finishes_input, members, signal_group
 from taskp.process.inbox import Inbox
 from taskp.process.pump import Pump
 from taskp.process.shutdown import Shutdown
-from taskp.process.spawn import spawn
+from taskp.process.spawn import Child, spawn
 from taskp.process.streams import Streams
 from taskp.process.threads import in_background
 from taskp.process.tty.terminal import open_tty
@@ -60,18 +60,21 @@ def run_process(
     pass_fds: Sequence[int] = (),
     preexec: Sequence[Callable[[], None]] = (),
     on_start: Callable[[int], None] | None = None,
+    claim: Callable[[], Child | None] | None = None,
 ) -> Exit:
     """Run `argv` in a process group of its own, whose id `on_start` gets, and wait for it.
 
     A timeout or `cancel` signals the group once, and kills what is left five seconds later.
+    After Ctrl-C at a terminal it has as long as it needs, until another press or the timeout.
     If `cancel` is set already, nothing starts. After a normal end background jobs live on, and
-    their further output is discarded. Raises TaskpError if the process cannot start.
+    their further output is discarded. `claim` may supply the process, started beforehand.
+    Raises TaskpError if the process cannot start.
     """
     if cancel.signal is not None:
         return Exit(128 + cancel.signal, cancelled=True)
     with ExitStack() as resources:
         job = _Job(streams, cancel, resources)
-        job.start(argv, cwd, env, pass_fds, preexec)
+        job.start(argv, cwd, env, pass_fds, preexec, claim)
         return job.supervise(timeout_ms, on_start)
 
 
@@ -88,9 +91,11 @@ class _Job:
         self._clock = streams.terminal.clock if streams.terminal else time.monotonic
         self._inbox = Inbox()  # The signals that stop the process.
         self._tty: int | None = None
-        self._pty: Pty | None = None
+        self._ptys: list[Pty] = []
         self._control: JobControl | None = None
         self._shutdown: Shutdown | None = None
+        self._presses = 0  # Of Ctrl-C, since the process last read a key.
+        self._interrupted: Shutdown | None = None  # In case the last press turns out to end it.
         self._deadline = float("inf")
         self._error: BaseException | None = None
         self._sink_error: BaseException | None = None
@@ -105,6 +110,7 @@ class _Job:
         env: Mapping[str, str],
         pass_fds: Sequence[int],
         preexec: Sequence[Callable[[], None]],
+        claim: Callable[[], Child | None] | None,
     ) -> None:
         if self._streams.terminal and (tty := open_tty()) is not None:
             self._tty = tty
@@ -116,25 +122,30 @@ class _Job:
                 ended, self._announce_end = os.pipe()
                 on_failure.callback(os.close, ended)
                 on_failure.callback(os.close, self._announce_end)
-                stdio = self._connect(theirs)
+                child = claim() if claim else None
+                stdio = self._connect(theirs, child)
             except OSError as error:
                 raise TaskpError(f'cannot run "{argv[0]}": {error.strerror}') from error
             if self._streams.terminal and self._tty is not None:
                 from taskp.process.tty.job_control import JobControl
 
                 self._control = JobControl(
-                    self._streams.terminal, self._tty, self._pty, self._on_interrupt
+                    self._streams.terminal, self._tty, self._ptys, self._on_interrupt
                 )
                 on_failure.callback(self._control.close, restore_modes=False)
             take_terminal = self._control.reserve() if self._control else None
-            self._process = spawn(
-                argv,
-                cwd=cwd,
-                env=env,
-                stdio=stdio,
-                pass_fds=pass_fds,
-                keep_terminal=self._tty is not None,
-                preexec=[take_terminal, *preexec] if take_terminal else preexec,
+            self._process = (
+                child.process
+                if child
+                else spawn(
+                    argv,
+                    cwd=cwd,
+                    env=env,
+                    stdio=stdio,
+                    pass_fds=pass_fds,
+                    keep_terminal=self._tty is not None,
+                    preexec=[take_terminal, *preexec] if take_terminal else preexec,
+                )
             )
             on_failure.pop_all()
         self._group = self._process.pid
@@ -160,12 +171,20 @@ class _Job:
         code = 128 + signal.SIGKILL if self._code is None else self._code
         return Exit(code, self._timed_out, self._cancel.is_set, self._pump.broken_pipe)
 
-    def _connect(self, theirs: ExitStack) -> tuple[int | None, int, int | None]:
+    def _connect(
+        self, theirs: ExitStack, child: Child | None
+    ) -> tuple[int | None, int, int | None]:
         """Give our ends of the streams to the pump, and return the process's."""
 
-        def output(sink: Callable[[bytes], None], pty: Pty | None = None) -> int:
-            reader, writer = (pty.reader, pty.writer) if pty else os.pipe()
-            theirs.callback(os.close, writer)
+        started = list(child.outputs) if child else []
+
+        def output(sink: Callable[[bytes], None], is_pty: bool) -> int:
+            pty = self._open_pty() if is_pty else None
+            if started:
+                reader, writer = started.pop(0), -1
+            else:
+                reader, writer = (pty.reader, pty.writer) if pty else os.pipe()
+                theirs.callback(os.close, writer)
             self._pump.read_from(reader, lambda data: self._deliver(sink, data, pty))
             return writer
 
@@ -175,15 +194,18 @@ class _Job:
             stdin, feed = os.pipe()
             theirs.callback(os.close, stdin)
             self._pump.write_to(feed, streams.stdin)
-        if streams.pty:
-            from taskp.process.tty.pty import Pty
-
-            self._pty = Pty(self._tty)
-            self._resources.callback(self._pty.close)
-        stdout = output(streams.stdout, self._pty)
-        if streams.stderr == streams.stdout and not streams.pty:
+        stdout = output(streams.stdout, streams.pty)
+        if streams.stderr == streams.stdout:
             return stdin, stdout, stdout
-        return stdin, stdout, None if streams.stderr is None else output(streams.stderr)
+        stderr = None if streams.stderr is None else output(streams.stderr, streams.stderr_pty)
+        return stdin, stdout, stderr
+
+    def _open_pty(self) -> Pty:
+        from taskp.process.tty.pty import Pty
+
+        self._ptys.append(pty := Pty(self._tty))
+        self._resources.callback(pty.close)
+        return pty
 
     def _wait(self, on_start: Callable[[int], None] | None) -> None:
         """Return when the process has ended; if it was told to, when its whole group has."""
@@ -212,18 +234,33 @@ class _Job:
         while self._code is None and not (self._shutdown and self._shutdown.kill_timed_out):
             left = _POLL_SECONDS if self._shutdown else self._deadline - self._clock()
             self._poll(min(left, _POLL_SECONDS))
+        if self._streams.await_readers:
+            self._wait_for_readers()
         if self._control and not self._shutdown:
             self._control.ended(self._process.returncode)
             self._control.take_back()  # This may bring a Ctrl-C to light.
+            # One that went on reading the keyboard, as a REPL does, took Ctrl-C for its own.
+            if self._presses and (self._code == 128 + signal.SIGINT or not self._control.has_read):
+                self._end_by_interrupt()
         self._stop_if_asked()
         while self._shutdown and not self._shutdown.kill_timed_out:
             if self._shutdown.sweep(spare=self._control.sentinel.pid if self._control else None):
                 break
             self._poll(_SWEEP_SECONDS)
 
-    def _poll(self, seconds: float) -> None:
+    def _wait_for_readers(self) -> None:
+        """A reader that has only just been forked is not one yet, so look more than once."""
+        looks = 0
+        while looks < 3 and not (self._shutdown or self._presses):
+            spare = self._control.sentinel.pid if self._control else None
+            if not (left := [each for each in members({self._group}) if each.pid != spare]):
+                return
+            looks = 0 if any(map(finishes_input, left)) else looks + 1
+            self._poll(_SWEEP_SECONDS, after_end=True)
+
+    def _poll(self, seconds: float, *, after_end: bool = False) -> None:
         stopped_by = self._inbox.get(seconds)
-        if self._code is not None and not self._shutdown:
+        if self._code is not None and not (self._shutdown or after_end):
             return
         if self._control:
             if stopped_by:
@@ -232,10 +269,18 @@ class _Job:
             self._control.poll()
         self._stop_if_asked()
         if self._shutdown:
+            if self._may_take_its_time():
+                self._shutdown.extend()
             self._shutdown.enforce(now=self._cancel.is_forced)
-        elif self._code is None and self._clock() >= self._deadline:
+        elif (self._code is None or after_end) and self._clock() >= self._deadline:
             self._timed_out = True
             self._stop(signal.SIGTERM)
+
+    def _may_take_its_time(self) -> bool:
+        """Whether it is cleaning up after Ctrl-C, with somebody there who can press it again."""
+        is_watched = self._control is not None and self._control.is_connected
+        is_running = self._code is None and self._clock() < self._deadline
+        return is_watched and is_running and self._cancel.signal == signal.SIGINT
 
     def _stop_if_asked(self) -> None:
         if self._cancel.is_set or self._error or self._sink_error:
@@ -253,7 +298,22 @@ class _Job:
 
     def _on_interrupt(self) -> None:
         """The terminal has sent the group SIGINT, so it gets no second signal from us."""
-        self._shutdown = self._shutdown or Shutdown(self._group, signal.SIGINT, self._clock)
+        assert self._control
+        self._presses = 1 if self._control.has_read else self._presses + 1
+        self._control.watch_reads()
+        self._interrupted = Shutdown(self._group, signal.SIGINT, self._clock)
+        if self._shutdown or self._cancel.is_set:
+            self._end_by_interrupt()
+        # At a prompt, people press it twice without meaning more.
+        elif self._code is None and self._presses > (2 if self._control.takes_single_keys else 1):
+            self._end_by_interrupt()
+            self._cancel.set(signal.SIGINT)
+
+    def _end_by_interrupt(self) -> None:
+        assert self._streams.terminal and self._interrupted
+        self._streams.terminal.interrupted = True
+        self._interrupted.extend()
+        self._shutdown = self._shutdown or self._interrupted
         self._cancel.set(signal.SIGINT)
 
     def _drain(self) -> None:

@@ -29,6 +29,11 @@ class Shutdown:
             each for each in descendant_groups({group}) if _session(each) == session
         }
 
+    def extend(self) -> None:
+        """Begin the grace period again."""
+        if not self._killed:
+            self._deadline = self._clock() + GRACE_SECONDS
+
     def enforce(self, *, now: bool) -> None:
         """Kill what is left if the grace period is over, or `now`."""
         if not self._killed and (now or self._clock() >= self._deadline):

@@ -7,10 +7,51 @@ import os
 import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
 
 from taskp.errors import TaskpError
+from taskp.process.streams import Streams
 
 _TERMINAL_STOPS = (signal.SIGTTIN, signal.SIGTTOU)
+
+
+class Child(NamedTuple):
+    """A process that has been started, and our ends of its stdout and, unless shared, stderr."""
+
+    process: subprocess.Popen[bytes]
+    outputs: Sequence[int]
+
+
+def spawn_piped(
+    argv: Sequence[str],
+    *,
+    cwd: str,
+    env: Mapping[str, str],
+    streams: Streams,
+    pass_fds: Sequence[int],
+) -> Child:
+    """Start a process for `run_process` to take over later. Its output waits in pipes."""
+    with ExitStack() as theirs, ExitStack() as on_failure:
+        pipes = []
+        for _ in range(1 if streams.stderr == streams.stdout else 2):
+            pipes.append(os.pipe())
+            on_failure.callback(os.close, pipes[-1][0])
+            theirs.callback(os.close, pipes[-1][1])
+        process = spawn(
+            argv,
+            cwd=cwd,
+            env=env,
+            stdio=(
+                None if streams.stdin is True else subprocess.DEVNULL,
+                pipes[0][1],
+                pipes[-1][1],
+            ),
+            pass_fds=pass_fds,
+            keep_terminal=streams.terminal is not None,
+        )
+        on_failure.pop_all()
+    return Child(process, [reader for reader, _ in pipes])
 
 
 def spawn(

@@ -8,9 +8,9 @@ import subprocess
 from collections.abc import Iterator, Sequence
 
 from taskp.errors import Place, Problem, TaskpError
+from taskp.shell.bash import bash
 from taskp.shell.parser.nodes import SLOT, Command, Word, slots_in
 from taskp.shell.parser.parser import DECLARATIONS
-from taskp.shell.runner import bash
 from taskp.shell.safety.analysis import Analysis, analyse, marked, reference
 from taskp.shell.safety.graph import Form, Use
 from taskp.shell.safety.policy import NO_SUBSCRIPT, describe, fix, rule_for, written

@@ -1,4 +1,4 @@
-"""Which variables and functions a script may read and set, judged from its text."""
+"""Which variables and functions a script may use, judged from its text."""
 
 from __future__ import annotations
 
@@ -6,23 +6,32 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_COMMAND = (
-    r"(?:^|[;&|(){!]|\b(?:do|then|else|if|elif|while|until|command|builtin|time)\b|=\S*+[^\S\n])"
-    r"[^\S\n]*+"
+_RUN_TEXT = frozenset({"source", "eval", "trap", "alias", "compgen"})
+NAMING_BUILTINS = frozenset(
+    {"declare", "typeset", "local", "export", "readonly", "unset", "getopts", "let"}
+    | {"read", "mapfile", "readarray"}
 )
+_COMMAND = r"(?m)(?:^|[;&|(){!]|\b(?:do|then|else|if|elif|while|until|command|builtin|time)\b)"
+# Each pattern is compiled only for a script that holds the text before it.
 _COMPUTED = (
-    r"(?m)\b(?:source|eval|trap|alias|compgen)\b|(?<![^\s;&|({])\.\s|\$\{!(?!\w+\[[@*]\])"
-    r"|\(\([^\n)]*+(?<=\$)|\(\([^\n)$]*+\$|\$\[|-v\s*+[^\s$`]*+[$`]"
-    # An expansion that names the command, as in `$(minikube docker-env)`, may be any builtin.
-    rf"|{_COMMAND}[^\s=;&|()<>{{}}$`]*+[$`]"
-    rf"|{_COMMAND}(?:set|declare|typeset)(?:\s++-[a-zA-Z]*[pfFaAi]\w*+)?[^\S\n]*+(?:$|[;|>)])"
-    r"|\b(?:declare|typeset|local|export|readonly|unset|read|mapfile|readarray|getopts|let)\b"
-    r"(?:\\\n|[^\n;]){0,2000}?\s(?:-[a-zA-Z]*n|[^\s=$`{*?<]*+[$`{*?])"
+    (". ", r"(?<![^\s;&|({])\. "),
+    ("${!", r"\$\{!(?!\w+\[[@*]\])"),
+    ("((", r"\(\([^\n)$]{0,500}+\$"),
+    ("$[", r"\$\["),
+    ("-v", r"-v[ \t]*+[^\s$`]{0,100}+[$`]"),
+    ("=", r"""=[^\s=]*+[ \t]++"?[$`]"""),
+)
+# An expansion in the command's name, as in `$(minikube docker-env)`, may give any builtin.
+_COMPUTED_COMMAND = _COMMAND + r"[ \t]*+[^\s=;&|()<>{}$`!]{0,100}+[$`]"
+_LISTING = _COMMAND + r"[ \t]*+(?:set|declare|typeset)(?: +-[pfFaAi]+)?[ \t]*+(?:$|[;|>)])"
+_COMPUTED_ARGUMENT = (
+    rf"\b(?:{'|'.join(sorted(NAMING_BUILTINS))})\b"
+    r"(?:\\\n|[^\n;]){0,2000}?\s(?:-[a-zA-Z]*n|[^\s=$`{*?<]{0,100}+[$`{*?])"
 )
 
 
 class Names(NamedTuple):
-    """What a script does with the run's state. A function's name ends in `()`."""
+    """What a script may do with the run's state. A function's name ends in `()`."""
 
     reads: frozenset[str]
     """Every word of it that could name a variable or function."""
@@ -32,10 +41,14 @@ class Names(NamedTuple):
 
 @lru_cache(maxsize=256)
 def script_names(text: str) -> Names:
-    """The names that a script may use. It errs on the side of too many."""
-    words = re.findall(r"[A-Za-z_]\w*+", text)
-    # `printf -vNAME` and `read -raNAME` join the name to an option.
-    words += re.findall(r"\s-(?:v|[ers]*a)([A-Za-z_]\w*+)", text)
-    commands = re.findall(r"""[^\s;&|()<>"'`\\$=]++""", text)
-    reads = frozenset([*words, *(f"{word}()" for word in commands)])
-    return Names(reads, bool(re.search(_COMPUTED, text)))
+    """The names that a script may read or set. It errs on the side of too many."""
+    words = set(re.findall(r"[A-Za-z_]\w*+", text))
+    if "-v" in text or "read" in words:  # `printf -vNAME` and `read -raNAME`
+        words.update(re.findall(r"\s-(?:v|[ers]*a)([A-Za-z_]\w*+)", text))
+    commands = set(re.findall(r"""[^\s;&|()<>"'`\\$=]++""", text))
+    patterns = [pattern for sign, pattern in _COMPUTED if sign in text]
+    patterns += [_COMPUTED_COMMAND] * ("$" in text or "`" in text)
+    patterns += [_LISTING] * bool(words & {"set", "declare", "typeset"})
+    patterns += [_COMPUTED_ARGUMENT] * bool(words & NAMING_BUILTINS)
+    computed = bool(words & _RUN_TEXT) or any(re.search(each, text) for each in patterns)
+    return Names(frozenset([*words, *(f"{word}()" for word in commands)]), computed)

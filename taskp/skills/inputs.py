@@ -217,7 +217,8 @@ def _settle_given(run: Run) -> Mapping[str, Value]:
     problems: list[Problem] = []
     for typed, value in run.request.inputs.items():
         if (name := match_name(typed, [*specs, *captures])) is None:
-            problems += unknown_input(typed, specs).problems
+            if not run.stand_in(typed, as_text(value)):
+                problems += unknown_input(typed, specs).problems
         elif value is not None:
             given[name] = value
     settled: dict[str, Value] = {}

@@ -47,7 +47,7 @@ def test_exports_reach_later_steps_and_the_directory_does_not(project):
         ("cwd=web", "ls"),
         ("", 'echo "${PWD##*/}"'),
     )
-    assert run(project, env={"C": "c"}).out == 'two\nlines "$x none none project 2\nfile\nproject\n'
+    assert run(project, env={"C": "c"}).out == 'two\nlines "$x own none project 2\nfile\nproject\n'
 
 
 def test_a_path_means_the_same_file_in_a_steps_own_directory(project):

@@ -430,3 +430,49 @@ def test_ctrl_c_in_a_nested_run_ends_both_runs(desk, tail):
     assert desk.status() == 130
     assert desk.read("log").split() == ["inner", "outer"]
     assert not desk.survivors()
+
+
+REPL = """exec $PYTHON -c '
+while True:
+    try:
+        if input("repl> "):
+            break
+    except KeyboardInterrupt:
+        print("caught")
+'"""
+
+
+def test_ctrl_c_in_a_repl_leaves_it_and_the_run_alone(desk):
+    desk.skill(REPL, "touch next")
+    desk.enter("taskp run s")
+    desk.see("repl>")
+    desk.interrupt()
+    desk.see("caught")
+    time.sleep(6)
+    desk.press("quit\n")
+    assert desk.status() == 0
+    assert desk.has("next")
+
+
+@anywhere
+def test_a_trap_has_as_long_as_it_needs_after_ctrl_c(desk, tail):
+    desk.skill(f"trap 'sleep 6; touch tidy; exit 0' INT; echo ready >&2; {IDLE}", "touch next")
+    desk.enter(f"taskp run s{tail}")
+    desk.see("ready")
+    desk.interrupt()
+    desk.status()
+    assert desk.has("tidy") and not desk.has("next")
+
+
+@needs_less
+def test_a_pager_works_where_stdout_and_stderr_are_one(desk):
+    desk.project.skill("s", "```bash\nseq 1000 1200 | less\nread -p 'word? ' w; echo got $w\n```\n")
+    desk.enter("taskp run s")
+    desk.see("1020")
+    desk.press("G")
+    desk.see("1200")
+    desk.press("q")
+    desk.see("word?")
+    desk.press("hi\n")
+    desk.see("got hi")
+    assert desk.status() == 0

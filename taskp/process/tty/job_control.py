@@ -8,18 +8,21 @@ import signal
 import termios
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from taskp.process.group import ask_to_stop, is_orphaned, members, signal_group
 from taskp.process.threads import blocked
-from taskp.process.tty.pty import Modes, Pty, read_modes
+from taskp.process.tty.keyboard import KeyRelay
+from taskp.process.tty.pty import Modes, Pty, read_modes, takes_single_keys
 from taskp.process.tty.sentinel import Sentinel
 from taskp.process.tty.terminal import Terminal
 
 # On Ctrl-Z the step's shell stops at once, while a pager or editor under it is still tidying the
 # screen through us.
 _SETTLE_SECONDS = 0.1
+# Linux notes a read in a terminal's access time only if that is at least 8 seconds old.
+_STALE_SECONDS = 16
 
 
 class JobControl:
@@ -33,14 +36,16 @@ class JobControl:
         self,
         terminal: Terminal,
         tty: int,
-        pty: Pty | None,
+        ptys: Sequence[Pty],
         on_interrupt: Callable[[], None],
     ) -> None:
         self.sentinel = Sentinel()
         self._terminal = terminal
         self._tty = tty
         self._group = 0  # Until `begin`.
-        self._pty = pty
+        self._ptys = ptys
+        self._relay = KeyRelay(tty)
+        self._read_at: float | None = None
         self._on_interrupt = on_interrupt
         self._waiting = False  # The group has stopped for want of the terminal.
         self._acquired = False  # From on_lend to on_return; Ctrl-Z does not end it.
@@ -73,12 +78,40 @@ class JobControl:
         """Catch up with Ctrl-C, `fg` and resizing. Each would take a signal handler to hear."""
         if self.sentinel.was_interrupted():
             self.sentinel.start(self._group)
-            self._interrupted()
-        if self._waiting or self._terminal.eager:
+            self._on_interrupt()
+        raw = self._raw_pty()
+        if self._waiting or self._terminal.eager or raw:
             self._hand_over()
-        if self._pty and self._pty.follow_size():
+        if [pty for pty in self._ptys if pty.follow_size()]:
             signal_group(self._group, signal.SIGWINCH)
         self.mirror_modes()
+        with self._modes_lock:
+            self._relay.poll(raw if self._handed_over else None, self._group)
+
+    @property
+    def is_connected(self) -> bool:
+        """Whether the terminal is still there, so that somebody can press Ctrl-C."""
+        return self._foreground() is not None
+
+    @property
+    def takes_single_keys(self) -> bool:
+        """Whether a line editor or a full-screen program has the terminal."""
+        return takes_single_keys(read_modes(self._tty))
+
+    @property
+    def has_read(self) -> bool:
+        """Whether something has read the keyboard since `watch_reads`."""
+        with suppress(OSError):
+            return self._read_at is not None and os.fstat(self._device()).st_atime > self._read_at
+        return False
+
+    def watch_reads(self) -> None:
+        """Start `has_read` afresh."""
+        self._read_at = None
+        with suppress(OSError):
+            fd = self._device()
+            os.utime(fd, (time.time() - _STALE_SECONDS, os.fstat(fd).st_mtime))
+            self._read_at = os.fstat(fd).st_atime
 
     def stopped(self, number: int) -> None:
         """Act on the group's having been stopped by signal `number`."""
@@ -93,13 +126,16 @@ class JobControl:
     def ended(self, returncode: int | None) -> None:
         """The process has ended. A Ctrl-C may have killed it before the sentinel had joined it."""
         if self._handed_over and returncode == -signal.SIGINT:
-            self._interrupted()
+            self._on_interrupt()
 
     def mirror_modes(self) -> None:
         """Give the terminal the modes that the group set on its pty. Any thread may call this."""
         with self._modes_lock:
-            if self._handed_over and self._pty:
-                self._set_modes(self._pty.changed_modes())
+            for pty in self._ptys if self._handed_over else ():
+                if modes := pty.changed_modes():
+                    self._set_modes(modes)
+                    if not takes_single_keys(modes):
+                        self._relay.stop()
 
     @contextmanager
     def ending(self) -> Iterator[None]:
@@ -116,6 +152,7 @@ class JobControl:
         self.mirror_modes()
         with self._modes_lock:
             handed_over, self._handed_over = self._handed_over, False
+            self._relay.stop()
         if handed_over:
             holder = self._foreground()
             # A nested shell may have died and left it with one of its jobs. Any other holder is
@@ -197,13 +234,17 @@ class JobControl:
         if not self._handed_over:
             signal_group(self._group, signal.SIGCONT)
 
+    def _raw_pty(self) -> Pty | None:
+        # A program that reads its keys from an output uses stderr, whose pty is the last.
+        return next((pty for pty in reversed(self._ptys) if pty.wants_keys), None)
+
+    def _device(self) -> int:
+        """The terminal itself, where /dev/tty only stands for it."""
+        return next((fd for fd in (0, 2, 1) if os.isatty(fd)), self._tty)
+
     def _stop_sentinel(self) -> None:
         if self.sentinel.stop():
-            self._interrupted()
-
-    def _interrupted(self) -> None:
-        self._terminal.interrupted = True
-        self._on_interrupt()
+            self._on_interrupt()
 
     def _foreground(self) -> int | None:
         try:

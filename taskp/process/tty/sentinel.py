@@ -4,9 +4,29 @@ from __future__ import annotations
 
 import os
 import signal
+from collections.abc import Iterable
 from contextlib import suppress
 
 _ALL_BUT_INTERRUPT = signal.valid_signals() - {signal.SIGINT}
+
+
+def start_cat(group: int, source: int, target: int, deaf_to: Iterable[int]) -> int | None:
+    """Start a `cat` in a process group. None if the group has ended."""
+    try:
+        return os.posix_spawnp(
+            "/bin/cat" if os.path.exists("/bin/cat") else "cat",
+            ["cat"],
+            {},
+            file_actions=[
+                (os.POSIX_SPAWN_DUP2, source, 0),
+                (os.POSIX_SPAWN_DUP2, target, 1),
+                (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
+            ],
+            setpgroup=group,
+            setsigmask=deaf_to,
+        )
+    except OSError:
+        return None
 
 
 class Sentinel:
@@ -25,22 +45,11 @@ class Sentinel:
         if self.pid is not None:
             return
         reader, self._lifeline = os.pipe()
-        try:
-            self.pid = os.posix_spawnp(
-                "/bin/cat" if os.path.exists("/bin/cat") else "cat",
-                ["cat"],
-                {},
-                file_actions=[
-                    (os.POSIX_SPAWN_DUP2, reader, 0),
-                    (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
-                ],
-                setpgroup=group,
-                setsigmask=_ALL_BUT_INTERRUPT,
-            )
-        except OSError:
+        with open(os.devnull, "wb") as nowhere:
+            self.pid = start_cat(group, reader, nowhere.fileno(), _ALL_BUT_INTERRUPT)
+        os.close(reader)
+        if self.pid is None:
             os.close(self._lifeline)
-        finally:
-            os.close(reader)
 
     def was_interrupted(self) -> bool:
         """Whether it has died of SIGINT. It must then be started again."""

@@ -1,5 +1,4 @@
 import os
-import subprocess
 from typing import NamedTuple
 
 import pytest
@@ -15,6 +14,7 @@ class Ran(NamedTuple):
     out: str
     err: str
     exports: dict
+    changes: list
 
 
 class Shell:
@@ -52,7 +52,7 @@ class Shell:
         script = Script(script) if isinstance(script, str) else script
         result = run_script(script, start, env=env, **options)
         texts = os.fsdecode(bytes(out)), os.fsdecode(bytes(err))
-        return Ran(result.exit.code, *texts, result.exports)
+        return Ran(result.exit.code, *texts, result.exports, result.changes)
 
     def output(self, text, *values, **fields):
         """What the bound script prints. It must succeed, and no value may have made the file M."""
@@ -60,13 +60,6 @@ class Shell:
         assert (ran.code, ran.err) == (0, "")
         assert not (self.folder / "M").exists()
         return ran.out
-
-
-@pytest.fixture(scope="session")
-def modern_bash():
-    """For tests that meet faults of the bash 3.2 on macOS, such as with the bytes 1 and 127."""
-    if subprocess.run(["bash", "-c", "((BASH_VERSINFO >= 4))"]).returncode:
-        pytest.skip("needs bash 4 or later")
 
 
 @pytest.fixture(scope="module")

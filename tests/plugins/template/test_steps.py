@@ -282,7 +282,8 @@ def test_a_step_does_not_run_without_what_a_left_out_step_exports(project):
     project.skill("s", "```sh\nexport TARGET=a\n```\n```sh\necho build/$TARGET\n```\n")
     outcome = project.run("s", "--from", "2")
     assert outcome[:2] == (1, "") and "needs $TARGET from step 1" in outcome.err
-    assert project.run("s", "--from", "2", env={"TARGET": "b"}).out == "build/b\n"
+    assert project.run("s", "--from", "2", env={"TARGET": "b"})[:2] == (1, "")
+    assert project.run("s", "--from", "2", "--set", "TARGET=b").out == "build/b\n"
 
 
 def test_a_title_taken_from_the_script_holds_no_assigned_value(project):
