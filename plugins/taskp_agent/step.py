@@ -50,7 +50,7 @@ def run_step(call: StepCall) -> int:
             answer = (
                 loop.answer(first) if schema is None else _json(loop, step_context, first, schema)
             )
-            if answer := step_context.mask(answer).strip("\r\n"):
+            if answer := step_context.as_output(answer).strip("\r\n"):
                 call.write(f"{answer}\n".encode(), markdown=schema is None)
         finally:
             client.report_usage()
@@ -82,7 +82,7 @@ def _json(loop: Loop, step_context: StepContext, first: JSON, schema: JSON) -> s
 
     def ask(message: JSON) -> str:
         # Checked as it will be written: a masked number is no JSON.
-        line = checked_json(step_context.mask(loop.answer(message)), schema)
+        line = checked_json(step_context.as_output(loop.answer(message)), schema)
         if not step_context.secret:
             step_context.run.extra["answer"] = json.loads(line)
         return line

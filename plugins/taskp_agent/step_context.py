@@ -31,6 +31,10 @@ class StepContext:
         """`text` as valid Unicode, without the run's secrets or any provider's key."""
         return self.run.secrets.mask(text).encode(errors="replace").decode()
 
+    def as_output(self, answer: str) -> str:
+        """The answer as the step prints it. A capture is data for later steps, so is unmasked."""
+        return answer.encode(errors="replace").decode() if self.is_captured else self.mask(answer)
+
     def check(self) -> None:
         """Raise if the step is to stop."""
         if self.cancel.is_set:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from taskp.process import Cancel
     from taskp.shell.failure import Failure
 
+KILLED_STATUS = 137
 SIGPIPE_STATUS = 141
 TIMEOUT_STATUS = 124
 STDERR_TAIL = 4000
@@ -58,6 +59,7 @@ class StepCall:
         """The command that made its script fail, if that is known."""
         self._stdout = Tail(VALUE_LIMIT + 1) if self.step.capture or self.step.secret else None
         self._lines = LabelledLines(self.step.label, self._emit) if self.step.label else None
+        self._was_killed = False
         self._stderr = run.side_output(index)
         # What a secret step prints is known to be secret only when it has ended.
         self._withheld = Tail(LOG_LIMIT) if self.step.secret else None
@@ -142,8 +144,12 @@ class StepCall:
         changes = [*self.changes, *as_variables(self.exports)]
         self.changes = self.run.secrets.learn(changes, all_secret=self.step.secret)
         if self._withheld and self._stdout:
-            self.run.secrets.add(os.fsdecode(self._stdout.bytes()))
-            self._stderr(self._withheld.bytes())
+            from taskp.engine.secret_output import learn_stdout, shown_stderr
+
+            secrets, stderr = self.run.secrets, self._withheld.bytes()
+            learn_stdout(secrets, self._stdout.bytes(), is_captured=bool(self.step.capture))
+            script = self.step.template.text
+            self._stderr(shown_stderr(secrets, stderr, script, is_complete=not self._was_killed))
         self._stderr.flush()
         if self._lines:
             self._lines.flush()
@@ -183,6 +189,7 @@ class StepCall:
         )
 
     def _status(self, ended: Exit) -> int:
+        self._was_killed = ended.timed_out or ended.cancelled or ended.code == KILLED_STATUS
         if ended.timed_out:
             hint = None if self.timeout_ms else "cli.command_timeout_ms in config.toml sets that."
             raise StepTimeoutError(f"timed out after {self.process_timeout_ms} ms", hint=hint)
