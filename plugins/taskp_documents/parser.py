@@ -35,6 +35,8 @@ class Chunk:
     role: Literal["", "opens", "leaves"] = ""
     shell: str = ""
     """The command that opened the other shell in which it belongs."""
+    lines: Sequence[int] = ()
+    """The file's line for each of its own, which leave out the sample output."""
     info: str = ""
     """For a step that is no shell script, its info string."""
 
@@ -139,7 +141,9 @@ def _split(
         if waiting:
             line = fence.start + 1 + (waiting[0] is not commands[0]) * (waiting[0].line + 1)
             text = "".join(command.text for command in waiting).lstrip("\n")
-            yield Chunk(fence, attributes, line, text, role, shells[-1] if shells else "")
+            lines = [fence.start + 2 + at + n for at, t in waiting for n in range(t.count("\n"))]
+            shell = shells[-1] if shells else ""
+            yield Chunk(fence, attributes, line, text, role, shell, lines[-text.count("\n") :])
         waiting.clear()
 
     for command in commands:
@@ -173,6 +177,7 @@ def _scripts(chunks: Sequence[Chunk], lines: Sequence[str], done: int) -> Iterat
         assigned.update(script["sets"])
         yield script | {
             "line": chunk.line,
+            "lines": chunk.lines,
             "fence": chunk.fence.start,
             "prose": "\n".join(lines[done : chunk.fence.start]).strip("\n"),
             "info": chunk.info or f"bash{chunk.attributes.written()}",

@@ -80,6 +80,7 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
                 title=escape_braces(script["title"]),
                 prose=escape_braces(script["prose"]),
                 place=Place(str(skill.path), script["line"]),
+                lines=script["lines"],
                 keep_cwd=not step.cwd,
                 undo=step.undo and replace(step.undo, keep_cwd=not step.undo.cwd),
             )

@@ -193,7 +193,9 @@ class Walk:
         script |= describe_script(f"{text}\n", {*self._inputs, *self._captures})
         script["reads"] = [n for n in script["reads"] if n.isupper() or n in self._setters]
         title, template = escape_braces(script["title"]), self._template(index)
-        run.steps[index] = replace(run.steps[index], title=title, template=template)
+        run.steps[index] = replace(
+            run.steps[index], title=title, template=template, lines=[script["line"]]
+        )
         return True
 
     def _text(self, index: int) -> str:

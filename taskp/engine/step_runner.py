@@ -168,7 +168,8 @@ def _exit_error(call: StepCall, status: int) -> TaskpError:
     if failure and failure.command != call.step.title and failure.command.split()[:1] != ["exit"]:
         message += f" from `{failure.command}`"
     if failure and place and place.path.lower().endswith(".md"):
-        place = place.down(failure.line + 1)
+        lines = call.step.lines[: failure.line + 1]
+        place = place._replace(line=lines[-1]) if lines else place.down(failure.line + 1)
     return TaskpError(message, place=place, hint=_status_hint(status))
 
 

@@ -25,6 +25,8 @@ class Step:
     """Its heading, for progress lines."""
     place: Place | None = None
     """Where it is written."""
+    lines: Sequence[int] = ()
+    """The file's line for each line of its text, if they are not those just below `place`."""
     data: Mapping[str, JSON] = field(default_factory=dict)
     """For the step's kind."""
     id: str | None = None

@@ -130,11 +130,11 @@ def test_runmes_attributes(project, spelling):
 def test_taskps_attributes_work_and_others_are_passed_over(project, run):
     text = (
         '```bash capture=v title="a skip" {1,3}\necho 7\n```\n```bash skip\necho no\n```\n'
-        "```bash undo\ntouch undone\n```\n```console id=last retry=1\n$ echo <v>; false\n```\n"
+        "```bash undo\ntouch undone\n```\n```console id=last retry=1\n$ echo <v>\n7\n$ false\n```\n"
     )
     result = run(text)
     assert result.output == "7\n7\n7\n" and result.steps[1].id == "last"
-    assert (project.root / "undone").exists() and result.error.place.line == 10
+    assert (project.root / "undone").exists() and result.error.place.line == 13
 
 
 def test_a_projects_hooks_need_trust(project, run):

@@ -10,7 +10,7 @@ import pytest
 
 @pytest.mark.parametrize(
     ("words", "ref"),
-    [(["hi"], "hi"), (["null", "-g"], "null"), (["task", "-a", "add, list"], "task:list")],
+    [(["hi"], "hi"), (["null", "-g"], "null"), (["notes", "-a", "add, list"], "notes:list")],
 )
 def test_a_new_skill_runs_and_has_no_problem(project, words, ref):
     assert project.run("init", *words).code == 0
