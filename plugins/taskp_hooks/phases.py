@@ -43,7 +43,7 @@ class Phases:
             if self._missing(hook):
                 yield _label(hook), f"(awaits {', '.join(self._missing(hook))})"
             elif (parts := self._run.render(hook.template)) is not None:
-                verify_script(self._run, parts)
+                verify_script(self._run, parts, after_steps=hook.phase != "before")
                 yield _label(hook), preview(parts)
 
     def surround(self) -> Generator[None, Result, Result]:

@@ -91,8 +91,9 @@ def verify_available(run: Run, planned: Iterable[tuple[int, Step, Parts | None]]
             left_out[index] = LEFT_OUT
             new = _of_step(run, index, LEFT_OUT, env)
             gaps |= {name: gap for name, gap in new.items() if not run.variables.get(name)}
-        if parts is None or step.kind != "bash":
+        if parts is None or step.kind not in ("bash", "program"):
             continue
+        # Code in another language gets exports as any program does, which is checked below.
         text, label = _text(parts), step_label(run, index)
         missing = _of_imports(run, text, known, left_out) | gaps
         found = _first_needed(text, missing, run, run.cwd / (step.cwd or ""), cleans_up=False)

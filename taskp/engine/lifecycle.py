@@ -19,6 +19,7 @@ from taskp.engine.preflight import verify_steps
 from taskp.engine.rendering import fill_title
 from taskp.engine.request import Request
 from taskp.engine.result import Result, Status
+from taskp.engine.scripts import verify_last_scripts
 from taskp.engine.selection import approved_steps
 from taskp.engine.step_runner import skipped_result
 from taskp.errors import TaskpError, describe_error
@@ -171,6 +172,7 @@ def _prepare(
     prepared.notes += workspace.plugins.gather("taskp_prepare_run", run=prepared)
     if request.undo != "only":
         verify_steps(prepared)
+        verify_last_scripts(prepared)
     return prepared
 
 

@@ -17,19 +17,32 @@ if TYPE_CHECKING:
     from taskp.engine.launch import Launch
 
 _PLANNED: StateKey[tuple[Guard, dict[str, str]]] = StateKey()
+_LAST: StateKey[list[tuple[Parts, Sequence[str]]]] = StateKey()
 _STARTED: StateKey[Guard] = StateKey()
 
 
-def verify_script(run: Run, parts: Parts, args: Sequence[str] = ()) -> None:
+def verify_script(
+    run: Run, parts: Parts, args: Sequence[str] = (), *, after_steps: bool = False
+) -> None:
     """Raise TaskpError if a value could act as code in a script that `run` will start.
 
-    Call it before the run starts, in the order of the scripts, as from `StepKind.verify`.
+    Call it before the run starts, in the order of the scripts, as from `StepKind.verify`. With
+    `after_steps`, the check waits until the steps have been checked, since it runs after them.
     """
+    if after_steps:
+        run.state.setdefault(_LAST, []).append((parts, args))
+        return
     if _PLANNED not in run.state:
         run.state[_PLANNED] = _guard(run), run.environment()
     guard, env = run.state[_PLANNED]
     bind(parts)
     guard.check(parts, args, env)
+
+
+def verify_last_scripts(run: Run) -> None:
+    """Check the scripts that were put off until after the steps."""
+    for parts, args in run.state.pop(_LAST) or ():
+        verify_script(run, parts, args)
 
 
 def check_script(run: Run, parts: Parts, args: Sequence[str], launch: Launch) -> None:

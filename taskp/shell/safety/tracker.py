@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -15,7 +16,7 @@ from taskp.shell.safety.variables import ANY_VARIABLE
 from taskp.slots import INPUT_PREFIX, Parts, Slot, is_harmless
 
 _MOST_DEFINITIONS = 4
-_SHORTEST_COPY = 3
+_SHORTEST_COPY = 2
 
 Source = tuple[Slot, str, Form, str]
 """A value, the node where it starts, its form there, and what it has passed through."""
@@ -76,7 +77,9 @@ class Tracker:
                     for slot in inputs
                     if len(slot.text) >= _SHORTEST_COPY and not is_harmless(slot.text)
                 )
-                yield from ((s, name, Form.TEXT, name) for s in copied if s.text in env[name])
+                yield from (
+                    (s, name, Form.TEXT, name) for s in copied if _is_copied(s.text, env[name])
+                )
 
     def _earlier(self, text: str) -> list[str]:
         """The definitions that `text` uses, and those that they use in turn."""
@@ -173,6 +176,10 @@ def _check(analysis: Analysis, slots: Sequence[Slot], sources: Sequence[Source])
             raise policy.refusal(
                 slot, Use(doubt, Form.POSSIBLE, ""), policy.NO_SUBSCRIPT, slot.text
             )
+
+
+def _is_copied(value: str, text: str) -> bool:
+    return value in text or json.dumps(value, ensure_ascii=False) in text
 
 
 def _ordered(uses: Sequence[Use]) -> list[Use]:

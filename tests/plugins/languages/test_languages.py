@@ -145,3 +145,9 @@ def test_config_changes_an_interpreter_and_keeps_the_rest(project):
     )
     project.config("languages.python.command = ['env', 'VIA=env', 'python3']")
     assert run(project, {"n": "1"}).output == "env 1\n"
+
+
+def test_it_does_not_get_your_variable_in_place_of_a_left_out_steps(project):
+    write(project, "```bash\nexport DB=staging\n```\n```python run\nopen('M', 'w')\n```\n", "")
+    assert "your own $DB" in project.run("s", "--from", "2", env={"DB": "prod"}).err
+    assert not (project.root / "M").exists()

@@ -130,3 +130,14 @@ def test_a_functions_free_arguments_are_words(tui, project):
     project.write(".taskp/plugins/a.py", "def count(*words):\n    return f'got {len(words)}'\n")
     screen = tui().see("▌ count").press("Enter").see("Arguments")
     screen.press("a 'b c' d", "Enter").see("got 3")
+
+
+def test_a_computed_input_is_asked_after_the_form(tui, project, skill):
+    keys = """args: true
+inputs:
+  - {name: env, default: dev}
+  - {name: host, type: select, message: Host, choices: {run: "echo {{env}}-1; echo {{env}}-2"}}"""
+    skill("go", 'printf "%s|" {{host}} "$@" >got', keys=keys)
+    screen = tui().see("▌ go", "choices from").press("Enter", "qa", "Enter", "-k 'a b'", "Enter")
+    screen.see("Host", "qa-2").press("Down", "Enter").see("✓ done")
+    assert (project.root / "got").read_text() == "qa-2|-k|a b|"
