@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mcp import types
 
-from taskp import JSON, Skill, TaskpError, Workspace, input_type, prepare
+from taskp import JSON, Skill, TaskpError, Workspace, input_type, prepare, require_trust
 from taskp_mcp_server.catalog import Entry, ToolCatalog, look_up
 from taskp_mcp_server.parameters import Parameters
 from taskp_mcp_server.transcript import sendable
@@ -34,7 +35,10 @@ def get_prompt(catalog: ToolCatalog, name: str, given: dict[str, str]) -> types.
     arguments: dict[str, JSON] = {key: text for key, text in given.items() if text}
     if parameters.free and parameters.free in arguments:
         arguments[parameters.free] = [arguments[parameters.free]]
-    run = prepare(parameters.request(arguments), workspace)
+    # Prepared as a dry run, which needs no model. Its context commands do run, so it needs trust.
+    run = prepare(replace(parameters.request(arguments), dry_run=True), workspace)
+    scope = entry.skill.scope
+    require_trust(workspace, run.frontend, accepted=[] if scope.kind == "global" else [scope.root])
     secrets, step = catalog.hide_passwords(run.secrets), run.steps[0]
     items = [prompt_text(run, step, run.render(step.template) or [])]
     items += [item for _, collect in attachments(run) for item in collect()]

@@ -38,6 +38,7 @@ QUIET_CLAUDE = [
 QUIET_CODEX = """
 check_for_update_on_startup = false
 web_search = "disabled"
+model = "scripted"
 model_provider = "mock"
 analytics.enabled = false
 feedback.enabled = false
@@ -55,11 +56,11 @@ def operator(make_call, seen):
         conversation = json.dumps(request.messages)
         found = re.findall(r"NOT FINISHED|continues it once|in a terminal", conversation)
         run = re.findall(r"Run ID: (tskp_\w+)", conversation)
-        if not run:
-            return make_call("deploy") if not seen.append(None) and len(seen) < 4 else "No tool."
-        seen.append(found[-1])
-        if found[-1] == "in a terminal":
+        seen.append(found[-1] if found else "start")
+        if seen[-1] == "in a terminal" or len(seen) > 20:
             return "Stopped."
+        if not run:
+            return make_call("deploy")
         name = "taskp_wait" if found[-1] == "NOT FINISHED" else "taskp_resume"
         return make_call(name, run_id=run[-1])
 
