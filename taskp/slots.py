@@ -38,6 +38,7 @@ class Slot(NamedTuple):
     secret: bool = False
     """It is masked wherever it is shown."""
     place: Place | None = None
+    """Where the template uses it."""
     spelling: str = ""
     """How its author wrote it, for messages, if that is not `{{name}}`."""
     """Where the template uses it."""

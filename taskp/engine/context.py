@@ -62,24 +62,33 @@ class Run:
     ) -> None:
         self._execute = execute
         self.request = request
+        """What was asked for."""
         self.skill = skill
+        """The skill or action that runs."""
         self.plan = steps
+        """Its steps, as the executor made them."""
         self.steps = list(steps)
         """The plan, with values filled into its titles."""
         self.workspace = workspace
+        """The directory, environment, config and plugins."""
         self.origin = workspace
         """The workspace that it was started in, before any `change_directory`."""
         self.frontend = frontend
+        """Where questions and events go."""
         self.cancel = cancel
+        """Set when the run must stop."""
         self.lineage = lineage
+        """The runs above this one."""
         self.parent = parent
         """The run in this process that started it."""
 
         progress = request.progress
         self.id: str = progress.run_id if progress else new_run_id()
+        """The run's ID. A resume keeps it."""
         self.session_id: str = progress.session_id if progress else lineage.session_id or self.id
         """The ID of the outermost run."""
         self.parent_id: str | None = progress.parent_id if progress else lineage.parent_id
+        """The ID of the run directly above, in any process."""
 
         self.values: dict[str, Value] = {}
         """Reserved variables, inputs, and the captures so far."""
@@ -94,6 +103,7 @@ class Run:
         """Set it if a plugin needs the steps' stdout without their stderr."""
         self.standby: Standby | None = None
         self.results: dict[int, StepResult] = {}
+        """The result of each finished step, by index."""
         self.undone: list[StepResult] = []
         """The result of each undo so far, in the order in which they ran."""
         self.undo_pending: list[int] = []
@@ -121,12 +131,16 @@ class Run:
         """What plugins pass to the runs that a step starts, given its index; see `Lineage.data`."""
         family = None if request.own_secrets else parent
         self.secrets: Secrets = family.secrets if family else Secrets()
+        """The texts to mask. Add any secret that you learn."""
         self._link: Link = family._link if family else Link(workspace.env, self.secrets)
         if not family:
             self._link.connect(parent._link.above if parent else lineage.link)
         self.output = Tail(frontend.output_limit)
+        """The end of the steps' stdout."""
         self.log = Tail(LOG_LIMIT)
+        """The end of stdout and stderr together, masked."""
         self.started = time.monotonic()
+        """When it started, by `time.monotonic`."""
 
         self.prompt_lock: RLock = parent.prompt_lock if parent else RLock()
         """Held while the user is asked something, so that prompts come one at a time."""
