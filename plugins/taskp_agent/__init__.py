@@ -120,7 +120,7 @@ def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
         type=lazy("taskp_agent.schema:Budget"),
         description="The most that a run may spend on models. The lowest of any file counts.",
         example="{ usd = 0.50, tokens = 200000, steps = 20 }",
-        only_restricts=True,
+        applies_untrusted=True,
     )
     yield ConfigKey(
         name="ai.default_provider",

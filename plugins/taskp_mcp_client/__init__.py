@@ -119,6 +119,7 @@ def taskp_settings() -> Iterator[ConfigKey]:
         description="MCP servers, by name. Each is a skill, and a project's needs your trust.",
         example=EXAMPLE,
         whole_entries=True,
+        applies_untrusted=True,
     )
     yield ConfigKey(
         name="mcp.cache_seconds",

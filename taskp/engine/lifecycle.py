@@ -141,12 +141,11 @@ def _prepare(
         if lineage.parent_id and not parent and (frontend.has_shell or lineage.caller != skill.ref):
             _require_callable(workspace, frontend, skill, lineage)
         require_trust(workspace, frontend, [skill.claim] if skill.claim else [])
+        require_trust(workspace, frontend, accepted=accepted)
     workspace = without_foreign_settings(workspace, accepted)
     steps = plan_skill(workspace, skill, warn=True)
     _check_request(request, workspace, skill.ref, takes_arguments=skill.arguments != "none")
     approved_steps(steps, request.yes_to)
-    if not request.dry_run:
-        require_trust(workspace, frontend, accepted=accepted)
     new_run = partial(
         Run,
         skill=skill,

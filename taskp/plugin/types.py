@@ -332,9 +332,9 @@ class ConfigKey:
     """It makes taskp run code or send data, so a project's value needs the user's trust."""
     user_only: bool = False
     """A project cannot set it."""
-    only_restricts: bool = False
-    """A project's value can only forbid things, so it applies even if the project is not trusted.
-    Other settings of such a project are ignored for skills that are not its own."""
+    applies_untrusted: bool = False
+    """An untrusted project's value applies to other skills too, where it is normally ignored. For
+    a key that can only forbid things, or whose plugin asks for trust through `taskp_claims`."""
     whole_entries: bool = False
     """A nearer file's entry in this table replaces the whole entry, not field by field."""
 

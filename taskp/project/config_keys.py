@@ -22,7 +22,7 @@ CORE_KEYS = (
         default=False,
         description="Hide the skills of parent directories and of the home directory.",
         example="true",
-        only_restricts=True,
+        applies_untrusted=True,
     ),
     ConfigKey(
         name="cli.command_timeout_ms",
@@ -44,7 +44,7 @@ CORE_KEYS = (
         default=(),
         description="Plugins without which nothing runs.",
         example='["gateway"]',
-        only_restricts=True,
+        applies_untrusted=True,
     ),
     ConfigKey(
         name="plugins.prefer",

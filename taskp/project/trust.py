@@ -121,14 +121,19 @@ def require_trust(
     def is_foreign(scope: Scope) -> bool:
         return _is_foreign(workspace, scope, own)
 
+    settings: list[Claim] = []
     if claims is None:
         found = project_claims(workspace) if any(map(is_foreign, workspace.project_scopes)) else []
         claims = [claim for claim in found if claim.blocks]
+        settings = [claim for claim in _settings(workspace) if not claim.blocks] if claims else []
     pending = [c for c in claims if is_foreign(c.scope) and not is_trusted(workspace, c)]
     if not pending:
         return
-    if frontend.approve(Approval("trust", "Trust this project?", describe_claims(pending))):
-        grant_trust(workspace, pending, keep=True)
+    scopes = {claim.scope for claim in pending}
+    # Whoever trusts a project's endpoint means its choice of model too.
+    shown = [*pending, *(claim for claim in settings if claim.scope in scopes)]
+    if frontend.approve(Approval("trust", "Trust this project?", describe_claims(shown))):
+        grant_trust(workspace, shown, keep=True)
         return
     brings = ", ".join(dict.fromkeys(f"{c.what} ({c.path})" for c in pending))
     raise TaskpError(
@@ -159,7 +164,7 @@ def _settings(workspace: Workspace) -> list[Claim]:
         )
         for name, key in config_keys(workspace).items()
         for scope, values in workspace.config.files
-        if name in values and not key.only_restricts
+        if name in values and not key.applies_untrusted
     ]
 
 
