@@ -25,6 +25,7 @@ class ExitCode(IntEnum):
     CONFIG = 4
     """The config is invalid, or the project is not trusted."""
     STOPPED = 5
+    """The run waits for a person."""
 
 
 class Place(NamedTuple):

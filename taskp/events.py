@@ -83,6 +83,7 @@ class UndoStarted(NamedTuple):
     step: int
     """The step's position in the plan, from 0."""
     attempt: int
+    """1 for the first attempt."""
 
 
 class UndoFinished(NamedTuple):
@@ -91,6 +92,7 @@ class UndoFinished(NamedTuple):
     run: Run
     """The run."""
     result: StepResult
+    """The result of the undo."""
 
 
 class HookStarted(NamedTuple):

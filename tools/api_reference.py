@@ -82,7 +82,12 @@ def _members(node: ast.ClassDef, inherited: set[str]) -> Iterator[str]:
         if re.fullmatch(r"self\.[a-z]\w*", name) and (note or name[5:] not in inherited)
     ]
     for each in functions:
-        if each.name[0] != "_" and (ast.get_docstring(each) or each.name not in inherited):
+        is_setter = any(ast.unparse(d).endswith(".setter") for d in each.decorator_list)
+        if (
+            each.name[0] != "_"
+            and not is_setter
+            and (ast.get_docstring(each) or each.name not in inherited)
+        ):
             is_property = any("property" in ast.unparse(d) for d in each.decorator_list)
             members.append([f"`{each.name if is_property else _signature(each)}`", _doc(each)])
     yield table(["Member", "Meaning"], members)

@@ -57,7 +57,10 @@ def _is_prompt(workspace: Workspace, entry: Entry) -> bool:
         and skill.mode == "agent"
         and not entry.imported
         and not any(skill.settings.get(key) for key in ("hooks", "needs", "lock", "until"))
-        and not any(spec.gate or input_type(workspace, spec).secret for spec in skill.inputs)
+        and not any(
+            spec.gate or spec.is_computed or input_type(workspace, spec).secret
+            for spec in skill.inputs
+        )
     )
 
 

@@ -102,6 +102,7 @@ class Run:
         self.separate_streams = False
         """Set it if a plugin needs the steps' stdout without their stderr."""
         self.standby: Standby | None = None
+        """A bash that was started early, for the next step."""
         self.results: dict[int, StepResult] = {}
         """The result of each finished step, by index."""
         self.undone: list[StepResult] = []
