@@ -22,6 +22,10 @@ _LAST_PHASE = {"success": "on_success", "failed": "on_failure", "stopped": ""}
 _OUTCOME_VARIABLES = ("TASKP_STATUS", "TASKP_DURATION_MS", "TASKP_ERROR")
 
 
+class _NotStartedError(TaskpError):
+    """A hook was refused as a whole, such as for a value that is unavailable."""
+
+
 class Phases:
     """The hooks of one run."""
 
@@ -97,7 +101,7 @@ class Phases:
             if cancel.is_set:
                 break
             failure = self._report(hook, self._execute(hook, outcome, cancel))
-            if failure and error and self._missing(hook):
+            if error and isinstance(failure, _NotStartedError):
                 error = error.followed_by(failure)
             elif failure:
                 run.notify(str(failure.problems[0]), "warning")
@@ -128,7 +132,7 @@ class Phases:
         if missing := self._missing(hook):
             message = f"the {_label(hook)} did not run, since {missing[0]} was never captured"
             hint = "none of its lines ran. Put what must always run in a list entry of its own."
-            return TaskpError(message, place=hook.place, hint=hint)
+            return _NotStartedError(message, place=hook.place, hint=hint)
         env = {k: v for k, v in run.environment().items() if k not in _OUTCOME_VARIABLES}
         env |= {**variables, "TASKP_HOOK_PHASE": hook.phase}
         if hook.place is None:
@@ -157,8 +161,10 @@ class Phases:
                 timeout_ms=timeout_ms,
             )
             ended = run.shell(parts, launch).exit
-        except TaskpError as error:
+        except RefusedError as error:
             return error
+        except TaskpError as error:
+            return _NotStartedError(error.message, place=error.place or hook.place, hint=error.hint)
         finally:
             sink.flush()
         stop = run.stopped_child()

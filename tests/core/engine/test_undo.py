@@ -48,7 +48,7 @@ def test_any_mix_of_steps_is_undone_by_the_rules(runbook):
 def test_an_undo_sees_what_its_own_step_left(runbook):
     def create(name):
         return [
-            ("bash capture=id cwd=sub", f"export DB={name}; echo id-{name}"),
+            ("bash capture=id cwd=sub", f"DB={name}; echo id-{name}"),
             ("bash undo", "echo $DB {{id}} $TASKP_INPUT_ID ${PWD##*/} >>../log; echo shown"),
         ]
 
