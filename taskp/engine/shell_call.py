@@ -61,7 +61,7 @@ def run_shell(
                 state=state,
                 keep_exports=keep or launch.purpose == "hook",
                 keep_cwd=bool(step and step.keep_cwd),
-                channel=standby.offer(launch) if standby else None,
+                channel=standby.offer() if standby else None,
             )
         finally:
             if standby:

@@ -91,15 +91,51 @@ def cold_cache(tool):
     yield forget_and_run
 
 
-@row("100 steps", peers=["ts"], target=Target(ratio=0.5), budget=12)
-def many_steps(tool):
-    numbers = [str(number) for number in range(100)]
-    write_skill(tool, "steps", [f"printf 'step-%s\\n' {number}" for number in numbers])
+def numbered_steps(tool, count, step="printf 'step-%s\\n' {n}"):
+    numbers = [str(number) for number in range(count)]
+    write_skill(tool, "steps", [step.format(n=number) for number in numbers])
 
     def all_ran_in_order(stdout):
         return re.findall(r"step-(\d+)", stdout.read_text()) == numbers
 
-    yield lambda: tool.run_skill("steps", expect=all_ran_in_order)
+    return lambda: tool.run_skill("steps", expect=all_ran_in_order)
+
+
+@row("100 steps", peers=["ts"], target=Target(ratio=0.5), budget=12)
+def hundred_steps(tool):
+    yield numbered_steps(tool, 100)
+
+
+@row("300 steps", peers=["ts"], target=Target(ratio=0.65), budget=15)
+def three_hundred_steps(tool):
+    yield numbered_steps(tool, 300)
+
+
+@row("1,000 steps", peers=["ts"], budget=15)
+def thousand_steps(tool):
+    yield numbered_steps(tool, 1000)
+
+
+@row("1,000 steps that each export a variable", budget=15)
+def exporting_steps(tool):
+    yield numbered_steps(tool, 1000, "export V{n}={n}; printf 'step-%s\\n' $V{n}")
+
+
+def capturing_steps(tool, attributes):
+    fences = [f"```bash {attributes}capture=v{n}\necho value-$(({n} * 7919))\n```\n" for n in range(999)]
+    last = "```bash\necho {{v998}} | wc -c\n```\n"
+    tool.write(".taskp/skills/steps/SKILL.md", "".join([*fences, last]))
+    return lambda: tool.run_skill("steps", expect=lambda out: out.read_text().split()[-1] == "14")
+
+
+@row("1,000 steps that each capture a value", budget=15)
+def plain_captures(tool):
+    yield capturing_steps(tool, "")
+
+
+@row("1,000 steps that each capture a secret", budget=15)
+def secret_captures(tool):
+    yield capturing_steps(tool, "secret ")
 
 
 @row("`list` with 2,000 skills, second time", peers=["ts"], target=Target(ratio=0.4), budget=18)
