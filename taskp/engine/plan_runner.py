@@ -65,7 +65,8 @@ def run_steps(run: Run) -> None:
         parallel.clear()
 
     with ExitStack() as stack:
-        if len(run.steps) > 2:
+        # Child runs may be many at once, and then no processor is idle.
+        if len(run.steps) > 2 and not run.lineage.parent_id:
             from taskp.engine.standby import Standby
 
             run.standby = Standby(run)

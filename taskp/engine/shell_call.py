@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from taskp.engine.launch import Launch
     from taskp.process import Exit
 
-_DESCRIPTORS_FOR_A_SCRIPT = 24
+_DESCRIPTORS_FOR_A_SCRIPT = 16
 
 
 def run_shell(

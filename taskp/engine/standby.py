@@ -126,7 +126,11 @@ class Standby:
             return
         streams, last_env, self._last_env = launch.streams, self._last_env, launch.env
         has_terminal = streams.pty or streams.stderr_pty or streams.stderr is None
-        if has_terminal or (streams.terminal and streams.terminal.eager) or "BASH_ENV" in launch.env:
+        if (
+            has_terminal
+            or (streams.terminal and streams.terminal.eager)
+            or "BASH_ENV" in launch.env
+        ):
             return
         if not self._waiting and last_env and _changed(last_env, launch.env) is None:
             return  # Steps that keep exporting would never take one.

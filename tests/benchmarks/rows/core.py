@@ -122,7 +122,9 @@ def exporting_steps(tool):
 
 
 def capturing_steps(tool, attributes):
-    fences = [f"```bash {attributes}capture=v{n}\necho value-$(({n} * 7919))\n```\n" for n in range(999)]
+    fences = [
+        f"```bash {attributes}capture=v{n}\necho value-$(({n} * 7919))\n```\n" for n in range(999)
+    ]
     last = "```bash\necho {{v998}} | wc -c\n```\n"
     tool.write(".taskp/skills/steps/SKILL.md", "".join([*fences, last]))
     return lambda: tool.run_skill("steps", expect=lambda out: out.read_text().split()[-1] == "14")

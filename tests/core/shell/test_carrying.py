@@ -89,6 +89,15 @@ def test_a_function_keeps_the_values_that_it_mentions(shell):
     assert after(shell, define, call, bind(shell.parts(": ¤; g", "third"))) == "a b\n"
 
 
+def test_a_function_in_another_shell_has_its_values_or_fails(shell):
+    exported = bind(shell.parts("f() { echo build/¤; }; export -f f; bash -c f", "v"))
+    assert after(shell, exported) == after(shell, exported, "bash -c f") == "build/v\n"
+    sent = shell.run(
+        bind(shell.parts("f() { echo build/¤; }; { declare -f f; echo f; } | bash", "v"))
+    )
+    assert sent.code and not sent.out
+
+
 def test_the_state_is_in_no_argument_or_environment(shell):
     out = after(shell, "v=hunter2", "ps -ww -o args= -p $$; env; : $v")
     assert "pipefail" in out and "hunter2" not in out
