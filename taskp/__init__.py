@@ -84,6 +84,7 @@ if TYPE_CHECKING:
     from taskp.engine.scripts import verify_script
     from taskp.engine.selection import selected_steps, step_index
     from taskp.engine.session import SessionStore
+    from taskp.engine.state import ShellState
     from taskp.engine.step_context import StepCall, StepTimeoutError
     from taskp.project.trust import Claim, is_trusted, require_trust
     from taskp.skills.discovery import all_listings, find_action, find_skill, list_skills, runnable
@@ -153,6 +154,7 @@ __all__ = [
     "Service",
     "ServiceHost",
     "SessionStore",
+    "ShellState",
     "Skill",
     "SkillKey",
     "SkillSource",
@@ -257,6 +259,7 @@ if not TYPE_CHECKING:
             "taskp.engine.scripts": ["verify_script"],
             "taskp.engine.selection": ["selected_steps", "step_index"],
             "taskp.engine.session": ["SessionStore"],
+            "taskp.engine.state": ["ShellState"],
             "taskp.engine.step_context": ["StepCall", "StepTimeoutError"],
             "taskp.project.trust": ["Claim", "is_trusted", "require_trust"],
             "taskp.skills.discovery": [

@@ -102,6 +102,7 @@ class Run:
         self.separate_streams = False
         """Set it if a plugin needs the steps' stdout without their stderr."""
         self.standby: Standby | None = None
+        """The bash processes that were started early for its next steps. For the core alone."""
         """A bash that was started early, for the next step."""
         self.results: dict[int, StepResult] = {}
         """The result of each finished step, by index."""
@@ -165,6 +166,7 @@ class Run:
 
     @exports.setter
     def exports(self, exports: dict[str, str | None]) -> None:
+        """Export these for all its steps and hooks."""
         self.variables.provide(as_variables(exports))
 
     @property

@@ -94,8 +94,8 @@ def _unfinished(run: Run, index: int | None) -> dict[int, str]:
     """The steps before the one at `index`, or before a hook, that did not do their work."""
     end = len(run.steps) if index is None else index + run.undoing
     reasons = {}
-    for at, result in list(run.results.items()):
-        if result.status == "success" or at >= end:
+    for result in [each for each in list(run.results.values()) if each.status != "success"]:
+        if (at := result.index) >= end:
             continue
         # A condition or `optional` is its author's way to allow for a value that is missing.
         if result.status != "skipped" and not run.plan[at].optional:

@@ -97,7 +97,7 @@ class Standby:
     def offer(self) -> Channel | None:
         """The pipes of the next bash that waits, if any. The caller closes them."""
         self._offered = self._waiting.popleft() if self._waiting else None
-        return self._offered and self._offered.channel
+        return self._offered.channel if self._offered else None
 
     def expect(self, launch: Launch, script_fds: Sequence[int]) -> None:
         """Note a script's launch as it is before the hooks see it."""

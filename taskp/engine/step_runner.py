@@ -165,7 +165,7 @@ def _attempt(call: StepCall, result: StepResult) -> StepResult:
 
 def _exit_error(call: StepCall, status: int) -> TaskpError:
     message, place, failure = f"exit status {status}", call.step.place, call.failure
-    if failure and failure.command != call.step.title and failure.command.split()[:1] != ["exit"]:
+    if failure and failure.command not in ("", call.step.title, f"exit {status}"):
         message += f" from `{failure.command}`"
     if failure and place and place.path.lower().endswith(".md"):
         lines = call.step.lines[: failure.line + 1]

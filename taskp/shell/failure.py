@@ -41,7 +41,7 @@ def find_failure(records: Sequence[bytes], parts: Parts, source: str, log: str) 
         numbers, statuses, command = own[-1]
         at = _line(lines, numbers.split(" "), command)
     elif fatal and len(written) > 1:
-        at = min(int(fatal[1]) - (bash_version() >= (5, 0)), len(lines) - 1)
+        at = min(int(fatal[1]) - (bash_version() >= (5, 0)), written[-1])
     elif written and (reports or len(written) == 1):  # Its last command gave its status.
         at = written[-1]
     if at is None:

@@ -121,6 +121,11 @@ def compose(
 
         body = with_modern_errexit(body, tests=bash_version() < (4, 1))
 
+    if strict and "$((" in body and not script_names(body).reads & {"shopt", "alias"}:
+        # After an error such as `$((08))`, even `set -e` only skips the rest of the outermost
+        # command. Options that change how bash reads must not be inside that command.
+        body = f"{{ :; {body}\n\n}}"
+
     setup: list[str] = []
     report = f"{_REPORT} && :" if lists or must_finish else ""
     if report:

@@ -77,7 +77,7 @@ def test_a_low_limit_on_open_files_fails_no_row(project):
     write(project, "a={{n}}; sleep 0.3; echo row-$a", front="inputs: [{name: n}]")
     project.write("rows.csv", "n\n" + "".join(f"{n}\n" for n in range(30)))
     ran = sh(project, "ulimit -n 256; taskp run s --each rows.csv --jobs 28")
-    assert (ran.returncode, ran.stdout.count("row-")) == (0, 30)
+    assert (ran.returncode, len(ran.stdout.splitlines())) == (0, 30)
 
 
 @pytest.mark.parametrize(

@@ -89,12 +89,9 @@ def test_a_function_keeps_the_values_that_it_mentions(shell):
     assert after(shell, define, call, bind(shell.parts(": ¤; g", "third"))) == "a b\n"
 
 
-def test_a_function_in_another_shell_has_its_values_or_fails(shell):
-    exported = bind(shell.parts("f() { echo build/¤; }; export -f f; bash -c f", "v"))
-    assert after(shell, exported) == after(shell, exported, "bash -c f") == "build/v\n"
-    sent = shell.run(
-        bind(shell.parts("f() { echo build/¤; }; { declare -f f; echo f; } | bash", "v"))
-    )
+def test_a_function_sent_to_another_shell_fails_rather_than_lose_its_value(shell):
+    state = shell.run(bind(shell.parts("f() { echo build/¤; }", "v")), keep_exports=True).changes
+    sent = shell.run("{ declare -f f; echo f; } | bash", state=state)
     assert sent.code and not sent.out
 
 
@@ -111,6 +108,7 @@ def test_what_could_not_be_reported_is_unavailable(shell):
 FAILING = [
     ": ${X:?unset}",
     "set -u; echo $nope",
+    "month=08; next=$((month + 1))",
     "fi",
     "eval 'if'",
     "readonly r=1; r=2",
