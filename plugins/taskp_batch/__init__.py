@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import taskp
-from taskp import JSON, RunOption, StepKind, TaskpError, hookimpl, hookspec, lazy, record
+from taskp import JSON, RunOption, SkillKey, StepKind, TaskpError, hookimpl, hookspec, lazy, record
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 __all__ = ["Pool"]
 
 NAME = "batch"
-OPTIONS = ("each", "pool")
+OPTIONS = ("each", "pool", "max_failures")
 DEFAULT_POOL = "threads"
 
 
@@ -84,12 +84,21 @@ def taskp_commands() -> Iterator[RunOption]:
     text = "Run once for each row of a CSV or JSON Lines file; - is stdin."
     yield option(name="each", metavar="FILE", help=text)
     yield option(name="pool", metavar="NAME", help="With --each: where the rows run.")
+    text = "With --each: start no more rows after N have failed."
+    yield option(name="max_failures", metavar="N", type=_count, help=text)
+
+
+@hookimpl
+def taskp_settings() -> Iterator[SkillKey]:
+    yield SkillKey(name="max_failures", type=lazy("taskp.validation:Positive"))
 
 
 @hookimpl
 def taskp_prepare_run(run: Run) -> None:
     for name in run.request.options.keys() & OPTIONS:
-        raise TaskpError(f"--{name} works only with `taskp run` on the command line")
+        raise TaskpError(
+            f"--{name.replace('_', '-')} works only with `taskp run` on the command line"
+        )
 
 
 @hookimpl(optionalhook=True)
@@ -99,3 +108,9 @@ def taskp_resume_run(claim: Claim, flags: Mapping[str, JSON]) -> int | None:
     from taskp_batch.resume import resume
 
     return resume(claim, flags)
+
+
+def _count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)

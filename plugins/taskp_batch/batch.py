@@ -13,6 +13,7 @@ from taskp import (
     Lineage,
     MissingInputError,
     Progress,
+    RefusedError,
     Request,
     Run,
     Skill,
@@ -39,6 +40,7 @@ from taskp_batch.reader import secret_inputs
 from taskp_batch.rows import Faults, Row, Rows, counted
 from taskp_batch.step import BATCH
 from taskp_batch.validation import check_rows
+from taskp_history import WATCHED
 
 KEPT_FIELDS = ("arguments", "options", "confirm_steps", "start_at", "only")
 """What a resume takes over from the request."""
@@ -54,8 +56,10 @@ class BatchSpec:
     rows: Rows
     pool: Pool
     jobs: int | None
+    max_failures: int | None = None
+    """`--max-failures`, which wins over the skill's own."""
     progress: Progress | None = None
-    """For a resume: the record to go on in, and the shared values."""
+    """For a resume: the record to continue, and the shared values."""
     known: Entries = field(default_factory=dict)
     skipped: Collection[int] = ()
     """The rows that do not run this time."""
@@ -111,9 +115,10 @@ class Batch:
     def check(self, *, interactive: bool) -> None:
         """Raise what is wrong with any row."""
         batch_spec, request = self._spec, self._spec.request
-        asks = request.yes or request.dry_run or (interactive and not batch_spec.pool.remote)
+        asks = request.dry_run or (interactive and not batch_spec.pool.remote)
         faults = Faults(batch_spec.rows)
-        check_rows(self.run, self._rows(), self._trial, faults, asks=asks)
+        started = {number for number, entry in batch_spec.known.items() if entry.run_id}
+        check_rows(self.run, self._rows(), self._trial, faults, asks=asks, started=started)
         if batch_spec.pool.remote:
             from taskp_batch.remote import RemoteWork
 
@@ -125,7 +130,7 @@ class Batch:
         for row in self._rows():
             if self.run.cancel.is_set:
                 return
-            result = start(self._trial(row))
+            result = start(self._trial(row, self._job(row)))
             if self._flags["json"]:
                 inputs = shown_inputs(self.run, row, self._secret)
                 self._display.row(row, Report(result.to_json()), inputs)
@@ -137,16 +142,19 @@ class Batch:
         batch_spec, run = self._spec, self.run
         with batch_spec.pool.open(run.workspace, batch_spec.jobs, run.cancel) as self._pool:
             run.state[BATCH] = self
+            run.state[WATCHED] = plan_skill(run.workspace, batch_spec.skill)
             return start(run).error
 
     def run_rows(self) -> None:
         """Dispatch the rows to the open pool, and stop the run if any of them fails."""
         batch_spec, run = self._spec, self.run
         total = len(batch_spec.rows) - len(batch_spec.skipped)
-        dispatcher = Dispatcher(run, self._common, self._display, self._secret, total)
+        limit = batch_spec.max_failures or batch_spec.skill.settings.get("max_failures")
+        dispatcher = Dispatcher(run, self._common, self._display, self._secret, total, limit)
         local = LocalWork(run, self._common, self._display, verbose=self._flags["verbose"])
         self._begin()
-        dispatcher.run(self._rows(), *self._pool, self._remote if batch_spec.pool.remote else local)
+        rows = ((row, self._job(row)) for row in self._rows())
+        dispatcher.run(rows, *self._pool, self._remote if batch_spec.pool.remote else local)
         self._summarize(dispatcher, total)
 
     def _prepare(
@@ -170,6 +178,7 @@ class Batch:
             skill=whole,
             inputs=given,
             yes=batch_spec.request.yes,
+            undo=batch_spec.request.undo,
             dry_run=batch_spec.request.dry_run,
             options={n: v for n, v in batch_spec.request.options.items() if n == "budget_usd"},
             progress=replace(progress, values={**progress.values, **_placeholders(self._unshared)}),
@@ -183,7 +192,13 @@ class Batch:
     def _rows(self) -> Iterator[Row]:
         return (row for row in self._spec.rows if row.number not in self._spec.skipped)
 
-    def _trial(self, row: Row) -> Run:
+    def _job(self, row: Row) -> Job:
+        """A row that ran before keeps its ID, and so continues where it stopped."""
+        entry = None if self._spec.pool.remote else self._spec.known.get(row.number)
+        shown = row.cells.keys() - self._secret
+        return Job(row.number, (entry and entry.run_id) or new_run_id(), row.cells, shown)
+
+    def _trial(self, row: Row, job: Job | None = None) -> Run:
         """The row's run, only to look at."""
         common, batch_spec = self._common, self._spec
         if batch_spec.pool.remote:
@@ -196,7 +211,7 @@ class Batch:
             ]
             progress = shared_progress(self.run, {**self._shared, **_placeholders(lacking)})
             common = replace(common, dry_run=True, progress=progress)
-        job = Job(row.number, new_run_id(), row.cells)
+        job = job or Job(row.number, new_run_id(), row.cells)
         work = LocalWork(self.run, common, self._display, verbose=False)
         return work.prepare(job, RowFrontend(job, self._display))
 
@@ -226,6 +241,7 @@ class Batch:
             or (not file and ledger.save_rows(batch_spec.rows)),
             "pool": batch_spec.pool.name,
             "jobs": batch_spec.jobs,
+            "max_failures": batch_spec.max_failures,
             "request": kept if mask(texts) == texts else None,
             "values": {name: [value.text, value.data] for name, value in values.items()},
             "withheld": withheld,
@@ -243,7 +259,8 @@ class Batch:
         if halt := dispatcher.halt:
             self.run.stop(TaskpError(f"{halt.message}; {summary}", code=halt.code))
         elif succeeded < len(batch_spec.rows) and not self.run.cancel.is_set:
-            self.run.stop(TaskpError(summary))
+            has_failed = counts["failed"] or counts[LOST]
+            self.run.stop((TaskpError if has_failed else RefusedError)(summary))
         else:
             self.run.notify(summary)
 

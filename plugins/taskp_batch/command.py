@@ -5,8 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
-from taskp import ExitCode, Frontend, Request, Skill, TaskpError, Workspace, plan_skill, runnable
+from taskp import (
+    ExitCode,
+    Frontend,
+    Lineage,
+    Request,
+    Skill,
+    TaskpError,
+    Workspace,
+    plan_skill,
+    runnable,
+)
 from taskp.cli import console_run, report
 from taskp_batch import DEFAULT_POOL, OPTIONS, Pool
 from taskp_batch.batch import Batch, BatchSpec
@@ -20,16 +31,31 @@ def run_each(workspace: Workspace, request: Request, flags: Mapping[str, bool]) 
     for name in (name for name in OPTIONS if name in options and "each" not in options):
         hides = any(spec.name == name for spec in skill.inputs)
         hint = f"the input of that name takes --set {name}=..." if hides else None
-        raise TaskpError(f"--{name} needs --each", code=ExitCode.NOT_FOUND, hint=hint)
+        raise TaskpError(
+            f"--{name.replace('_', '-')} needs --each", code=ExitCode.NOT_FOUND, hint=hint
+        )
     plan_skill(workspace, skill)  # A broken skill is a better message than its unknown columns.
     pool = find_pool(workspace, options.get("pool", DEFAULT_POOL))
     passed_on = {name: value for name, value in options.items() if name not in OPTIONS}
-    common = replace(request, options=passed_on, jobs=None)
+    lineage = Lineage.from_environment(workspace.env)
+    common = lineage.inherit(replace(request, options=passed_on, jobs=None), skill.ref, typed=True)
     with closing(read_rows(workspace, skill, options["each"])) as rows:
         if not rows:
             workspace.warn(f"{rows.name} has no rows, so nothing runs")
             return 0
-        batch_spec = BatchSpec(skill=skill, request=common, rows=rows, pool=pool, jobs=request.jobs)
+        batch_spec = BatchSpec(
+            skill=skill,
+            request=common,
+            rows=rows,
+            pool=pool,
+            jobs=request.jobs,
+            max_failures=options.get("max_failures"),
+        )
+        if lineage.parent_id:
+            from taskp_batch.nested import joined
+
+            nested = partial(joined, workspace, batch_spec, quiet=flags["quiet"])
+            return run_batch(workspace, flags, nested)
         return run_batch(workspace, flags, lambda console: batch_spec)
 
 

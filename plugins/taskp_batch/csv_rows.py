@@ -68,7 +68,7 @@ def _is_title(line: str, header: str, separator: str) -> bool:
     def filled(text: str) -> int:
         return sum(bool(cell.strip()) for cell in text.split(separator))
 
-    return filled(line) < filled(header) or bool(re.match(r"#|sep=.$", line))
+    return filled(line) < filled(header) or bool(re.match(r"#|sep=.\r?$", line))
 
 
 def _records(
@@ -80,7 +80,7 @@ def _records(
     def remembered() -> Iterator[str]:
         for line in lines:
             taken.append(line)
-            yield line.rstrip(" \n") + "\n" if _ends_record(line, taken) else line
+            yield line.rstrip(" \r\n") + "\n" if _ends_record(line, taken) else line
 
     reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=True, strict=True)
     try:

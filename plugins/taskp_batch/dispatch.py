@@ -6,16 +6,13 @@ import signal
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import CancelledError, Executor, Future
-from contextlib import suppress
-from queue import Empty, Queue
 
-from taskp import JSON, MASK, Request, Run, TaskpError, describe_error, new_run_id
+from taskp import JSON, MASK, Request, Run, TaskpError, describe_error, schedule
 from taskp_batch.display import Display
 from taskp_batch.jobs import Job, Report, unfinished
 from taskp_batch.ledger import UNDER_WAY, Ledger
-from taskp_batch.rows import Row
+from taskp_batch.rows import Row, counted
 
-TICK_SECONDS = 0.25
 LOST = "lost"
 
 
@@ -29,64 +26,69 @@ class Dispatcher:
     """Only the thread that calls `run` records and prints, so no line is cut by another."""
 
     def __init__(
-        self, batch: Run, common: Request, display: Display, secret: Collection[str], total: int
+        self,
+        batch: Run,
+        common: Request,
+        display: Display,
+        secret: Collection[str],
+        total: int,
+        max_failures: int | None,
     ) -> None:
         self.statuses: Counter[str] = Counter()
         self.halt: TaskpError | None = None
         """Why no further row was started, unless that was a signal."""
         self._batch, self._common, self._display = batch, common, display
-        self._secret, self._total = secret, total
+        self._secret, self._total, self._max_failures = secret, total, max_failures
         self._ledger = Ledger(batch, secret)
-        self._ended: Queue[Future[Report]] = Queue()
-        self._under_way: dict[Future[Report], tuple[Row, Job]] = {}
 
     def run(
-        self, rows: Iterable[Row], executor: Executor, jobs: int, work: Callable[[Job], Report]
+        self,
+        rows: Iterable[tuple[Row, Job]],
+        executor: Executor,
+        jobs: int,
+        work: Callable[[Job], Report],
     ) -> None:
         """Return when every row that was started has ended."""
+
+        def submit(item: tuple[Row, Job]) -> Future[Report] | None:
+            self._ledger.mark(*item, UNDER_WAY)
+            try:
+                return executor.submit(work, item[1])
+            except Exception as error:
+                self._ledger.mark(*item, "cancelled")
+                self.halt = TaskpError(f"the pool takes no more rows: {describe_error(error)}")
+                return None
+
         try:
-            for row in rows:
-                while len(self._under_way) >= jobs or not self._ended.empty():
-                    self._collect()
-                if self.halt or self._batch.cancel.is_set:
-                    break
-                self._submit(row, executor, work)
-            while self._under_way:
-                self._collect()
+            for (row, job), future in schedule(
+                rows, submit, jobs=jobs, halted=self._is_halted, waiting=self._show_progress
+            ):
+                self._take(row, job, future)
         finally:
             with self._display.cleared():
                 pass
 
-    def _submit(self, row: Row, executor: Executor, work: Callable[[Job], Report]) -> None:
-        job = Job(row.number, new_run_id(), row.cells)
-        self._ledger.mark(row, UNDER_WAY)
-        try:
-            future = executor.submit(work, job)
-        except Exception as error:
-            self._ledger.mark(row, "cancelled")
-            self.halt = TaskpError(f"the pool takes no more rows: {describe_error(error)}")
-            return
-        self._under_way[future] = row, job
-        future.add_done_callback(self._ended.put)
+    def _is_halted(self) -> bool:
+        return bool(self.halt or self._batch.error or self._batch.cancel.is_set)
 
-    def _collect(self) -> None:
+    def _show_progress(self) -> None:
         done = self.statuses.total()
         self._display.progress(done, self._total, done - self.statuses["success"])
-        with suppress(Empty):
-            self._take(self._ended.get(timeout=TICK_SECONDS))
 
-    def _take(self, future: Future[Report]) -> None:
-        row, job = self._under_way.pop(future)
+    def _take(self, row: Row, job: Job, future: Future[Report]) -> None:
         try:
             report = future.result()
-            self._ledger.mark(row, report.result["status"])
+            self._ledger.mark(row, job, report.result["status"])
         except CancelledError:
-            return self._ledger.mark(row, "cancelled")
+            return self._ledger.mark(row, job, "cancelled")
         except Exception as error:
             why = f"it may have done some or all of its work: {describe_error(error)}"
             result = unfinished(self._common, LOST, self._batch.secrets.mask(why))
             report = Report(result | {"run_id": job.run_id})
         self.statuses[report.result["status"]] += 1
+        if self.statuses["failed"] + self.statuses[LOST] == self._max_failures:
+            reached = f"reached the limit of {counted(self._max_failures or 0, 'failure')}"
+            self.halt = self.halt or TaskpError(reached)
         try:
             self._display.row(row, report, shown_inputs(self._batch, row, self._secret))
         except BrokenPipeError:

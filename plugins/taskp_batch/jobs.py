@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from taskp import (
 )
 from taskp.cli import duration, refusal_json
 from taskp.process import Cancel
+from taskp_history import LABEL
 
 LOG_LIMIT = 64_000
 
@@ -33,11 +34,17 @@ class Job(NamedTuple):
     number: int
     run_id: str
     cells: Mapping[str, str]
+    shown: Collection[str] = ()
+    """The columns that name it in history."""
 
     def request(self, common: Request) -> Request:
         """The request for its run. `common.progress` holds the values that all rows share."""
         assert common.progress
-        progress = replace(common.progress, run_id=self.run_id)
+        cells = " ".join(
+            f"{name}={cell}" for name, cell in self.cells.items() if name in self.shown
+        )
+        label = " ".join(f"row {self.number} {cells}".split())
+        progress = replace(common.progress, run_id=self.run_id, state={LABEL: label})
         return replace(common, inputs={**common.inputs, **self.cells}, progress=progress)
 
 
@@ -83,7 +90,8 @@ class RowFrontend(Frontend):
         try:
             run = prepared()
         except TaskpError as error:
-            return Report(unfinished(common, "failed", str(error.problems[0])))
+            hint = f"hint: {error.hint}" if error.status == "stopped" and error.hint else ""
+            return Report(unfinished(common, error.status, str(error.problems[0])), hint)
         result = start(run)
         log = ("(earlier lines are left out)\n" if self._log.truncated else "") + self._log.text()
         return Report(result.to_json(), run.secrets.mask(log))

@@ -1,21 +1,23 @@
 """What became of each row, kept in the batch's record so that a resume repeats no success.
 
-Each attempt keeps a header, and then `[number, key, state]` whenever a row starts or ends.
+Each attempt keeps a header, and then `[number, key, state, run ID]` whenever a row starts or ends.
+Version 1 had no run ID, and its keys left passwords out.
 """
 
 from __future__ import annotations
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from taskp import JSON, Run, digest
+from taskp import JSON, Run, Workspace, digest
 from taskp_batch import NAME
+from taskp_batch.jobs import Job
 from taskp_batch.rows import Row, Rows
-from taskp_history import keep
+from taskp_history import keep, text_fingerprint
 
-VERSION = 1
+VERSION = 2
 UNDER_WAY = "started"
 """The state of a row of which no end is known."""
 CHUNK = 200
@@ -26,15 +28,19 @@ class Entry(NamedTuple):
 
     key: str
     state: str
+    run_id: str | None = None
 
 
 Entries = Mapping[int, Entry]
 """By the row's number; below zero for a row that the file no longer has."""
 
 
-def row_key(row: Row, secret: Collection[str]) -> str:
-    """Knows a row by its cells, wherever it moves. Not by a password, which it would give away."""
-    return digest(json.dumps(sorted(c for c in row.cells.items() if c[0] not in secret)))[:20]
+def row_key(workspace: Workspace, row: Row, secret: Collection[str]) -> str:
+    """Identifies a row by its cells, wherever it moves. Of passwords it has only a fingerprint."""
+    cells = sorted(row.cells.items())
+    key = digest(json.dumps([cell for cell in cells if cell[0] not in secret]))[:20]
+    hidden = [cell for cell in cells if cell[0] in secret]
+    return f"{key}.{text_fingerprint(workspace, json.dumps(hidden))}" if hidden else key
 
 
 class Ledger:
@@ -61,12 +67,13 @@ class Ledger:
                 chunk = []
         return True
 
-    def mark(self, row: Row, state: str) -> None:
+    def mark(self, row: Row, job: Job, state: str) -> None:
         """Record a row's state, at once."""
-        keep(self._batch, NAME, [row.number, row_key(row, self._secret), state])
+        key = row_key(self._batch.workspace, row, self._secret)
+        keep(self._batch, NAME, [row.number, key, state, job.run_id])
 
 
-def last_attempt(notes: Sequence[JSON]) -> tuple[JSON, Entries]:
+def last_attempt(notes: Sequence[JSON]) -> tuple[JSON, dict[int, Entry]]:
     """The latest header, if there is one, and each row's state since."""
     header: JSON = None
     entries: dict[int, Entry] = {}
@@ -85,18 +92,35 @@ def load_rows(notes: Sequence[JSON], rows: Rows) -> None:
             rows.add(line, cells)
 
 
-def renumber(entries: Entries, rows: Rows, secret: Collection[str]) -> Entries:
-    """The entries under the numbers that their rows have now.
+def renumber(
+    workspace: Workspace, entries: Entries, rows: Rows, secret: Collection[str]
+) -> tuple[Entries, list[int]]:
+    """The entries under the numbers that their rows have now, and the rows that are in doubt.
 
-    Equal rows are told apart by their numbers first, and then by their order.
+    Equal rows are told apart by their numbers first, and then by their order. If some of them are
+    gone, and only some had succeeded, the rest are in doubt and count as unfinished.
     """
-    keys = {row.number: row_key(row, secret) for row in rows}
-    known = {number: entry for number, entry in entries.items() if keys.get(number) == entry.key}
+    stored = {entry.key for entry in entries.values()}
+    keys = {row.number: row_key(workspace, row, secret) for row in rows}
+    keys = {n: key if key in stored else key.partition(".")[0] for n, key in keys.items()}
+    by_key: dict[str, list[int]] = defaultdict(list)
+    for number in sorted(entries):
+        by_key[entries[number].key].append(number)
+    counts = Counter(keys.values())
+    mixed = {
+        key
+        for key, olds in by_key.items()
+        if counts[key] < len(olds) and len({entries[n].state == "success" for n in olds}) > 1
+    }
+    known = {n: e for n, e in entries.items() if keys.get(n) == e.key and e.key not in mixed}
     moved: dict[str, list[Entry]] = defaultdict(list)
     for number in sorted(entries.keys() - known.keys(), reverse=True):
         moved[entries[number].key].append(entries[number])
+    for key in mixed:
+        moved[key].sort(key=lambda entry: entry.state != "success")
     for number, key in keys.items():
         if number not in known and moved.get(key):
             known[number] = moved[key].pop()
+    doubtful = [n for n, e in known.items() if e.key in mixed and e.state != "success"]
     gone = (e for each in moved.values() for e in each if e.state in ("success", UNDER_WAY))
-    return known | {-at: entry for at, entry in enumerate(gone, 1)}
+    return known | {-at: entry for at, entry in enumerate(gone, 1)}, doubtful

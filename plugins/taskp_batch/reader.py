@@ -18,7 +18,7 @@ STDIN = "-"
 LINE_LIMIT = 20_000_000
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 # Also below a comment or a fence, so that the error is about that line.
-_JSON = re.compile(r'((#|//|```).*\n)?\s*(\{|\[\s*[]{\["])')
+_JSON = re.compile(r'((#|//|```).*[\r\n])?\s*(\{|\[\s*[]{\["])')
 
 
 def secret_inputs(workspace: Workspace, skill: Skill) -> set[str]:
@@ -45,6 +45,7 @@ def read_rows(workspace: Workspace, skill: Skill, source: str) -> Rows:
                 0 if source == STDIN else path,
                 encoding="utf-8-sig",
                 errors="surrogateescape",
+                newline="",  # A line end inside a quoted cell is data.
                 closefd=source != STDIN,
             ) as file:
                 _read(workspace, skill, _lines(file, rows), rows)

@@ -1,4 +1,4 @@
-"""`taskp resume` for a batch: the rows that did not succeed, from the file as it is now."""
+"""Resuming a batch: the rows that did not succeed, from the file as it is now."""
 
 from __future__ import annotations
 
@@ -6,11 +6,9 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from taskp import (
     JSON,
-    Approval,
     Frontend,
     RefusedError,
     Request,
@@ -20,6 +18,7 @@ from taskp import (
     Workspace,
     match_name,
     plan_skill,
+    step_index,
 )
 from taskp.cli import say
 from taskp_batch import NAME
@@ -29,28 +28,39 @@ from taskp_batch.ledger import UNDER_WAY, VERSION, Entries, last_attempt, load_r
 from taskp_batch.reader import STDIN, read_rows, secret_inputs
 from taskp_batch.rows import Rows, counted
 from taskp_history import find_again
-
-if TYPE_CHECKING:
-    from taskp_history.locking import Claim
+from taskp_history.takeover import (
+    Claim,
+    Questions,
+    check_commit,
+    check_environment,
+    check_superseded,
+    children,
+    summaries,
+)
 
 LISTED_ROWS = 20
 
 
 def resume(claim: Claim, flags: Mapping[str, JSON]) -> int:
-    """Go on with the claimed batch, and return the exit code."""
+    """Continue the claimed batch for `taskp resume`, and return the exit code."""
     workspace, notes = claim.workspace, claim.saved.notes[NAME]
-    header, entries = last_attempt(notes)
+    header, _ = last_attempt(notes)
     _refuse(claim.saved.id, header, flags)
     skill = _skill_to_resume(workspace, header, running=not flags["dry_run"])
+    if flags["start_at"]:
+        step_index(plan_skill(workspace, skill), flags["start_at"])
+        claim.resumed.children_start_at = flags["start_at"]
     secret = secret_inputs(workspace, skill)
     names = [spec.name for spec in skill.inputs]
     given = {match_name(name, names) or name: value for name, value in flags["inputs"].items()}
+    recorded = header["request"]
     request = Request(
         skill=skill,
-        **header["request"]
-        | {name: flags[name] for name in ("yes", "force", "dry_run")}
-        | {"inputs": header["request"]["inputs"] | given}
-        | {"confirm_steps": header["request"]["confirm_steps"] or flags["step"]},
+        undo="never" if flags["no_undo"] else "on_failure",
+        **recorded
+        | {name: flags[name] for name in ("yes", "yes_to", "force", "dry_run")}
+        | {"inputs": recorded["inputs"] | given, "options": recorded["options"] | flags["options"]}
+        | {"confirm_steps": recorded["confirm_steps"] or flags["step"]},
     )
     values = {
         name: Value(text, data, name in secret)
@@ -58,40 +68,61 @@ def resume(claim: Claim, flags: Mapping[str, JSON]) -> int:
         if name in names and name not in given
     }
     with closing(_rows_again(workspace, skill, header, notes)) as rows:
-        known = renumber(entries, rows, secret)
+        batch_spec = BatchSpec(
+            skill=skill,
+            request=request,
+            rows=rows,
+            pool=find_pool(workspace, header["pool"]),
+            jobs=flags["jobs"] or header["jobs"],
+            max_failures=flags["max_failures"] or header.get("max_failures"),
+            progress=replace(claim.progress, values=values),
+            rows_are_saved=header["rows_are_saved"],
+        )
 
         def settle(console: Frontend) -> BatchSpec:
-            skipped = _choose(rows, known, request, console)
-            if not flags["quiet"]:
-                left = f"{len(rows) - len(skipped):,} of {counted(len(rows))}"
-                say(f"Resuming {skill.ref} with {left} of {rows.name}, in {workspace.cwd}", "dim")
-            return BatchSpec(
-                skill=skill,
-                request=request,
-                rows=rows,
-                pool=find_pool(workspace, header["pool"]),
-                jobs=header["jobs"],
-                progress=replace(claim.progress, values=values),
-                known=known,
-                skipped=skipped,
-                rows_are_saved=header["rows_are_saved"],
-            )
+            claim.resumed.questions.frontend = console
+            check_superseded(claim.resumed.questions, claim.saved)
+            return continued(claim, batch_spec, quiet=flags["quiet"])
 
         console = {name: flags[name] for name in ("json", "no_input", "verbose", "quiet")}
         return run_batch(workspace, console, settle)
 
 
+def continued(claim: Claim, batch_spec: BatchSpec, *, quiet: bool) -> BatchSpec:
+    """`batch_spec` with what the record says of its rows. Asks about what differs, or raises."""
+    saved, workspace, questions = claim.saved, claim.workspace, claim.resumed.questions
+    skill, rows = batch_spec.skill, batch_spec.rows
+    _, entries = last_attempt(saved.notes.get(NAME, ()))
+    if any(entry["type"] == "undoing" for entry in saved.last.events):
+        runs = summaries(workspace, children(workspace, saved.id))
+        undone = {run.id for run in runs if run.status != "success"}
+        entries |= {n: e._replace(state="undone") for n, e in entries.items() if e.run_id in undone}
+    if entries and saved.status != "success":
+        steps = plan_skill(workspace, skill)
+        check_commit(questions, workspace, saved)
+        check_environment(questions, workspace, claim.resumed.checkpoint, saved, steps, steps)
+    known, doubtful = renumber(workspace, entries, rows, secret_inputs(workspace, skill))
+    done, waiting = _choose(rows, known, doubtful, questions)
+    if not quiet:
+        left = f"{len(rows) - len(done) - len(waiting):,} of {counted(len(rows))}"
+        say(f"Resuming {skill.ref} with {left} of {rows.name}, in {workspace.cwd}", "dim")
+    # The step that runs a batch may capture its lines. A row that has succeeded gives its line
+    # again, from its own record, without running.
+    if questions.is_child and not batch_spec.pool.remote:
+        recorded = {each.id for each in children(workspace, saved.id)}
+        done = {number for number in done if known[number].run_id not in recorded}
+    return replace(batch_spec, known=known, skipped=done | waiting)
+
+
 def _refuse(run_id: str, header: JSON, flags: Mapping[str, JSON]) -> None:
     if header is None:
-        raise TaskpError(f"{run_id} ended before its first row", hint="run the batch anew.")
+        raise TaskpError(f"{run_id} ended before its first row", hint="run the batch again.")
     if header["version"] > VERSION:
         raise TaskpError(f"a later taskp started {run_id}", hint="upgrade taskp to resume it.")
-    for flag, given in (("--from", flags["start_at"]), ("--use-env", flags["use_env"])):
-        if given:
-            hint = "each row that did not succeed starts over."
-            raise TaskpError(f"{run_id} is a batch, so {flag} does not apply", hint=hint)
+    if flags["message"] is not None:
+        raise TaskpError(f"{run_id} is a batch, so --message does not apply")
     if header["request"] is None:
-        hint = "run the batch anew, with the rows that are left."
+        hint = "run the batch again, with the rows that are left."
         raise TaskpError(f"an argument of {run_id} held a password, so it was not saved", hint=hint)
 
 
@@ -125,30 +156,30 @@ def _rows_again(workspace: Workspace, skill: Skill, header: JSON, notes: Sequenc
         raise TaskpError(error.message, place=error.place, hint=error.hint or hint) from None
 
 
-def _choose(rows: Rows, known: Entries, request: Request, console: Frontend) -> set[int]:
-    """The rows to pass over. None that may have done its work runs again unasked."""
-
-    def agrees(why: str, question: str) -> bool:
-        if request.yes or request.dry_run:
-            say(f"warning: {why}", "yellow")
-            return True
-        return bool(console.approve(Approval("resume", question, f"{why}.")))
-
+def _choose(
+    rows: Rows, known: Entries, doubtful: Sequence[int], questions: Questions
+) -> tuple[set[int], set[int]]:
+    """The rows that are done, and those that wait. None that may be done runs again unasked."""
     new = [number for number in range(1, len(rows) + 1) if number not in known]
     if new and (gone := sum(number < 0 for number in known)):
         why = (
             f"{rows.name} has lost {counted(gone)} that already ran; if that was an edit, the"
             f" same work would be done again among {_listed(new)}"
         )
-        if not agrees(why, "Go on?"):
-            raise RefusedError(why, hint="undo the edit, or pass --yes to run them.")
+        hint = "undo the edit, or pass --yes to run them"
+        questions.require(None, why, "Continue?", otherwise=hint, by_yes=True)
+    if doubtful:
+        why = f"{_listed(doubtful)} may have succeeded, since {rows.name} has lost an equal row"
+        questions.require("repeat", why, "Run it?", does="runs it")
     done = {n for n, entry in known.items() if n > 0 and entry.state == "success"}
-    if doubtful := sorted(n for n, entry in known.items() if n > 0 and entry.state == UNDER_WAY):
-        why = f"{_listed(doubtful)} began and never reported back, so the work may have been done"
-        if not agrees(why, "Run again?"):
-            say(f"warning: {why}. `taskp resume --yes` runs it again.", "yellow")
-            return done.union(doubtful)
-    return done
+    if cut_off := sorted(n for n, entry in known.items() if n > 0 and entry.state == UNDER_WAY):
+        why = f"{_listed(cut_off)} began and never reported back, so the work may have been done"
+        try:
+            questions.require("interrupted", why, "Run again?", does="runs it again", by_yes=True)
+        except RefusedError as refusal:
+            say(f"warning: {why}. {refusal.hint}", "yellow")
+            return done, set(cut_off)
+    return done, set()
 
 
 def _listed(numbers: Sequence[int]) -> str:

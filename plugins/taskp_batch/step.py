@@ -25,4 +25,6 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
 def run_rows(call: StepCall) -> int:
     """Run the rows. If any fails, the batch's summary is the run's error."""
     call.run.state[BATCH].run_rows()
+    if call.run.error and call.run.error.status == "stopped":
+        raise call.run.error
     return 1 if call.run.error else 0

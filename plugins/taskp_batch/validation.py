@@ -2,16 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
-from taskp import ExitCode, MissingInputError, Run, TaskpError, selected_steps, step_label
+from taskp import (
+    ExitCode,
+    MissingInputError,
+    RefusedError,
+    Run,
+    TaskpError,
+    selected_steps,
+    step_label,
+)
 from taskp_batch.rows import Faults, Row
 
 
 def check_rows(
-    batch: Run, rows: Iterable[Row], prepared: Callable[[Row], Run], faults: Faults, *, asks: bool
+    batch: Run,
+    rows: Iterable[Row],
+    prepared: Callable[[Row], Run],
+    faults: Faults,
+    *,
+    asks: bool,
+    started: Collection[int],
 ) -> None:
-    """Raise what would refuse any row's run. `asks`: approvals can be had."""
+    """Raise what would refuse any row's run. `asks`: approvals can be had.
+
+    The rows in `started` may be past their approvals.
+    """
     for row in rows:
         if batch.cancel.is_set:
             raise TaskpError("interrupted")
@@ -25,7 +42,7 @@ def check_rows(
             for problem in error.problems:
                 faults.add(row.line, batch.secrets.mask(problem.message), problem.hint)
         else:
-            if not asks:
+            if not (asks or row.number in started):
                 _refuse_approvals(run)
     faults.raise_any()
 
@@ -34,12 +51,14 @@ def _refuse_approvals(run: Run) -> None:
     """One run goes as far as the step that needs approval. A thousand would be left half done."""
     for index in sorted(selected_steps(run)):
         step = run.steps[index]
-        if not (step.confirm or run.request.confirm_steps):
+        is_open = (step.confirm or run.request.confirm_steps) and not run.request.yes
+        if not (is_open or step.manual) or {step.id, str(index + 1)} & set(run.request.yes_to):
             continue
         is_decided = all(name in run.values for name in step.template.names)
         if not is_decided or run.render(step.template) is not None:
-            raise TaskpError(
+            flag = f"--yes-to {step.id or index + 1}{'' if step.manual else ' or --yes'}"
+            raise RefusedError(
                 f"{step_label(run, index)} needs approval, and there is nobody to ask",
                 place=step.place,
-                hint="--yes approves it for every row.",
+                hint=f"{flag} approves it for every row.",
             )

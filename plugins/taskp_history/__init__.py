@@ -1,37 +1,56 @@
 """A record of every run, `taskp runs`, and `taskp resume`.
 
-Other plugins may use `recent_skills`, `can_resume`, `resuming`, `keep` and the hook
-`taskp_resume_run`.
+Other plugins may use the names in `__all__` and the hook `taskp_resume_run`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from taskp import JSON, Command, ConfigKey, SkillKey, StateKey, hookimpl, hookspec, lazy
-from taskp.events import Event, RunStarted
+from taskp.events import Event, RunStarted, StepFinished
 
 if TYPE_CHECKING:
-    from taskp import Result, Run
+    from taskp import Request, Result, Run, Step
+    from taskp_history.family import Family
+    from taskp_history.fingerprints import text_fingerprint
     from taskp_history.locking import Claim, Resumed
     from taskp_history.lookup import find_again
-    from taskp_history.reader import recent_skills
+    from taskp_history.reader import find_run, recent_skills
     from taskp_history.recorder import Recorder
     from taskp_history.resume import resuming
 else:
     find_again = lazy("taskp_history.lookup:find_again")
+    find_run = lazy("taskp_history.reader:find_run")
     recent_skills = lazy("taskp_history.reader:recent_skills")
     resuming = lazy("taskp_history.resume:resuming")
+    text_fingerprint = lazy("taskp_history.fingerprints:text_fingerprint")
 
-__all__ = ["can_resume", "find_again", "keep", "recent_skills", "resuming"]
+__all__ = [
+    "can_resume",
+    "find_again",
+    "find_run",
+    "keep",
+    "keep_private",
+    "kept_private",
+    "recent_skills",
+    "resume_message",
+    "resuming",
+    "text_fingerprint",
+]
 
 RECORDER: StateKey[Recorder] = StateKey()
 RESUMED: StateKey[Resumed] = StateKey()
+FAMILY: StateKey[Family] = StateKey()
+LABEL: StateKey[str] = StateKey()
+"""What `runs show` calls a child, if not by its skill."""
+WATCHED: StateKey[Sequence[Step]] = StateKey()
+"""The steps whose environment variables the checkpoint saves, if not the run's own."""
 
 
 def can_resume(run: Run) -> bool:
-    """Whether `resuming` can go on with a run that has ended."""
+    """Whether `resuming` can continue a run that has ended."""
     return RECORDER in run.state and run.state[RECORDER].is_resumable
 
 
@@ -40,8 +59,31 @@ def keep(run: Run, plugin: str, data: JSON) -> None:
 
     `data` is stored as it is, so it must hold no secret.
     """
-    if RECORDER in run.state:
-        run.state[RECORDER].note(plugin, data)
+    if recorder := run.state.get(RECORDER):
+        recorder.has_notes = True
+        recorder.add({"type": "note", "plugin": plugin, "data": data})
+
+
+def keep_private(run: Run, step: int, plugin: str, data: JSON, *, lasting: bool = False) -> None:
+    """Add to what a running step keeps in the run's private checkpoint. Secrets are masked.
+
+    It is deleted when the top-level run succeeds or, with `lasting`, only after seven days.
+    """
+    if recorder := run.state.get(RECORDER):
+        recorder.save_private(step, plugin, data, lasting=lasting)
+
+
+def kept_private(run: Run, step: int, plugin: str) -> Sequence[JSON]:
+    """What earlier attempts at a step gave `keep_private`. Empty if the step starts over."""
+    resumed, family = run.state.get(RESUMED), run.state.get(FAMILY)
+    if not (resumed and family and step in family.continued):
+        return []
+    return resumed.checkpoint.private.get((plugin, family.slots[step]), [])
+
+
+def resume_message(run: Run) -> str | None:
+    """The text of `taskp resume --message`, for the step whose `lasting` data is continued."""
+    return run.state[RESUMED].message if RESUMED in run.state else None
 
 
 class HistoryHooks:
@@ -52,7 +94,7 @@ class HistoryHooks:
         """Take over `taskp resume` and return its exit code; None for a run that is not yours.
 
         `claim.saved.notes` holds what `keep` was given, and `flags` the command's options. A
-        request with `progress=claim.progress` goes on under the same ID, in the same record.
+        request with `progress=claim.progress` continues under the same ID, in the same record.
 
         ```python
         @hookimpl(optionalhook=True)
@@ -75,7 +117,7 @@ def taskp_commands() -> Iterator[Command]:
     )
     yield Command(
         name="resume",
-        help="Go on with a run that failed or was interrupted.",
+        help="Continue a run that failed or was interrupted.",
         command=lazy("taskp_history.command:resume"),
     )
 
@@ -101,22 +143,72 @@ def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
         )
 
 
-@hookimpl(wrapper=True)
+@hookimpl
+def taskp_continue_child(run: Run) -> Request | None:
+    from taskp_history.children import continue_child
+
+    return continue_child(run)
+
+
+@hookimpl(tryfirst=True)
+def taskp_prepare_run(run: Run) -> None:
+    from taskp_history.family import Family
+
+    resumed = run.state.get(RESUMED)
+    run.state[FAMILY] = Family(run, resumed)
+    if resumed:
+        from taskp_history.verification import check_inputs
+
+        resumed.questions.frontend = run.frontend
+        check_inputs(run, resumed)
+
+
+@hookimpl(wrapper=True, tryfirst=True)
 def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
+    recorder = run.state.get(RECORDER)
+    if recorder and recorder.is_broken and run.error:
+        raise run.error  # Its record cannot be continued, so not even a hook may run.
     try:
         return (yield)
     except (KeyboardInterrupt, SystemExit):
         # No event follows these, and a program that catches one would hold the lock for ever.
-        if recorder := run.state.get(RECORDER):
+        if recorder:
             recorder.abandon()
         raise
 
 
+@hookimpl(wrapper=True, trylast=True, specname="taskp_wrap_run")
+def taskp_wrap_steps(run: Run) -> Generator[None, Result, Result]:
+    if RESUMED in run.state and not run.error:
+        from taskp_history.verification import before_steps
+
+        before_steps(run, run.state[RESUMED])
+    if (recorder := run.state.get(RECORDER)) and not run.error:
+        recorder.save_start()
+    return (yield)
+
+
+@hookimpl
+def taskp_undo_children(run: Run, step: int) -> bool:
+    recorder = run.state.get(RECORDER)
+    # A row that fails is no reason to undo the other rows of its batch.
+    if recorder is None or recorder.has_notes or not run.state[FAMILY].may_have_children():
+        return False
+    from taskp_history.undo import undo_children
+
+    return undo_children(run, step)
+
+
 @hookimpl
 def taskp_observe(event: Event) -> None:
-    if recorder := event.run.state.get(RECORDER):
+    run = event.run
+    if isinstance(event, StepFinished) and RESUMED in run.state:
+        from taskp_history.verification import after_step
+
+        after_step(run, run.state[RESUMED], event.result)
+    if recorder := run.state.get(RECORDER):
         recorder.observe(event)
     elif isinstance(event, RunStarted):
         from taskp_history.recorder import begin
 
-        begin(event.run)
+        begin(run)

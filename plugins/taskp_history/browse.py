@@ -3,32 +3,16 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import click
 
 from taskp import ExitCode, TaskpError, Workspace
 from taskp.cli import print_json, say, show
+from taskp_history.command import undo
+from taskp_history.completion import SCREENFUL, complete_run
 from taskp_history.formatting import run_json, run_text, runs_table
 from taskp_history.reader import read_run, summaries
 from taskp_history.store import children, locate, locations, project_folder
-
-if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
-
-SCREENFUL = 20
-
-
-def complete_run(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-    """The IDs of this project's latest runs."""
-    from click.shell_completion import CompletionItem
-
-    records = locations([project_folder(ctx.obj)])
-    found = [each for each in records if each.id.startswith(typed) and not each.parent_id]
-    return [
-        CompletionItem(run.id, help=f"{run.skill}: {run.status}")
-        for run in summaries(ctx.obj, found[:SCREENFUL])
-    ]
 
 
 @click.group("runs", invoke_without_command=True)
@@ -78,3 +62,6 @@ def show_run(ctx: click.Context, run_id: str | None, as_json: bool) -> None:
         print_json(run_json(saved, started))
     else:
         show(run_text(saved, started))
+
+
+runs.add_command(undo)

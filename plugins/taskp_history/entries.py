@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from taskp import (
     JSON,
@@ -19,6 +19,9 @@ from taskp import (
     selected_steps,
     variable_names,
 )
+from taskp_history import LABEL
+from taskp_history.family import Family
+from taskp_history.provenance import provenance
 from taskp_history.store import VERSION
 
 ERROR_LIMIT = 1000
@@ -33,7 +36,7 @@ def fingerprint(step: Step) -> str:
     return digest(json.dumps(what, default=str))[:20]
 
 
-def run_entry(run: Run) -> JSON:
+def run_entry(run: Run, family: Family) -> JSON:
     """The first line."""
     own = variable_names(run.skill, run.steps)
     return {
@@ -43,36 +46,42 @@ def run_entry(run: Run) -> JSON:
         "session_id": run.session_id,
         "parent_id": run.parent_id,
         "inner": run.parent is not None,
+        "root": family.root,
+        "slot": family.own_slot,
+        "label": run.secrets.mask(run.state.get(LABEL) or "")[:ERROR_LIMIT] or None,
         "skill": run.skill.ref,
         "path": str(run.skill.path),
         "mode": run.skill.mode,
         "cwd": str(run.origin.cwd),
+        "project": str(run.origin.project_root),
         "caller": run.frontend.name,
         "reserved": {name: value.text for name, value in run.values.items() if name not in own},
     }
 
 
-def attempt_entry(run: Run, kept: Sequence[JSON]) -> JSON:
+def attempt_entry(run: Run, family: Family, kept: Sequence[JSON]) -> JSON:
     """All that a later resume needs to know of this attempt's beginning."""
     chosen, request = selected_steps(run), run.request
-    defaults = {spec.name: spec.default for spec in run.skill.inputs}
     return {
         "type": "attempt",
+        **provenance(run.workspace),
         "caller": run.frontend.name,
         "session": os.getsid(0),
-        "shared_stderr": run.shares_stderr,
-        "inputs": {
-            name: value_entry(run.values[name], defaults.get(name)) for name in _given_names(run)
-        },
+        "inputs": input_entries(run, _given_names(run)),
         "arguments": [{"text": word} for word in request.arguments],
         "options": {
             name: value_entry(Value(as_text(data), data)) for name, data in request.options.items()
         },
         **_settings(run),
         "confirm_steps": request.confirm_steps,
+        "jobs": request.jobs,
+        "no_undo": request.undo == "never",
         "plan": [
             {"title": step.title, "id": step.id, "fingerprint": fingerprint(step)}
             | ({"optional": True} if step.optional else {})
+            | ({"undo": "always" if step.undo.always else True} if step.undo else {})
+            | ({"commit": True} if step.commit else {})
+            | ({"slot": family.slots[index]} if index in family.slots else {})
             | ({} if index in chosen or index in run.results else {"left_out": True})
             for index, step in enumerate(run.steps)
         ],
@@ -88,15 +97,23 @@ def _settings(run: Run) -> dict[str, JSON]:
     return {"settings": shown} if (shown := shown_settings(run.workspace, run.skill)) else {}
 
 
-def finish_entry(run: Run, result: StepResult, unset: Sequence[str]) -> JSON:
-    """How a step ended. Of what it exported, only the names."""
+def input_entries(run: Run, names: Iterable[str]) -> dict[str, JSON]:
+    """The values of these inputs."""
+    defaults = {spec.name: spec.default for spec in run.skill.inputs}
+    return {name: value_entry(run.values[name], defaults.get(name)) for name in names}
+
+
+def finish_entry(run: Run, result: StepResult) -> JSON:
+    """How a step ended. Of its variables, only the names."""
+    unset = [each.name for each in result.changes if each.kind == "unset"]
+    listed = {*unset, *result.exported}
     details = {
         "exit_code": result.exit_code,
         "attempts": result.attempts,
         "error": result.error and error_text(run, result.error.message),
         "captured": None if result.captured is None else {"text": result.captured},
         "exported": result.exported,
-        "replaced": [name for name in result.exported if name in run.workspace.env],
+        "set": [each.name for each in result.changes if each.name not in listed],
         "unset": unset,
     }
     return {

@@ -7,6 +7,7 @@ import re
 import shlex
 import time
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from taskp import JSON
 from taskp.cli import duration, paint, table
@@ -14,6 +15,7 @@ from taskp_history.reader import Attempt, SavedRun, Summary
 
 STDOUT = 1
 VALUE_WIDTH = 200
+LABEL_WIDTH = 60
 MESSAGE_LINES = 20
 _LOOKS = {
     "success": ("✓", "green"),
@@ -22,6 +24,7 @@ _LOOKS = {
     "running": ("…", "cyan"),
 }
 _COLOUR_OR_CURSOR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_PROVENANCE = ("user", "host", "commit")
 _WHO = {
     "user": "by the user",
     "yes": "by --yes",
@@ -30,12 +33,13 @@ _WHO = {
 }
 
 
-def runs_table(runs: Sequence[Summary]) -> str:
-    """One line for each run."""
+def runs_table(runs: Sequence[Summary], *, named: bool = False) -> str:
+    """One line for each run. `named`: a row of a batch is named by its cells."""
     rows = [
         [
             run.id,
-            f"↳ {run.skill}" if run.header["parent_id"] else run.skill,
+            (named and _brief(run.header.get("label") or "", LABEL_WIDTH))
+            or (f"↳ {run.skill}" if run.header["parent_id"] else run.skill),
             run.status,
             _when(run.started),
             duration(run.end["duration_ms"]) if run.end else "",
@@ -53,16 +57,18 @@ def run_text(run: SavedRun, children: Sequence[Summary]) -> str:
     mark, style = _look(run.status)
     facts = [("started", f"{_when(run.started)} from {header['caller']}"), ("in", header["cwd"])]
     facts += [("parent", header["parent_id"])] if header["parent_id"] else []
-    facts += [(name, f"= {_brief(value['text'])}") for name, value in attempt["inputs"].items()]
+    facts += [(name, f"= {_brief(value['text'])}") for name, value in run.last.inputs.items()]
     facts += [(f"--{name}", _brief(value["text"])) for name, value in attempt["options"].items()]
     if words := [word["text"] for word in attempt["arguments"]]:
         facts.append(("arguments", _brief(shlex.join(words))))
+    facts[2:2] = [("by", _who(first))] if "user" in (first := run.attempts[0].entry) else []
     lines = [_paint(f"{mark} {run.skill}: {run.status} ({run.id})", style)]
     lines += [_paint(f"  {name} {text}") for name, text in facts]
     for each in run.attempts:
         lines.append("")
         if each is not run.attempts[0]:
             again = f"Resumed {_when(each.entry['at'])} from {each.entry['caller']}"
+            again += f", by {_who(each.entry)}" if "user" in each.entry else ""
             lines.append(_paint(again, "bold"))
         lines += _attempt_lines(each, run.status if each is run.last else "killed")
     lines += [
@@ -71,7 +77,7 @@ def run_text(run: SavedRun, children: Sequence[Summary]) -> str:
         if index not in run.last.finished and index not in run.last.under_way
     ]
     if children:
-        lines += ["", _paint("Runs that it started", "bold"), runs_table(children)]
+        lines += ["", _paint("Runs that it started", "bold"), runs_table(children, named=True)]
     return "\n".join(lines)
 
 
@@ -79,7 +85,7 @@ def run_json(run: SavedRun, children: Sequence[Summary]) -> JSON:
     """The object of `runs show --json`."""
     attempt = run.last.entry
     return run.to_json() | {
-        "inputs": {name: value["text"] for name, value in attempt["inputs"].items()},
+        "inputs": {name: value["text"] for name, value in run.last.inputs.items()},
         "arguments": [word["text"] for word in attempt["arguments"]],
         "options": {name: value["text"] for name, value in attempt["options"].items()},
         "usage": run.end.get("usage"),
@@ -87,7 +93,7 @@ def run_json(run: SavedRun, children: Sequence[Summary]) -> JSON:
             _attempt_json(each, run.status if each is run.last else "killed")
             for each in run.attempts
         ],
-        "children": [child.to_json() for child in children],
+        "children": [child.to_json() | {"label": child.header.get("label")} for child in children],
     }
 
 
@@ -109,9 +115,19 @@ def _attempt_json(attempt: Attempt, unended: str) -> JSON:
             )
     return {
         "caller": attempt.entry["caller"],
+        **{key: attempt.entry.get(key) for key in _PROVENANCE},
         "steps": steps,
+        "undo": [
+            {"step": each["step"] + 1}
+            | {key: each.get(key) for key in ("status", "exit_code", "duration_ms", "error")}
+            for each in attempt.events
+            if each["type"] == "undo"
+        ],
         "approvals": [
-            {key: each[key] for key in ("kind", "title", "detail", "granted", "by")}
+            {
+                key: each.get(key)
+                for key in ("kind", "title", "detail", "granted", "by", *_PROVENANCE)
+            }
             for each in attempt.events
             if each["type"] == "approval"
         ],
@@ -126,8 +142,8 @@ def _attempt_lines(attempt: Attempt, unended: str) -> Iterator[str]:
         yield _paint(f"{name}: {text}", "dim")
     hook_output: list[JSON] = []
     entries: list[JSON] = [*attempt.events, {"type": "last"}]
-    for entry in entries:
-        step = entry.get("step")
+    for at, entry in enumerate(entries):
+        step: Any = entry.get("step")
         if step is None and entry["type"] in ("output", "gap"):
             hook_output.append(entry)
             continue
@@ -137,9 +153,19 @@ def _attempt_lines(attempt: Attempt, unended: str) -> Iterator[str]:
         if step in by_step:
             yield from _step_lines(attempt, step, by_step.pop(step), unended)
         elif entry["type"] == "approval":
-            verdict = f"{'approved' if entry['granted'] else 'refused'} {_WHO[entry['by']]}"
+            by = f"by {entry['flag']}" if entry.get("flag") else _WHO[entry["by"]]
+            verdict = f"{'approved' if entry['granted'] else 'refused'} {by}"
+            verdict += f" ({_who(entry)})" if "user" in entry else ""
             about = entry["detail"] if entry["kind"] == "resume" else entry["title"]
             yield _paint(f"? {about}: {verdict}", "cyan")
+        elif entry["type"] == "undoing":
+            yield _paint(f"Undo {_when(entry['at'])}, by {_who(entry)}", "bold")
+        elif entry["type"] == "undo_children":
+            yield _paint(
+                f"↶ {step + 1}. {attempt.plan[step]['title']}: undid its child runs", "cyan"
+            )
+        elif entry["type"] == "undo_start" and entry["attempt"] == 1:
+            yield from _undo_lines(attempt, step, entries[at:])
         elif entry["type"] == "warning":
             yield _paint(f"! {entry['text']}", "yellow")
         elif entry["type"] == "end":
@@ -164,10 +190,24 @@ def _step_lines(
     for entry in events:
         yield from _message_lines(entry["message"]) if entry["type"] == "message" else ()
     yield from _quoted(_output(events))
-    if status == "failed" and attempt.entry["shared_stderr"]:
+    if status == "failed" and attempt.entry.get("shared_stderr"):
         yield _paint("    stderr may have gone straight to the terminal, unrecorded", "dim")
     if names := result.get("exported"):
         yield _paint(f"    exported {', '.join(names)}", "dim")
+
+
+def _undo_lines(attempt: Attempt, index: int, following: Sequence[JSON]) -> Iterator[str]:
+    own = [entry for entry in following if entry.get("step") == index]
+    end = next((at for at, entry in enumerate(own) if entry["type"] == "undo"), len(own))
+    status = own[end]["status"] if end < len(own) else "did not finish"
+    outcome, style = ("undone", "cyan") if status == "success" else (f"undo {status}", "red")
+    yield _paint(f"↶ {index + 1}. {attempt.plan[index]['title']}: {outcome}", style)
+    yield from _quoted(_output(own[:end]))
+
+
+def _who(entry: JSON) -> str:
+    commit = f" at commit {entry['commit'][:12]}" if entry["commit"] else ""
+    return f"{entry['user']}@{entry['host']}{commit}"
 
 
 def _message_lines(message: JSON) -> Iterator[str]:
@@ -187,8 +227,15 @@ def _message_lines(message: JSON) -> Iterator[str]:
 
 def _by_step(attempt: Attempt) -> dict[int | None, list[JSON]]:
     by_step: dict[int | None, list[JSON]] = {}
+    undoing: set[int] = set()
     for entry in attempt.events:
-        if "step" in entry:
+        if entry["type"] == "undo_start":
+            undoing.add(entry["step"])
+        if (
+            "step" in entry
+            and entry["step"] not in undoing
+            and not entry["type"].startswith("undo")
+        ):
             by_step.setdefault(entry["step"], []).append(entry)
     return by_step
 
@@ -213,9 +260,9 @@ def _look(status: str) -> tuple[str, str]:
     return _LOOKS.get(status, ("!", "yellow"))
 
 
-def _brief(text: str) -> str:
-    line = " ".join(text[: VALUE_WIDTH + 1].splitlines())
-    return line[:VALUE_WIDTH] + "..." * (len(text) > VALUE_WIDTH)
+def _brief(text: str, width: int = VALUE_WIDTH) -> str:
+    line = " ".join(text[: width + 1].splitlines())
+    return line[:width] + "..." * (len(text) > width)
 
 
 def _when(milliseconds: int) -> str:

@@ -28,6 +28,7 @@ class Journal:
     def __init__(self, path: str, descriptor: int = -1) -> None:
         self.path = path
         self._descriptor = descriptor
+        self._is_durable = self._has_durable_name = False
 
     @classmethod
     def take(cls, path: str) -> Journal | None:
@@ -43,6 +44,14 @@ class Journal:
         journal.close()
         return None
 
+    @classmethod
+    def extend(cls, path: str) -> Journal:
+        """Open a file that needs no lock, to add to it. It is created if it is missing."""
+        journal = cls(path, os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600))
+        if journal.size:
+            journal.drop_partial_line()
+        return journal
+
     def write(self, entries: Iterable[JSON]) -> None:
         """Make these the whole record, in one move, so that nobody sees it empty or unlocked."""
         draft = f"{os.path.splitext(self.path)[0]}.draft"
@@ -52,12 +61,14 @@ class Journal:
         try:
             lock(fresh._descriptor)
             fresh.append(*entries)
+            if self._is_durable:
+                os.fsync(fresh._descriptor)
             fresh.move(self.path)
         except BaseException:
             fresh.discard()
             raise
         self.close()
-        self._descriptor = fresh._descriptor
+        self._descriptor, self._has_durable_name = fresh._descriptor, False
 
     def append(self, *entries: JSON) -> None:
         """Add lines. They outlive the process as soon as this returns."""
@@ -65,10 +76,20 @@ class Journal:
         while rest:
             rest = rest[os.write(self._descriptor, rest) :]
 
-    def continue_at(self, path: str) -> None:
-        """Get ready to add to an old record, under a new name."""
+    def flush(self) -> None:
+        """Wait until the lines so far would survive a power cut."""
+        os.fsync(self._descriptor)
+        if not self._has_durable_name:
+            folder = os.open(os.path.dirname(self.path), os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+        self._is_durable = self._has_durable_name = True
+
+    def drop_partial_line(self) -> None:
+        """Remove a last line that a kill or a full disk cut short."""
         os.ftruncate(self._descriptor, Path(self.path).read_bytes().rfind(b"\n") + 1)
-        self.move(path)
 
     def move(self, path: str) -> None:
         """Rename it."""
@@ -87,7 +108,7 @@ class Journal:
         self.close()
 
     def close(self) -> None:
-        """Let go of the lock."""
+        """Release the lock."""
         descriptor, self._descriptor = self._descriptor, -1
         if descriptor >= 0:
             with suppress(OSError):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from taskp import (
     ExitCode,
     Place,
@@ -22,7 +24,7 @@ def find_again(
     try:
         skill = runnable(find_skill(workspace, ref, running=running))
     except TaskpError:
-        if all_listings(workspace, ref.split(":")[0]):
+        if all_listings(workspace, ref.split(":")[0]) or (".md" in ref and os.path.exists(path)):
             raise
         raise TaskpError(
             f'this run cannot be resumed, since there is no skill named "{ref}"',
@@ -38,11 +40,13 @@ def find_again(
     return skill
 
 
-def is_findable(run: Run) -> bool:
-    """Whether a resume would find the run's skill."""
-    skill = run.skill
+def is_resumable(run: Run) -> bool:
+    """Whether a resume would find the run's skill, and all of its arguments."""
+    skill, given = run.skill, [*run.request.arguments, *run.request.options.values()]
+    if run.secrets.mask_json(given) != given:
+        return False
     try:
-        find_again(run.workspace, skill.ref, str(skill.path), skill.mode, running=False)
+        find_again(run.origin, skill.ref, str(skill.path), skill.mode, running=False)
     except TaskpError:
         return False
     return True

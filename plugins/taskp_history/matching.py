@@ -6,9 +6,18 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from taskp import JSON, Step, TaskpError
+from taskp import JSON, Step
 from taskp_history.entries import fingerprint
 from taskp_history.reader import Attempt, label
+
+
+class Edit(NamedTuple):
+    """A change among the finished steps."""
+
+    what: str
+    position: int
+    hint: str
+    """`{again}` in it stands for the command that resumes at `position`."""
 
 
 class Match(NamedTuple):
@@ -20,14 +29,18 @@ class Match(NamedTuple):
     """The steps that `--from` or `--only` left out."""
     moved: dict[int, int]
     """The position of each recorded step that is still there, edited or not."""
+    edit: Edit | None = None
+    """How the finished part of the skill has changed, unless `--from` settles that."""
 
 
-def match_steps(attempt: Attempt, steps: Sequence[Step], start: int | None, run_id: str) -> Match:
-    """Raises TaskpError if the finished part of the skill has changed and `start` is None."""
+def match_steps(attempt: Attempt, steps: Sequence[Step], start: int | None) -> Match:
+    """Pair the recorded steps with `steps`. `start` is the step that `--from` names."""
     then, now = [step["fingerprint"] for step in attempt.plan], [fingerprint(s) for s in steps]
     moved = dict(_pairs(then, now))
     same = {old: new for old, new in moved.items() if then[old] == now[new]}
     over = _over(attempt)
+    if attempt.undone:  # Everything from the first undone step on runs again.
+        over = {old: done for old, done in over.items() if old < min(attempt.undone)}
     # What succeeded has had its effect, edited or not. A step without one may start afresh.
     kept = {
         new: over[old] | {"step": new, "title": attempt.plan[old]["title"]}
@@ -36,14 +49,11 @@ def match_steps(attempt: Attempt, steps: Sequence[Step], start: int | None, run_
     }
     left_out = _left_out(attempt, moved, len(steps))
     if start is None:
-        # A mended or new step may undo the reason for which a later one was skipped.
+        # A fixed or new step may undo the reason for which a later one was skipped.
         mended = min(set(range(len(steps))) - {*same.values(), *kept}, default=len(steps))
         kept = {at: done for at, done in kept.items() if at < mended or done["status"] != "skipped"}
-        for change, at, hint in _changes(attempt, steps, over, moved, same, kept, left_out):
-            again = f"`taskp resume {run_id} --from {min(at + 1, len(steps))}`"
-            place = steps[at].place if at < len(steps) else None
-            raise TaskpError(change, place=place, hint=hint.format(again=again))
-        return Match(kept, left_out, moved)
+        edits = _changes(attempt, steps, over, moved, same, kept, left_out)
+        return Match(kept, left_out, moved, next((Edit(*edit) for edit in edits), None))
     kept = {index: result for index, result in kept.items() if index < start}
     later = set() if start in left_out else left_out
     return Match(kept, later.union(range(start)).difference(kept), moved)
@@ -82,7 +92,7 @@ def _over(attempt: Attempt) -> dict[int, JSON]:
 
 
 def _left_out(attempt: Attempt, moved: dict[int, int], count: int) -> set[int]:
-    """A new step shares the lot of the next one; at the end, of the last."""
+    """A new step is left out if the next one is; at the end, if the last is."""
     was = {new: bool(attempt.plan[old].get("left_out")) for old, new in moved.items()}
     left_out: set[int] = set()
     is_out = was[max(was)] if was else False
@@ -106,7 +116,7 @@ def _changes(
     unfinished = [new for old, new in moved.items() if old not in over and new not in left_out]
     last_done = max((moved[old] for old in done if old in moved), default=-1)
     onward = min(unfinished, default=last_done + 1)
-    skip = f"; `--from {onward + 1}` goes on where the run stopped" if onward < len(steps) else ""
+    skip = f"; `--from {onward + 1}` continues where the run stopped" if onward < len(steps) else ""
     changed = [old for old in done if old not in same]
     if edited := [old for old in changed if old in moved]:
         names = " and ".join(attempt.label(old) for old in edited)
@@ -114,7 +124,7 @@ def _changes(
         yield f"{names} {verb} finished", moved[edited[0]], f"{{again}} runs it again{skip}."
     for old in changed:
         change = f"{attempt.label(old)} finished, and is no longer in its place"
-        yield change, onward, "{again} goes on where the run stopped."
+        yield change, onward, "{again} continues where the run stopped."
     for index in range(min(onward, last_done)):
         if index not in kept and index not in left_out:
             change = f"{label(index, steps[index].title)} is new, and later steps have finished"

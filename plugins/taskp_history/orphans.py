@@ -24,7 +24,7 @@ def has_rebooted_since(milliseconds: int) -> bool:
 def refuse_orphans(workspace: Workspace, saved: SavedRun) -> None:
     """Raise if a step that was under way, in this run or in one that it started, still runs."""
     for run in _killed_family(workspace, saved):
-        for index, started in run.last.under_way.items():
+        for index, started in (run.last.under_way | run.last.undoing).items():
             if groups := sorted(set(_live_groups(run, index, started))):
                 step = run.last.label(index) + ("" if run is saved else f" of {run.skill}")
                 targets = " ".join(f"-{group}" for group in groups)

@@ -6,11 +6,11 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from taskp import JSON, Place, TaskpError, Workspace
 from taskp_history.journal import is_held, read_entries
-from taskp_history.store import VERSION, Location, locations, project_folder
+from taskp_history.store import VERSION, Location, locate, locations, project_folder
 
 END_LIMIT = 16_384
 """No `end` entry is longer."""
@@ -24,10 +24,14 @@ class Summary:
         self.header = header
         self.id: str = header["id"]
         self.skill: str = header["skill"]
+        self.path: str = header["path"]
+        self.cwd: str = header["cwd"]
+        self.root: str = header.get("root", self.id)
+        """The run whose checkpoint folder it uses."""
         self.started: int = header["at"]
         self.end: JSON = last if last.get("type") == "end" else {}
         self.status: str = self.end.get("status") or ("running" if held else "killed")
-        """A run's own status, `running` or `killed`."""
+        """A run's own status, `running`, `killed` or `undone`."""
 
     def to_json(self) -> dict[str, JSON]:
         """Its entry in `runs --json`."""
@@ -41,13 +45,13 @@ class Summary:
             "skill": self.skill,
             "status": self.status,
             "caller": self.header["caller"],
-            "cwd": self.header["cwd"],
+            "cwd": self.cwd,
             "started": started.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         } | {key: self.end.get(key) for key in ("duration_ms", "exit_code", "error")}
 
 
 class Attempt:
-    """A run's first go, or one of its resumes."""
+    """A run's first attempt, or one of its resumes."""
 
     def __init__(self, entry: JSON) -> None:
         self.entry = entry
@@ -57,19 +61,53 @@ class Attempt:
         """The `finish` entry of each step that has one, in this attempt or kept from before."""
         self.under_way: dict[int, list[JSON]] = {}
         """The `process` entries of each step that began and did not end."""
+        self.undoing: dict[int, list[JSON]] = {}
+        """The same for each undo."""
+        self.undone: dict[int, Literal["whole", "children", "partly"]] = {}
+        """The steps whose undo ran, whose child runs were undone, or whose undo did not finish."""
+        self.slots: dict[int, str] = {
+            index: step["slot"] for index, step in enumerate(self.plan) if "slot" in step
+        }
+        """For each step that has started, the name under which its children are found."""
+        self.inputs: dict[str, JSON] = dict(entry["inputs"])
+        self.ending: str | None = None
+        """The status that its steps ended with, before any `runs undo`."""
+        self.hooks: set[str] = set()
+        """The phases of the skill's own hooks that started."""
 
     def add(self, entry: JSON) -> None:
         """Take the next entry."""
         self.events.append(entry)
+        step = entry.get("step", -1)
         match entry["type"]:
+            # A finished step that runs again only for its values stays finished whatever happens.
+            case "start" | "process" | "finish" if entry.get("repeat"):
+                pass
             case "start":
-                self.finished.pop(entry["step"], None)
-                self.under_way[entry["step"]] = []
+                self.finished.pop(step, None)
+                self.under_way[step] = []
+                if "slot" in entry:
+                    self.slots[step] = entry["slot"]
             case "process":
-                self.under_way.setdefault(entry["step"], []).append(entry)
+                running = self.undoing if step in self.undoing else self.under_way
+                running.setdefault(step, []).append(entry)
             case "finish":
-                self.under_way.pop(entry["step"], None)
-                self.finished[entry["step"]] = entry
+                self.under_way.pop(step, None)
+                self.finished[step] = entry
+            case "undo_start":
+                self.undoing[step], self.undone[step] = [], "partly"
+            case "undo":
+                self.undoing.pop(step, None)
+                if entry["status"] == "success":
+                    self.undone[step] = "whole"
+            case "undo_children":
+                self.undone.setdefault(step, "children")
+            case "inputs":
+                self.inputs |= entry["inputs"]
+            case "hook":
+                self.hooks.add(entry["phase"])
+            case "end":
+                self.ending = self.ending or entry["status"]
 
     def label(self, index: int) -> str:
         """How messages name a step of its plan."""
@@ -79,8 +117,9 @@ class Attempt:
 class SavedRun(Summary):
     """A whole record."""
 
-    def __init__(self, header: JSON, entries: Sequence[JSON], held: bool) -> None:
+    def __init__(self, location: Location, header: JSON, entries: Sequence[JSON], held: bool):
         super().__init__(header, entries[-1], held)
+        self.location = location
         self.last_written: int = entries[-1]["at"]
         self.attempts: list[Attempt] = []
         self.notes: dict[str, list[JSON]] = {}
@@ -105,7 +144,7 @@ def read_run(location: Location, *, ours: bool = False) -> SavedRun:
     with _opened(location) as (file, header):
         # Asked first: a run that ended in between would otherwise look killed.
         held = not ours and is_held(file)
-        return SavedRun(header, list(read_entries(file)), held)
+        return SavedRun(location, header, list(read_entries(file)), held)
 
 
 def read_summary(location: Location) -> Summary:
@@ -116,6 +155,11 @@ def read_summary(location: Location) -> Summary:
         *lines, rest = file.read().rsplit(b"\n", 2)
         ended = lines and not rest and lines[-1].startswith(b'{"type":"end"')
         return Summary(header, json.loads(lines[-1]) if ended else {}, held)
+
+
+def find_run(workspace: Workspace, run_id: str) -> Summary:
+    """A recorded run's `id`, `skill`, `path`, `cwd` and `status`. Raises TaskpError."""
+    return read_summary(locate(workspace, run_id))
 
 
 def summaries(workspace: Workspace, records: Sequence[Location]) -> Iterator[Summary]:

@@ -1,4 +1,4 @@
-"""Where records lie. Their names alone give their order, their IDs and their parents."""
+"""Where records are stored. Their names alone give their order, their IDs and their parents."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from taskp import ExitCode, TaskpError, Workspace, digest
 
-VERSION = 1
+VERSION = 2
 SUFFIX = ".jsonl"
 ID_PREFIX = "tskp_"
 
@@ -45,6 +45,11 @@ class Location:
 def store_folder(workspace: Workspace) -> Path:
     """The folder that holds one folder for each project."""
     return workspace.state_directory / "runs"
+
+
+def checkpoints_folder(workspace: Workspace) -> Path:
+    """The folder that holds one folder for each top-level run that has a checkpoint."""
+    return workspace.state_directory / "checkpoints"
 
 
 def project_folder(workspace: Workspace) -> Path:

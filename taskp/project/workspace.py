@@ -53,9 +53,10 @@ class Workspace:
             if self._on_warning:
                 self._on_warning(text)
 
-    def at(self, cwd: str | os.PathLike[str]) -> Workspace:
-        """A workspace like this one in another directory, with its config read anew."""
-        return Workspace(cwd, self.env, plugins=self._extra_plugins, warn=self._on_warning)
+    def at(self, cwd: str | os.PathLike[str], env: Mapping[str, str] | None = None) -> Workspace:
+        """A workspace like this one in another directory or environment, with fresh config."""
+        env = self.env if env is None else env
+        return Workspace(cwd, env, plugins=self._extra_plugins, warn=self._on_warning)
 
     def repository_of(self, directory: Path) -> Path | None:
         """The git work tree that holds `directory`. A repository at home is not a project."""

@@ -50,8 +50,8 @@ def test_a_success_is_remembered_while_the_file_lacks_it(failed, project):
 
 
 def test_what_cannot_be_resumed_is_refused(failed, project):
-    assert "--from does not apply" in project.run("resume", "--from", "1").err
-    assert "--use-env does not apply" in project.run("resume", "--use-env", "PATH").err
+    assert 'no step "7"' in project.run("resume", "--from", "7").err
+    assert "--message does not apply" in project.run("resume", "--message", "hi").err
     row = project.run("runs", "--all", "--json").json[0]
     assert "is a part of" in project.run("resume", row["run_id"]).err
     (project.root / "rows.csv").unlink()
@@ -108,3 +108,50 @@ def test_a_row_under_way_at_a_kill_runs_again_only_when_approved(batch, project)
     project.wait_for(lambda: "row 2 began and never reported back" in project.run("resume").err)
     assert batch.marks == ["a", "b", "c"]
     assert (project.run("resume", "--yes").code, batch.marks) == (0, ["a", "b", "c", "b"])
+
+
+def test_a_row_continues_at_the_step_that_failed_unless_from_says_otherwise(batch, project):
+    batch.skill("export N={{name}}; echo $N >>marks", "test -e mended; echo $N-done >>marks")
+    batch.rows("name\na\n")
+    batch.run()
+    assert (project.run("resume").code, batch.marks) == (1, ["a"])
+    project.write("mended", "")
+    assert (project.run("resume", "--from", "1").code, batch.marks) == (0, ["a", "a", "a-done"])
+
+
+def test_rows_that_differ_only_in_a_password_are_told_apart(batch, project):
+    batch.skill("[[ {{token}} = first-pw || -e mended ]]; echo {{token}} >>marks", inputs=PASSWORD)
+    batch.rows("name,token\na,first-pw\na,second-pw\n")
+    batch.run()
+    batch.rows("name,token\na,second-pw\n")
+    project.write("mended", "")
+    assert project.run("resume", "--accept", "repeat").code == 0
+    assert batch.marks == ["first-pw", "second-pw"] and b"second-pw" not in batch.stored
+
+
+def test_which_of_two_equal_rows_was_removed_is_a_question(batch, project):
+    batch.skill("[[ ! -e marks || -e mended ]]; echo {{name}} >>marks")
+    batch.rows("name\na\na\n")
+    batch.run()
+    batch.rows("name\na\n")
+    refused = project.run("resume", "--yes")
+    assert refused.code == 5 and "--accept repeat" in refused.err
+
+
+@pytest.mark.parametrize(
+    ("keys", "flags"), [("max_failures: 2", []), ("", ["--max-failures", "2"])]
+)
+def test_no_row_starts_after_the_last_failure_allowed(batch, project, keys, flags):
+    batch.skill(FLAKY, keys=keys)
+    batch.rows("name\nbad1\na\nbad2\nb\n")
+    done = batch.run(*flags)
+    assert "limit of 2 failures; 1 of 4 rows succeeded, 2 failed, 1 not run" in done.err
+    assert "row 3 name=bad2" in project.run("runs", "show").out
+    project.write("mended", "")
+    assert (project.run("resume").code, batch.marks[3:]) == (0, ["bad1", "bad2", "b"])
+
+
+def test_a_line_end_inside_a_quoted_cell_is_unchanged(batch):
+    batch.skill("printf %s {{name}}")
+    batch.rows('name\r\n"a\r\nb\rc\nd"\r\ne\r\n')
+    assert batch.column(batch.run().out, "output") == ["a\r\nb\rc\nd", "e"]

@@ -23,7 +23,7 @@ def test_each_row_is_a_child_run_with_a_json_line_and_a_failure_stops_no_other(b
     ]
     assert done.code == 1
     assert "row 2 | note\nrow 2 (line 4): step 1" in done.err
-    assert "error: 2 of 3 rows succeeded, 1 failed\nTo go on: taskp resume" in done.err
+    assert "error: 2 of 3 rows succeeded, 1 failed\nTo continue: taskp resume" in done.err
     *rows, whole = project.run("runs", "--all", "--json").json
     assert {(r["run_id"], r["parent_id"]) for r in rows} == {
         (line["run_id"], whole["run_id"]) for line in lines
@@ -107,7 +107,7 @@ def test_the_flags_need_each_and_the_command_line(batch, project):
 def test_approvals_that_nobody_can_give_refuse_the_whole_batch(batch):
     batch.rows("name\na\nb\n")
     batch.skill(MARK, ("confirm", "true"))
-    assert "needs approval, and there is nobody to ask" in batch.refusal()
+    assert "needs approval, and there is nobody to ask" in batch.refusal(code=5)
     assert batch.run("--only", "1").code == batch.run("--yes").code == 0
 
 
@@ -116,7 +116,7 @@ def test_a_confirm_step_that_no_row_reaches_needs_no_approval(batch):
     head = "description: d\ninputs: [{name: name}, {name: push, type: confirm, default: false}]"
     fences = f"```bash\n{MARK}\n```\n{{{{#if push}}}}\n```bash confirm\ntrue\n```\n{{{{/if}}}}\n"
     batch.project.skill("s", f"---\n{head}\n---\n{fences}")
-    assert "needs approval" in batch.refusal("--push")
+    assert "needs approval" in batch.refusal("--push", code=5)
     assert batch.run().code == 0
 
 
@@ -169,7 +169,9 @@ def test_ctrl_c_interrupts_the_rows_under_way_and_starts_no_other(batch, project
     assert (process.returncode, batch.column(out, "status")) == (-signal.SIGINT, ["cancelled"] * 2)
     assert b"2 cancelled, 1 not run" in err and b"taskp resume" in err
     project.write("go", "")
-    assert batch.column(project.run("resume").out, "status") == ["success"] * 3
+    assert batch.column(project.run("resume").out, "status") == ["stopped", "stopped", "success"]
+    accepted = project.run("resume", "--accept", "interrupted")
+    assert batch.column(accepted.out, "status") == ["success"] * 2
 
 
 def test_when_the_reader_goes_no_more_rows_start_and_resume_runs_the_rest(batch, project):

@@ -6,6 +6,9 @@ from textwrap import dedent
 
 import pytest
 
+import taskp
+from taskp_history import resuming
+
 
 class Book:
     """A runbook named `book` whose steps leave marks, and what history says of it."""
@@ -26,6 +29,24 @@ class Book:
         outcome = self.project.run("run", "book", *words, **options)
         assert outcome.code == 1, outcome
         return outcome
+
+    def start(self, inputs=None, env=None, **options):
+        """Run it in this process."""
+        env = self.project.env | (env or {})
+        return taskp.run("book", inputs, cwd=self.project.root, env=env, **options)
+
+    def again(self, run_id=None, env=None, **options):
+        """Resume in this process, and give the result."""
+        workspace = taskp.Workspace(self.project.root, self.project.env | (env or {}))
+        with resuming(workspace, run_id, taskp.Frontend(), **options) as (request, there):
+            return taskp.execute(request, there)
+
+    def question(self, *words, **options):
+        """What a resume stops to ask, which `--yes` does not answer."""
+        before = self.marks
+        outcome = self.project.run("resume", "--yes", *words, **options)
+        assert (outcome.code, self.marks) == (5, before), outcome
+        return outcome.err
 
     def mend(self):
         """Lets a step `test -e mended` pass."""
@@ -61,6 +82,10 @@ class Book:
     @property
     def store(self):
         return self.project.home / ".local/state/taskp/runs"
+
+    @property
+    def checkpoints(self):
+        return sorted(self.store.parent.glob("checkpoints/*/*"))
 
     @property
     def records(self):

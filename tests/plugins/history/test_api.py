@@ -45,12 +45,12 @@ def test_recent_skills_come_newest_first_and_once(project, book):
 
 def test_any_front_end_can_resume_and_is_asked_what_is_needed(project, book):
     keys = "inputs: [{name: pw, type: password}]"
-    book.write("export A=1", "test -e mended", "echo $A {{pw}}", keys=keys)
+    book.write("export A_TOKEN=1", "test -e mended", "echo $A_TOKEN {{pw}}", keys=keys)
     workspace, first, second = project.workspace(), Person(), Person()
     taskp.execute(Request(skill="book"), workspace, first)
     assert first.resumable
     book.mend()
-    with pytest.raises(taskp.RefusedError, match="A from step 1"):
+    with pytest.raises(taskp.RefusedError, match="A_TOKEN from step 1"):
         resume(workspace, Person(agrees=False))
     assert resume(workspace, second).output == "1 typed-password\n"
     assert (second.asked, second.resumable) == (["resume", "pw"], False)

@@ -53,7 +53,7 @@ def test_a_run_can_fail_again_and_again_and_hooks_run_each_time(book):
     assert len(book.shown["attempts"]) == 3
 
 
-def test_an_interrupted_run_goes_on_without_a_question(project, book):
+def test_an_interrupted_step_runs_again_only_if_that_is_accepted(project, book):
     book.write(mark("a"), f"{BROKEN} || {{ touch waiting; sleep 60; }}", mark("c"))
     process = project.spawn("run", "book")
     project.wait_for("waiting")
@@ -61,7 +61,8 @@ def test_an_interrupted_run_goes_on_without_a_question(project, book):
     assert b"taskp resume tskp_" in process.communicate()[1]
     assert book.runs[0]["status"] == "cancelled"
     book.mend()
-    book.resume()
+    assert "--accept interrupted" in book.refusal("--yes")
+    book.resume("--accept", "interrupted")
     assert book.marks == ["a", "c"]
 
 
@@ -76,7 +77,7 @@ def test_each_attempt_needs_its_own_approval(book):
 
 def test_asking_before_every_step_carries_over(book):
     book.write(mark("a"))
-    book.fail("--step")
+    assert book.project.run("run", "book", "--step").code == 5
     assert "needs approval" in book.refusal()
 
 
@@ -350,37 +351,3 @@ class TestEdits:
         book.write(("capture=v", "echo 7"), mark("b{{v}}"), mark("c"), keys="history: false")
         book.resume()
         assert (book.marks, book.records) == (["b7", "c"], [])
-
-
-class TestExports:
-    def test_a_missing_one_is_named_and_taken_from_the_environment(self, book):
-        book.write(f"export REGION=$(echo west)-1; {mark('a')}", BROKEN, mark("$REGION"))
-        book.fail()
-        book.mend()
-        assert "west-1" not in book.stored
-        assert "export REGION=" in book.refusal()
-        book.resume(env={"REGION": "mine"})
-        assert book.marks == ["a", "mine"]
-
-    def test_its_step_and_those_that_built_on_it_can_run_again(self, book):
-        book.write("export A=1 B=1", mark("b"), "export B=${B}2", BROKEN, mark("$A $B"))
-        book.fail()
-        book.mend()
-        book.resume("--yes", env={"B": "stale"})
-        assert book.marks == ["b", "1 12"]
-        assert book.shown["attempts"][1]["approvals"][0]["kind"] == "resume"
-
-    def test_the_value_from_before_the_step_is_not_mistaken_for_it(self, book):
-        book.write("export PROFILE=prod", BROKEN, mark("$PROFILE"))
-        book.fail(env={"PROFILE": "dev"})
-        book.mend()
-        assert "--use-env PROFILE" in book.refusal(env={"PROFILE": "dev"})
-        book.resume("--use-env", "PROFILE", env={"PROFILE": "chosen"})
-        assert book.marks == ["chosen"]
-
-    def test_what_was_unset_stays_unset(self, book):
-        book.write("export TEMP=1", "unset PROXY TEMP", BROKEN, mark("${PROXY-no}${TEMP-no}"))
-        book.fail(env={"PROXY": "x"})
-        book.mend()
-        book.resume(env={"PROXY": "x"})
-        assert book.marks == ["nono"]

@@ -162,7 +162,7 @@ class TestStoredFormat:
         [("", "damaged"), ("\0\0\n", "damaged"), ("[]\n", "damaged"), (None, "a later taskp")],
     )
     def test_one_that_cannot_be_read_hides_no_other(self, project, book, record, content, message):
-        record.write_text(json.dumps({"version": 2}) + "\n" if content is None else content)
+        record.write_text(json.dumps({"version": 3}) + "\n" if content is None else content)
         listed = project.run("runs", "--json")
         assert (len(listed.json), message in listed.err) == (1, True)
         assert message in book.refusal("tskp_000000000001")

@@ -85,7 +85,7 @@ def test_what_was_recorded_before_it_was_known_to_be_secret_is_taken_out(project
 def test_an_exported_token_is_not_kept_although_a_step_prints_it(book):
     book.write(f"true\nexport API_TOKEN=tok-{PIECE}; echo $API_TOKEN", "echo $API_TOKEN; false")
     book.fail()
-    book.project.run("resume", env={"API_TOKEN": f"new-{PIECE}"})
+    book.project.run("resume", "--use-env", "API_TOKEN", env={"API_TOKEN": f"new-{PIECE}"})
     assert len(book.shown["attempts"]) == 2
     assert PIECE not in book.records[0].read_text()
 

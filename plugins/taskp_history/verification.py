@@ -1,0 +1,153 @@
+"""Comparing the values of a resumed run with those that its finished steps used."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from taskp import Run, Step, StepResult, TaskpError, Template, events
+from taskp_history import RECORDER
+from taskp_history.checkpoint import exported
+from taskp_history.fingerprints import entry_fingerprint, text_fingerprint, variable_fingerprint
+from taskp_history.reader import label
+from taskp_history.usage import reads_value, reads_variable
+
+if TYPE_CHECKING:
+    from taskp_history.locking import Resumed
+
+_ANY_PROGRAM = Step(kind="bash", template=Template.literal("program"))
+
+
+def check_inputs(run: Run, resumed: Resumed) -> None:
+    """An input or capture may be fixed as long as no finished step has used its old value."""
+    checkpoint = resumed.checkpoint
+    hidden = checkpoint.start["values"] if checkpoint.start else {}
+    olds = {name: (-1, old, hidden.get(name)) for name, old in resumed.saved.last.inputs.items()}
+    for done in resumed.recorded:
+        if (name := run.plan[done["step"]].capture) and done["status"] == "success":
+            fingerprint = checkpoint.steps.get(done.get("saved"), {}).get("capture")
+            olds[name] = done["step"], done.get("captured", {"withheld": True}), fingerprint
+    for name, (maker, old, fingerprint) in olds.items():
+        if name not in resumed.given and not (old.get("withheld") and maker < 0):
+            continue
+        if (value := run.values.get(name)) is None or (maker >= 0 and run.plan[maker].renewable):
+            continue
+        if old.get("withheld"):
+            is_same = fingerprint in (None, text_fingerprint(run.workspace, value.text))
+        else:
+            is_same = value.text == old["text"]
+        if not is_same and (user := _user(run, resumed, maker, partial(reads_value, name=name))):
+            resumed.questions.require(
+                "inputs",
+                f"{user[1]} has finished with another value of {name}",
+                "Continue with the new value?",
+                start=user[0],
+            )
+
+
+def before_steps(run: Run, resumed: Resumed) -> None:
+    """Once the `before` hooks have run: check their values, and repeat a child's stdout."""
+    if run.request.undo == "only":
+        return
+    if not _passes(run, resumed, partial(_check_start, run, resumed)):
+        return
+    if recorder := run.state.get(RECORDER):
+        recorder.is_replaying = True
+    try:
+        for index, text in resumed.output.items():
+            run.emit(events.Output(run, index, "stdout", os.fsencode(text)))
+    finally:
+        if recorder:
+            recorder.is_replaying = False
+
+
+def after_step(run: Run, resumed: Resumed, result: StepResult) -> None:
+    """Check a step that ran again for its values. Once it passes, its new values are recorded."""
+    if result.index in resumed.repeats and result.status == "success":
+        is_fine = _passes(run, resumed, partial(_check_repeat, run, resumed, result))
+        if is_fine and run.request.undo != "only":
+            del resumed.repeats[result.index]
+
+
+def _passes(run: Run, resumed: Resumed, check: Callable[[], None]) -> bool:
+    try:
+        with run.prompt_lock:
+            check()
+    except TaskpError as error:
+        run.stop(error)
+        return False
+    if recorder := run.state.get(RECORDER):
+        recorder.add(*resumed.questions.take_approvals())
+    return True
+
+
+def _check_start(run: Run, resumed: Resumed) -> None:
+    """`before` hooks run again, and dotenv files are read again."""
+    if (start := resumed.checkpoint.start) is None or "inputs" in resumed.questions.accept:
+        return
+    workspace = run.workspace
+    then = dict(start["settings"]) | {
+        entry["name"]: entry_fingerprint(workspace, entry)
+        for entry in start["variables"]
+        if "withheld" not in entry
+    }
+    settings = [exported(name, text) for name, text in run.env.items()]
+    now = {each.name: each for each in [*settings, *run.variables.base]}
+    for name, variable in now.items():
+        fingerprint = variable_fingerprint(workspace, variable)
+        if variable.secret or then.get(name, fingerprint) == fingerprint:
+            continue
+        reads = partial(reads_variable, name=name, exported=variable.exported)
+        if user := _user(run, resumed, -1, reads):
+            why = f"{name} has a new value, and {user[1]} has finished with the old one"
+            resumed.questions.require("values", why, "Continue with the new value?", start=user[0])
+
+
+def _check_repeat(run: Run, resumed: Resumed, result: StepResult) -> None:
+    """A step that ran again for its values must give the ones that finished steps used."""
+    index, step = result.index, run.plan[result.index]
+    if step.renewable:
+        return None
+    for name, is_known, reads in _changed(run, resumed, result):
+        if (is_known or step.secret) and (user := _user(run, resumed, index, reads)):
+            gave = f"{'gave' if is_known else 'may have given'} {name} a new value"
+            return resumed.questions.require(
+                "values",
+                f"{label(index, result.title)} {gave}, and {user[1]} has finished with the old one",
+                "Continue with the new value?",
+                start=user[0],
+                otherwise="mark the step `secret renewable` if a new value is as good as the old",
+            )
+    return None
+
+
+def _changed(
+    run: Run, resumed: Resumed, result: StepResult
+) -> Iterator[tuple[str, bool, Callable[[Step], bool]]]:
+    """Each value that may differ, whether that is certain, and how to tell who reads it."""
+    repeat = resumed.repeats[result.index]
+    name = run.plan[result.index].capture
+    if name and repeat.capture != text_fingerprint(run.workspace, run.values[name].text):
+        yield name, repeat.capture is not None, partial(reads_value, name=name)
+    for each in result.changes:
+        old = repeat.variables.get(each.name)
+        if each.name in repeat.variables and old != variable_fingerprint(run.workspace, each):
+            reads = partial(reads_variable, name=each.name, exported=each.exported)
+            if old is not None or each.exported or each.name in repeat.lost:
+                yield each.name, old is not None, reads
+
+
+def _user(
+    run: Run, resumed: Resumed, after: int, reads: Callable[[Step], bool]
+) -> tuple[int | None, str] | None:
+    """The position and name of the first finished step below `after` that `reads` a value."""
+    for done in resumed.recorded:
+        index = done["step"]
+        is_over = done["status"] != "skipped" and index not in resumed.repeats
+        if index > after and is_over and reads(run.plan[index]):
+            return index, label(index, done["title"])
+    if resumed.is_consumed and after >= 0 and reads(_ANY_PROGRAM):
+        return None, "a step of the skill that needs it"
+    return None
