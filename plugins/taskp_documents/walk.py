@@ -62,6 +62,11 @@ class Walk:
         """Refuse what `--yes` could not finish, and return what a plan should say."""
         run = self._run
         chosen = self._choose()
+        for index, result in run.results.items():
+            # On a resume, later steps may still see them: through a function, or as exports.
+            if result.status == "success":
+                has_function = any(change.kind == "function" for change in result.changes)
+                self._supply_variables(index, ask=has_function and not run.request.dry_run)
         if run.request.yes and not run.request.dry_run:
             self._refuse_other_shells(chosen)
             self._ask_for(self._needed_by(chosen))
@@ -121,15 +126,19 @@ class Walk:
         is_asked = run.request.yes or index in self._approved or run.steps[index].manual
         if not (is_asked or self._offer(index)):
             return False
-        variables = [name for name in self._scripts[index]["reads"] if self._lacks(name)]
-        self._ask_for([*self._unfilled(index), *variables])
-        for name in self._scripts[index]["reads"]:
+        self._ask_for(self._unfilled(index))
+        self._supply_variables(index, ask=True)
+        return True
+
+    def _supply_variables(self, index: int, *, ask: bool) -> None:
+        """Put the answers for the variables that a step reads into the session."""
+        run, names = self._run, self._scripts[index]["reads"]
+        self._ask_for([name for name in names if ask and self._lacks(name)])
+        for name in names:
             if not self._is_set(name) and self._has_value(name):
                 value = run.values[self._spec(name).name]
-                run.variables.provide(
-                    [Variable(name, value.text, exported=True, secret=value.secret)]
-                )
-        return True
+                variable = Variable(name, value.text, exported=True, secret=value.secret)
+                run.variables.provide([variable])
 
     def _offer(self, index: int) -> bool:
         """Whether the reader wants the step run, perhaps after editing it. Raises RefusedError."""

@@ -39,6 +39,13 @@ def test_a_value_is_asked_for_once_when_it_is_needed_and_survives_a_resume(proje
     assert project.run("resume", "--yes").out == "a b\n"
 
 
+def test_a_resume_restores_the_session(project, run):
+    text = fences("mkdir a; cd a; v=1; f() { echo $v $ZONE; }", "cat here; f")
+    assert run(text, {"zone": "z"}).status == "failed"
+    project.write("a/here", "in a\n")
+    assert project.run("resume", "--yes").out == "in a\n1 z\n"
+
+
 def test_a_variable_of_a_skipped_step_is_asked_for(run, reader):
     result = run(fences("ip=1", "echo via $ip"), frontend=reader("skip", "run", "2"))
     assert result.output == "via 2\n"
