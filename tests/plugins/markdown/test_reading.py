@@ -94,7 +94,7 @@ def test_an_unquoted_colon_is_text_and_a_warning(project):
         ),
         (
             CLEAN.replace("[yes, no, 010]", "yes, no, 010"),
-            (11, 'inputs.1.choices must be a list, not "yes, no, 010"'),
+            (11, 'inputs.1.choices must be a list or a table, not "yes, no, 010"'),
         ),
         (
             CLEAN.replace("mode: template", "timeout: 5x"),
