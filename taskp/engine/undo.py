@@ -20,6 +20,7 @@ from taskp.skills.template import Value
 def undo_if_due(run: Run) -> None:
     """End a run that did not succeed: undo it if it failed, and note what is left to undo."""
     started = _since_commit(run)
+    is_committed = run.committed
     run.undo_pending = [done.index for done in started if _undo_of(run, done)]
     # After Ctrl-C, a closed pipe or a No, whether to go on or back is for a person to decide.
     has_failed = bool(run.error and run.error.status == "failed") and not (
@@ -38,6 +39,9 @@ def undo_if_due(run: Run) -> None:
         run.error = run.error.followed_by(error) if run.error else error
     if undone := [result.index for result in run.undone if result.status == "success"]:
         run.notify(f"Undone: {_listed(undone)}.", "hint")
+    if is_committed and any(step.undo for step in run.steps[: started[-1].index]):
+        label = step_label(run, started[-1].index)
+        run.notify(f"Nothing above {label} is undone, since it has committed.", "hint")
 
 
 def _undo_all(run: Run, started: Sequence[StepResult]) -> None:

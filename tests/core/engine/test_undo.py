@@ -85,6 +85,32 @@ def test_a_failed_undo_is_an_error_and_the_rest_waits(runbook):
         assert f"error: {text}" in outcome.err and text in outcome.json["error"]
 
 
+def test_a_run_says_that_a_commit_kept_steps_from_being_undone(runbook):
+    outcome = runbook.write(pair("a"), "# Go\n", ("bash commit", "true"), FAIL).project.run("s")
+    assert runbook.log == ["+a"] and "Nothing above step 2 (Go) is undone" in outcome.err
+
+
+def test_an_undo_may_be_in_any_language_or_manual(runbook):
+    runbook.write(
+        ("bash capture=id", "echo 7"),
+        ("python run undo", "print(inputs['id'], file=open('log', 'a'))"),
+        ("bash id=b", "true"),
+        ("manual undo", "Call support."),
+        FAIL,
+    )
+    assert (runbook.run(yes=True).undo_pending, runbook.log) == ([1, 0], [])
+    assert (runbook.run(yes_to=["b:undo"]).undo_pending, runbook.log) == ([], ["7"])
+
+
+def test_an_agent_undo_starts_a_conversation_of_its_own(runbook, model):
+    model.configure(runbook.project)
+    model.script("made", "removed")
+    runbook.write(("agent", "Make it."), ("agent undo", "Remove it."), FAIL).run(undo=False)
+    assert runbook.project.run("runs", "undo").code == 0
+    asked = str(model.requests[-1].body)
+    assert "Remove it." in asked and "Make it." not in asked
+
+
 def test_no_undo_keeps_everything(runbook):
     outcome = runbook.write(pair("a"), FAIL).project.run("s", "--no-undo", "--json")
     assert (runbook.log, outcome.json["undo_pending"]) == (["+a"], [1])
