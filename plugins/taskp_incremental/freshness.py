@@ -51,6 +51,7 @@ class _Check:
         """Skip the run, or let it go ahead and stamp it if it succeeds."""
         run = self._run
         if run.request.progress and run.request.progress.succeeded:
+            self._warn_if_stale()
             yield
             return
         is_whole = not (run.results or run.request.start_at or run.request.only)
@@ -109,6 +110,16 @@ class _Check:
         changed = differences(last.sources, sources) | differences(last.outputs, outputs)
         more = f", and {len(changed) - 1} more differ" if len(changed) > 1 else ""
         return next((f"{path} {what}{more}" for path, what in changed.items()), None)
+
+    def _warn_if_stale(self) -> None:
+        """A resume does not repeat a child that has succeeded, whatever has been edited since."""
+        run, last = self._run, read_stamp(self._path)
+        with suppress(OSError):
+            changed = differences(last.sources, self._look("sources", last.sources)[0])
+            if last.context and changed:
+                path, what = next(iter(changed.items()))
+                text = f"{path} {what} since {run.label} ran, and only a new run repeats it"
+                run.notify(text, "warning")
 
     def _stamp(self, *, exported: bool) -> None:
         run, before = self._run, self._now

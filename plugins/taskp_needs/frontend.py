@@ -20,6 +20,7 @@ class NeedFrontend(ChildFrontend):
         if alone:
             self.stdin, self.terminal = self.parent.stdin, self.parent.terminal
             self.pty, self.share_stderr = self.parent.pty, self.parent.share_stderr
+            self.merge_streams = self.parent.merge_streams
 
     def ask(self, question: Question) -> str | None:
         is_missing = question.required and question.default is None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from taskp import JSON, Run, TaskpError, schedule, secret_texts, start
 from taskp.shell import Variable
+from taskp_history.shared import load_shared, save_shared
 from taskp_needs import NAME
 from taskp_needs.graph import Graph, Node
 
@@ -72,22 +73,29 @@ class _Needs:
         node, store = self._nodes[position], self._owner.session_store
         below = set[int]().union(*(self._exporters[earlier] for earlier in node.after))
         with store.exclusive(node.identity, self._owner.cancel):
-            if (exports := self._reuse(node, store.get(node.identity))) is not None:
+            earlier = store.get(node.identity) or self._saved(node)
+            if (exports := self._reuse(node, earlier)) is not None:
                 self._owner.notify(f"  {node.label} has run already")
             elif (exports := self._run(position, below)) is None:
                 return
             else:
                 shared = [each.to_json() for each in exports]
+                if self._owner.lineage.parent_id and not any(each.secret for each in exports):
+                    save_shared(self._owner, node.identity, {"process": None, "exports": shared})
                 store.set(node.identity, {"process": os.getpid(), "exports": shared})
         self._exports[position] = exports
         self._exporters[position] = below | {position} if exports else below
 
+    def _saved(self, node: Node) -> JSON:
+        """After a resume: the need as another row or nested run met it, which may be over."""
+        progress = node.run.request.progress
+        is_own = (progress and progress.succeeded) or not self._owner.lineage.parent_id
+        return None if is_own else load_shared(self._owner, node.identity)
+
     def _reuse(self, node: Node, earlier: JSON) -> list[Variable] | None:
         """The exports of an earlier run of the need, if that still counts."""
         # A step may have changed its sources since, as under a file watcher.
-        is_checked = "sources" in node.run.skill.settings or self._owner.request.options.get(
-            "rerun"
-        )
+        is_checked = "sources" in node.run.skill.settings or "rerun" in self._owner.request.options
         if earlier is None or (is_checked and earlier["process"] != os.getpid()):
             return None
         exports = [Variable.from_json(each) for each in earlier["exports"]]

@@ -146,6 +146,56 @@ def test_check_warns_of_a_skill_that_has_the_name_of_a_command(skills, project):
     assert "use `taskp run check`" in project.run("check").out
 
 
+def test_resume_continues_a_need_and_restores_the_exports_of_finished_ones(skills, project):
+    skills.add("setup", "", "echo setup >>marks; export WORK=dir")
+    skills.add("flaky", "needs: setup", "echo one >>marks", 'test -e mended; echo "$WORK" >>marks')
+    skills.add("top", "needs: flaky", 'echo "top-$WORK" >>marks')
+    assert not skills.run("top").ok
+    project.write("mended", "")
+    assert project.run("resume").code == 0
+    assert skills.marks == ["setup", "one", "dir", "top-dir"]
+
+
+def test_resume_never_goes_on_without_the_secret_that_a_need_exported(skills, project):
+    skills.add("login", "", "export API_TOKEN=a-long-secret")
+    skills.add("top", "needs: login", "true", 'test -e mended; echo "$API_TOKEN" >>marks')
+    assert not skills.run("top").ok
+    project.write("mended", "")
+    done = project.run("resume")
+    assert (done.code, "API_TOKEN" in done.err, skills.marks) == (5, True, [])
+    assert (project.run("resume", "--yes").code, skills.marks) == (0, ["a-long-secret"])
+
+
+def test_a_resumed_batch_keeps_the_need_that_a_finished_row_ran(skills, project):
+    skills.add("setup", "", "echo setup >>marks; export WORK=$RANDOM$RANDOM")
+    finish = (
+        'test {{target}} = a -o -e mended; test "$WORK" = "$(cat work)"; echo {{target}} >>marks'
+    )
+    skills.add("row", f"needs: setup\n{TARGET}", 'echo "$WORK" >work', finish)
+    project.write("rows.csv", "target\na\nb\n")
+    assert project.run("run", "row", "--each", "rows.csv").code == 1
+    project.write("mended", "")
+    assert (project.run("resume").code, skills.marks) == (0, ["setup", "a", "b"])
+    assert not list(project.home.rglob("shared-*"))
+
+
+def test_resume_warns_that_the_sources_of_a_finished_need_have_changed(skills, project):
+    project.write("code", "1")
+    skills.add("build", "sources: code", "true")
+    skills.add("test", "needs: build", "test -e mended")
+    assert not skills.run("test").ok
+    project.write("code", "2")
+    assert "code has changed since build ran" in project.run("resume").err
+
+
+def test_an_undo_gets_the_exports_of_needs_which_do_not_run_again(skills, project):
+    skills.add("setup", "", "echo setup >>marks; export WORK=dir")
+    skills.add("top", "needs: setup", "true", '@undo|echo "$WORK" >>marks', "false")
+    result = skills.run("top", undo=False)
+    assert project.run("runs", "undo", result.run_id, "--yes").code == 0
+    assert skills.marks == ["setup", "dir"]
+
+
 def test_plans_and_help_show_needs(skills, project):
     skills.add("build", TARGET, "make {{target}}")
     skills.add("top", "needs: [{skill: build, set: {target: lib}}]\nlock: true")
