@@ -19,7 +19,7 @@ from taskp import (
     selected_steps,
     variable_names,
 )
-from taskp_history import LABEL
+from taskp_history import LABEL, RESUMED
 from taskp_history.family import Family
 from taskp_history.provenance import provenance
 from taskp_history.store import VERSION
@@ -86,6 +86,7 @@ def attempt_entry(run: Run, family: Family, kept: Sequence[JSON]) -> JSON:
             for index, step in enumerate(run.steps)
         ],
         "kept": kept,
+        "unfinished": list(resumed.unfinished) if (resumed := run.state.get(RESUMED)) else [],
     }
 
 

@@ -33,6 +33,8 @@ class Resumed:
         """The `finish` entries that still count, in order, by the positions of the steps now."""
         self.kept: Sequence[JSON] = ()
         """The same, with the captures that the user gave."""
+        self.unfinished: Sequence[JSON] = ()
+        """Those of the steps that failed or were cut off, and are to run again."""
         self.slots: Mapping[int, str] = dict(saved.last.slots)
         self.repeats: dict[int, Repeat] = {}
         self.given: Collection[str] = ()

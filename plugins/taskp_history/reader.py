@@ -59,6 +59,8 @@ class Attempt:
         self.events: list[JSON] = []
         self.finished: dict[int, JSON] = {result["step"]: result for result in entry["kept"]}
         """The `finish` entry of each step that has one, in this attempt or kept from before."""
+        self.unfinished = {done["step"]: done for done in entry.get("unfinished", ())}
+        """The steps that an earlier attempt left half done, and this one has not started again."""
         self.under_way: dict[int, list[JSON]] = {}
         """The `process` entries of each step that began and did not end."""
         self.undoing: dict[int, list[JSON]] = {}
@@ -85,6 +87,7 @@ class Attempt:
                 pass
             case "start":
                 self.finished.pop(step, None)
+                self.unfinished.pop(step, None)
                 self.under_way[step] = []
                 if "slot" in entry:
                     self.slots[step] = entry["slot"]
@@ -108,6 +111,15 @@ class Attempt:
                 self.hooks.add(entry["phase"])
             case "end":
                 self.ending = self.ending or entry["status"]
+
+    def started(self) -> dict[int, JSON]:
+        """The steps that have started, in this attempt or before, and have not been undone."""
+        whole = [index for index, how in self.undone.items() if how == "whole"]
+        if any(self.plan[index].get("commit") for index in whole):
+            return {}
+        cut_off = {"status": "cancelled", "attempts": 1, "duration_ms": 0}
+        started = self.finished | self.unfinished | dict.fromkeys(self.under_way, cut_off)
+        return {index: done for index, done in started.items() if index not in whole}
 
     def label(self, index: int) -> str:
         """How messages name a step of its plan."""

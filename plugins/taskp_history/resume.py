@@ -27,7 +27,7 @@ from taskp_history.locking import Claim, lock_run
 from taskp_history.lookup import find_again
 from taskp_history.matching import Match, match_steps
 from taskp_history.questions import Questions
-from taskp_history.reader import SavedRun, label
+from taskp_history.reader import Attempt, SavedRun, label
 from taskp_history.restore import Repeat, Restorer, restored_variable
 from taskp_history.store import children
 
@@ -143,8 +143,27 @@ def continue_request(
     assert request.progress
     begun = resumed.checkpoint.start or {"variables": ()}
     stand_ins = [each for each in begun["variables"] if each["name"] in begun["given"]]
-    progress = replace(request.progress, variables=[restored_variable(each) for each in stand_ins])
+    unfinished = _unfinished(saved.last, match)
+    resumed.unfinished = list(unfinished.values())
+    partial = Restorer(workspace, steps, resumed.checkpoint, given=given, use_env=())
+    partial.for_undo(unfinished, ())
+    progress = replace(
+        request.progress,
+        variables=[restored_variable(each) for each in stand_ins],
+        unfinished=partial.finished,
+    )
     return replace(request, only=chosen if match.left_out else (), progress=progress)
+
+
+def _unfinished(attempt: Attempt, match: Match) -> dict[int, JSON]:
+    """The half-done steps that are to run again. An undo must not forget them meanwhile."""
+    return {
+        new: done | {"step": new, "title": attempt.plan[old]["title"]}
+        for old, done in attempt.started().items()
+        if done.get("attempts") and done["status"] != "success"
+        if (new := match.moved.get(old)) is not None
+        if new not in match.kept and new not in match.left_out
+    }
 
 
 def given_values(skill: Skill, steps: Sequence[Step], request: Request) -> dict[str, JSON]:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from taskp import (
-    JSON,
     ChildFrontend,
     Request,
     Run,
@@ -25,7 +24,7 @@ from taskp_history.locking import Claim, lock_record
 from taskp_history.matching import match_steps
 from taskp_history.provenance import provenance
 from taskp_history.questions import Questions
-from taskp_history.reader import Attempt, SavedRun, label, read_summary
+from taskp_history.reader import SavedRun, label, read_summary
 from taskp_history.restore import Restorer, restored_variable
 from taskp_history.resume import given_values, offer_repeats, recorded_request, restored_request
 from taskp_history.store import Location, children
@@ -57,7 +56,7 @@ def undo_request(claim: Claim, asked: Request) -> Request:
         resumed.questions.require("edited", why, "Undo as the skill says now?", does="undoes it")
     kept = {
         match.moved[old]: done | {"step": match.moved[old], "title": attempt.plan[old]["title"]}
-        for old, done in sorted(_started(attempt).items())
+        for old, done in sorted(attempt.started().items())
         if old in match.moved
     }
     commits = [at for at, done in kept.items() if steps[at].commit and done["status"] == "success"]
@@ -107,7 +106,7 @@ def undo_request(claim: Claim, asked: Request) -> Request:
 
 def has_undo(workspace: Workspace, saved: SavedRun) -> bool:
     """Whether the record shows a step to undo, a commit, or a child that may have either."""
-    steps = (saved.last.plan[index] for index in _started(saved.last))
+    steps = (saved.last.plan[index] for index in saved.last.started())
     return any(step.get("undo") or step.get("commit") for step in steps) or bool(
         _parts(workspace, saved.id)
     )
@@ -218,16 +217,6 @@ def _known_secrets(run: Run, claim: Claim) -> dict[str, str]:
     return {
         name: min(found[each]) for name, each in wanted.items() if len(found.get(each, ())) == 1
     }
-
-
-def _started(attempt: Attempt) -> dict[int, JSON]:
-    """The steps that have started and have not been undone."""
-    whole = [index for index, how in attempt.undone.items() if how == "whole"]
-    if any(attempt.plan[index].get("commit") for index in whole):
-        return {}
-    cut_off = {"status": "cancelled", "attempts": 1, "duration_ms": 0}
-    started = attempt.finished | dict.fromkeys(attempt.under_way, cut_off)
-    return {index: done for index, done in started.items() if index not in whole}
 
 
 def _parts(workspace: Workspace, run_id: str) -> list[tuple[str, Location]]:

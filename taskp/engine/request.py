@@ -32,6 +32,8 @@ class Progress:
     """Inputs as they were settled then. They are neither asked for nor checked again."""
     finished: Sequence[StepResult] = ()
     """These steps do not run again; their captures count."""
+    unfinished: Sequence[StepResult] = ()
+    """These steps failed or were cut off, and run again. Until then their `undo always` is due."""
     succeeded: bool = False
     """The run is a child that has already succeeded. It is only restored, and no hook runs."""
     variables: Sequence[Variable] = ()

@@ -69,11 +69,15 @@ def _listed(indexes: Sequence[int]) -> str:
 
 def _since_commit(run: Run) -> list[StepResult]:
     """The steps that started, last first, down to the last `commit` that succeeded."""
+    earlier = run.request.progress.unfinished if run.request.progress else ()
+    latest = {
+        done.index: done
+        for done in (*earlier, *run.results.values())
+        if done.attempts or done.status == "success"
+    }
     started: list[StepResult] = []
-    for index in sorted(run.results, reverse=True):
-        done = run.results[index]
-        if done.attempts or done.status == "success":
-            started.append(done)
+    for index, done in sorted(latest.items(), reverse=True):
+        started.append(done)
         if run.steps[index].commit and done.status == "success":
             run.committed = True
             break
@@ -94,7 +98,7 @@ def _rewound(run: Run, done: StepResult, undo: Step) -> Iterator[None]:
     """
     index = done.index
     step, values, variables = run.steps[index], run.values, run.variables
-    so_far = [run.results[at] for at in sorted(run.results) if at <= index]
+    so_far = [*(run.results[at] for at in sorted(run.results) if at < index), done]
     run.values, run.variables = _values_after(run, done), variables.replay(so_far)
     run.steps[index], run.undoing = replace(undo, title=step.title, id=step.id), True
     try:

@@ -111,6 +111,22 @@ def test_an_agent_undo_starts_a_conversation_of_its_own(runbook, model):
     assert "Remove it." in asked and "Make it." not in asked
 
 
+@pytest.mark.parametrize("ending", ["runs undo", "resume"])
+def test_a_half_done_step_is_undone_even_if_a_resume_never_reaches_it(runbook, ending):
+    project = runbook.write(
+        pair("a"),
+        ("bash confirm", "NAME=b; echo +b >>log; false"),
+        ("bash undo always", "echo -$NAME >>log"),
+        front="hooks: {before: test ! -e broken}",
+    ).project
+    runbook.run(yes=True, undo=False)
+    assert project.run("resume").code == 5
+    project.write("broken", "")
+    project.run(*ending.split())
+    project.run("runs", "undo")
+    assert runbook.log == ["+a", "+b", "-b", "-a"]
+
+
 def test_no_undo_keeps_everything(runbook):
     outcome = runbook.write(pair("a"), FAIL).project.run("s", "--no-undo", "--json")
     assert (runbook.log, outcome.json["undo_pending"]) == (["+a"], [1])
