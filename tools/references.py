@@ -25,6 +25,7 @@ from markdown_text import fence, prose, table
 import taskp
 from taskp import JSON, ConfigKey, Workspace, hookspecs
 from taskp.cli.commands import root
+from taskp.cli.help import EXAMPLES
 from taskp.validation import json_schema
 
 CHECKOUT = Path(__file__).parents[1]
@@ -48,6 +49,8 @@ def _command(context: click.Context) -> Blocks:
     records = (option.get_help_record(context) for option in options)
     flags = [(f"`{r[0]}`", prose(r[1])) for r in records if r and r[0] != "--help"]
     yield table(["Flag", "Meaning"], flags)
+    if command.epilog:
+        yield fence(command.epilog.removeprefix(EXAMPLES))
     if isinstance(command, click.Group):
         for name in command.list_commands(context):
             if (inner := command.get_command(context, name)) and not inner.hidden:

@@ -97,15 +97,21 @@ def taskp_commands() -> Iterator[Command | RunOption | ConsoleView]:
         name="models",
         help="Show the providers, which have a key, and the default model.",
         command=lazy("taskp_agent.command:models"),
+        group="Agents",
     )
-    yield RunOption(name="model", short="-m", metavar="PROVIDER/MODEL", help="The model to use.")
+    yield RunOption(
+        name="model", short="-m", metavar="PROVIDER/MODEL", help="The model to use.", group="Models"
+    )
     yield RunOption(
         name="budget_usd",
         metavar="DOLLARS",
         help="Fail once models have cost this much. With --each: for all rows together.",
         type=lazy("taskp_agent.option_checks:amount"),
+        group="Models",
     )
-    yield RunOption(name="approve", help="Ask before each tool call that changes something.")
+    yield RunOption(
+        name="approve", help="Ask before each tool call that changes something.", group="Approval"
+    )
 
 
 @hookimpl

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from taskp import JSON, MASK, TaskpError, Workspace
-from taskp.cli import harmless, print_json, say, show, table
+from taskp.cli import STDERR, harmless, paragraph, print_json, say, show, table
 from taskp_agent.models import default_model, find_route, is_variable, provider_names
 
 
@@ -23,10 +23,11 @@ def models(workspace: Workspace, json: bool) -> None:
         print_json({"default": default, "providers": entries})
         return
     rows = [[e["name"], _key(e), e["default_model"] or "-", e["base_url"] or "-"] for e in entries]
-    show(table([["PROVIDER", "KEY", "DEFAULT MODEL", "BASE URL"], *rows]))
+    headings = ["PROVIDER", "KEY", "DEFAULT MODEL", "BASE URL"]
+    show(table([headings, *rows], header=True, optional=(3, 2)))
     show(harmless(f"\ndefault: {default or 'none'}"))
     if fault:
-        say(f"{fault.message}: {fault.hint}")
+        say(paragraph(f"{fault.message}: {fault.hint}", None, STDERR))
 
 
 def _entry(workspace: Workspace, name: str) -> dict[str, JSON]:

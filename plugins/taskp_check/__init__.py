@@ -10,5 +10,8 @@ from taskp import Command, hookimpl, lazy
 @hookimpl
 def taskp_commands() -> Iterator[Command]:
     yield Command(
-        name="check", help="Find problems in skills.", command=lazy("taskp_check.command:check")
+        name="check",
+        help="Find problems in skills.",
+        command=lazy("taskp_check.command:check"),
+        group="Skills",
     )

@@ -17,10 +17,15 @@ from taskp import (
     find_skill,
     skill_problems,
 )
-from taskp.cli import complete_skill, find_command, paint, print_json, say, show
+from taskp.cli import STDOUT, complete_skill, find_command, paint_problem, print_json, say, show
 
 
-@click.command("check")
+@click.command(
+    "check",
+    epilog="""Examples:
+taskp check  # every skill
+taskp check deploy --json""",
+)
 @click.argument("skills", nargs=-1, metavar="[SKILL]...", shell_complete=complete_skill)
 @click.option("--json", is_flag=True, help="Print a JSON array of problems.")
 @click.pass_obj
@@ -38,11 +43,10 @@ def check(workspace: Workspace, skills: Sequence[str], json: bool) -> int:
         print_json([_as_json(found[problem], problem) for problem in ordered])
     else:
         for problem in ordered:
-            label, _, rest = problem.format(str(workspace.cwd)).partition(":")
-            colour = "red" if problem.severity == "error" else "yellow"
-            show(f"{paint(label, colour, 1)}:{paint(rest, None)}\n")
+            show(f"{paint_problem(problem.format(str(workspace.cwd)), STDOUT)}\n")
         counts = {"skill": len(checked), "error": errors, "warning": len(ordered) - errors}
-        say(", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items()))
+        tally = (f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
+        say(", ".join(tally), "red" if errors else "yellow" if ordered else "green")
     return ExitCode.INVALID if errors else 0
 
 

@@ -47,6 +47,7 @@ def taskp_commands() -> Iterator[Command]:
         name="daemon",
         help="Control the daemon that keeps connections warm.",
         command=lazy("taskp_daemon.command:daemon"),
+        group="Setup",
     )
 
 

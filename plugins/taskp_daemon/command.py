@@ -172,5 +172,5 @@ def _describe(state: JSON) -> str:
     lines = [f"{head}, health {state['health']}.", f"Counters: {counters}."]
     if rows := [list(map(str, entry.values())) for entry in state["connections"]]:
         headings = [key.removesuffix("_seconds").upper() for key in state["connections"][0]]
-        lines += ["", table([headings, *rows])]
+        lines += ["", table([headings, *rows], header=True)]
     return "\n".join(lines)

@@ -113,12 +113,16 @@ def taskp_hookspecs() -> Iterator[object]:
 @hookimpl
 def taskp_commands() -> Iterator[Command]:
     yield Command(
-        name="runs", help="List and show recorded runs.", command=lazy("taskp_history.browse:runs")
+        name="runs",
+        help="List and show recorded runs.",
+        command=lazy("taskp_history.browse:runs"),
+        group="History",
     )
     yield Command(
         name="resume",
         help="Continue a run that failed or was interrupted.",
         command=lazy("taskp_history.command:resume"),
+        group="History",
     )
 
 

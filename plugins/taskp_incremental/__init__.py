@@ -21,7 +21,9 @@ def taskp_settings() -> Iterator[SkillKey]:
 
 @hookimpl
 def taskp_commands() -> Iterator[RunOption]:
-    yield RunOption(name="rerun", help="Run the skill and its needs even if they are up to date.")
+    yield RunOption(
+        name="rerun", help="Run the skill and its needs even if they are up to date.", group="Steps"
+    )
 
 
 @hookimpl

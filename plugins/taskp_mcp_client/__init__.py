@@ -175,6 +175,7 @@ def taskp_commands() -> Iterator[Command]:
         name=NAME,
         help="Manage MCP servers, and add taskp to a coding agent.",
         command=lazy("taskp_mcp_client.command:mcp"),
+        group="Agents",
     )
 
 

@@ -41,12 +41,13 @@ def mcp() -> None:
 @click.option("--json", is_flag=True, help="Print a JSON array.")
 @click.pass_obj
 def list_(workspace: Workspace, json: bool) -> None:
-    """Show the servers and what is cached of them. Starts nothing."""
+    """List the servers and their cached tools. Starts nothing."""
     entries = [_entry(workspace, server) for server in servers_by_name(workspace).values()]
     if json:
         print_json(entries)
     elif entries:
-        show(table([[e["name"], e["scope"], e["transport"], _state(e)] for e in entries]))
+        rows = [[(e["name"], "bold cyan"), e["scope"], e["transport"], _state(e)] for e in entries]
+        show(table(rows))
     else:
         say("No MCP servers here. Define one under [mcp.servers.NAME] in .taskp/config.toml.")
 
@@ -55,7 +56,7 @@ def list_(workspace: Workspace, json: bool) -> None:
 @click.argument("servers", nargs=-1, metavar="[SERVER]...", shell_complete=_complete)
 @click.pass_obj
 def refresh(workspace: Workspace, servers: Sequence[str]) -> None:
-    """Reconnect to the named servers, or to all, and renew their cached tools."""
+    """Refresh the cached tools of the named servers, or of all."""
     chosen = [find_server(workspace, name) for name in servers or servers_by_name(workspace)]
     if not chosen:
         say("No MCP servers here.")
@@ -103,7 +104,7 @@ def logout(workspace: Workspace, server: str) -> None:
 @click.argument("client", type=click.Choice(["claude", "codex", "gemini", "opencode"]))
 @click.pass_obj
 def install(workspace: Workspace, client: str) -> None:
-    """Add `taskp serve` to a coding agent's config, keeping the rest of the file.
+    """Add `taskp serve` to a coding agent's config. The rest of the file is kept.
 
     Run it again after you add an input with `env:`, so that the agent passes that variable on.
     """

@@ -15,6 +15,7 @@ def taskp_commands() -> Iterator[Command]:
         name="serve",
         help="Offer the skills to an agent as an MCP server.",
         command=lazy("taskp_mcp_server.command:serve"),
+        group="Agents",
     )
 
 

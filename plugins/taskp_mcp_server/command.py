@@ -20,7 +20,12 @@ WAIT_SECONDS = 240  # Codex ends a call after 300 s, whatever its progress.
 TOKEN_VARIABLE = "TASKP_SERVE_TOKEN"
 
 
-@click.command("serve")
+@click.command(
+    "serve",
+    epilog="""Examples:
+taskp serve  # every skill, on stdio
+taskp serve --http --port 8765""",
+)
 @click.option(
     "--allow",
     multiple=True,

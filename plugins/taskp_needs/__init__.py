@@ -20,7 +20,7 @@ def taskp_settings() -> Iterator[SkillKey]:
 
 @hookimpl
 def taskp_commands() -> Iterator[RunOption]:
-    yield RunOption(name="no_needs", help="Do not run the skill's needs.")
+    yield RunOption(name="no_needs", help="Do not run the skill's needs.", group="Steps")
 
 
 @hookimpl

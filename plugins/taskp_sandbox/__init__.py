@@ -28,8 +28,12 @@ def taskp_settings() -> Iterator[SkillKey]:
 
 @hookimpl
 def taskp_commands() -> Iterator[RunOption]:
-    yield RunOption(name="sandbox", help="Confine the skill's own steps and hooks too.")
-    yield RunOption(name="no_sandbox", help="Lift the sandbox and the file tools' path rules.")
+    yield RunOption(
+        name="sandbox", help="Confine the skill's own steps and hooks too.", group="Sandbox"
+    )
+    yield RunOption(
+        name="no_sandbox", help="Lift the sandbox and the file tools' path rules.", group="Sandbox"
+    )
 
 
 @hookimpl(trylast=True)

@@ -10,10 +10,14 @@ from taskp import Command, hookimpl, lazy
 @hookimpl
 def taskp_commands() -> Iterator[Command]:
     yield Command(
-        name="init", help="Start a new skill or plugin.", command=lazy("taskp_scaffold.init:init")
+        name="init",
+        help="Start a new skill or plugin.",
+        command=lazy("taskp_scaffold.init:init"),
+        group="Skills",
     )
     yield Command(
         name="setup",
         help="Create .taskp with a config.",
         command=lazy("taskp_scaffold.setup:setup"),
+        group="Setup",
     )

@@ -21,7 +21,13 @@ BODIES = {
 }
 
 
-@click.command("init")
+@click.command(
+    "init",
+    epilog="""Examples:
+taskp init deploy  # a runbook
+taskp init review --mode agent  # a prompt for a model
+taskp init setup --from README.md  # convert a document""",
+)
 @click.argument("name")
 @click.option("-g", "--global", "at_home", is_flag=True, help="Put it in ~/.taskp/skills.")
 @click.option(

@@ -25,6 +25,7 @@ def taskp_commands() -> Iterator[Command]:
         help="Keep a task and its subtasks in task.md.",
         command=lazy("taskp_tasks.commands:task"),
         shortcuts={("status", "--short"): lazy("taskp_tasks.status_line:print_status_line")},
+        group="Agents",
     )
 
 

@@ -14,4 +14,5 @@ def taskp_commands() -> Iterator[Command]:
         help="Find and run skills in a full-screen interface.",
         command=lazy("taskp_tui.command:tui"),
         picks_skill=True,
+        group="Skills",
     )

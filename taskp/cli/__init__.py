@@ -13,11 +13,11 @@ from taskp.cli.console import (
     duration,
     harmless,
     paint,
+    paint_problem,
     print_json,
     report,
     say,
     show,
-    table,
     write_error,
     write_out,
 )
@@ -26,6 +26,7 @@ from taskp.plugin.lazy import lazy, lazy_attributes
 if TYPE_CHECKING:
     from taskp.cli.command_table import find_command
     from taskp.cli.launch import console_run, run_in_console
+    from taskp.cli.layout import paragraph, table, timestamp
     from taskp.cli.markdown import markdown_lines, settled_length
     from taskp.cli.reporter import ConsoleFrontend, View
     from taskp.cli.run_parser import given_inputs
@@ -45,6 +46,8 @@ __all__ = [
     "harmless",
     "markdown_lines",
     "paint",
+    "paint_problem",
+    "paragraph",
     "print_json",
     "refusal_json",
     "report",
@@ -53,6 +56,7 @@ __all__ = [
     "settled_length",
     "show",
     "table",
+    "timestamp",
     "write_error",
     "write_out",
 ]
@@ -71,4 +75,7 @@ if not TYPE_CHECKING:
     # Commands import these at the top, and most never call them.
     complete_skill = lazy("taskp.cli.suggestions:complete_skill")
     markdown_lines = lazy("taskp.cli.markdown:markdown_lines")
+    paragraph = lazy("taskp.cli.layout:paragraph")
+    table = lazy("taskp.cli.layout:table")
+    timestamp = lazy("taskp.cli.layout:timestamp")
     settled_length = lazy("taskp.cli.markdown:settled_length")

@@ -8,7 +8,8 @@ import click
 
 from taskp.cli import complete_skill
 from taskp.cli.command_table import find_command
-from taskp.cli.console import harmless, print_json, say, show, table
+from taskp.cli.console import STDOUT, harmless, paint, print_json, say, show
+from taskp.cli.layout import Cell, paragraph, table
 from taskp.errors import TaskpError
 from taskp.plugin.types import SkillSource
 from taskp.project.workspace import Workspace
@@ -16,12 +17,13 @@ from taskp.skills.discovery import all_listings, find_action, find_skill, list_s
 from taskp.skills.model import Listing
 from taskp.skills.plan import Step
 
-NO_SKILLS = "No skills here. `taskp init NAME` makes one."
+NO_SKILLS = "No skills here. `taskp init NAME` creates one."
+FOOTER = "`taskp NAME --help` describes a skill; `taskp --help` lists the commands."
 
 
 @click.command("list")
-@click.option("-g", "--global", "only_global", is_flag=True, help="Only your own, from home.")
-@click.option("-l", "--local", "only_local", is_flag=True, help="Only the project's.")
+@click.option("-g", "--global", "only_global", is_flag=True, help="Only your global skills.")
+@click.option("-l", "--local", "only_local", is_flag=True, help="Only this project's skills.")
 @click.option("--json", is_flag=True, help="Print a JSON array.")
 @click.pass_obj
 def list_(workspace: Workspace, only_global: bool, only_local: bool, json: bool) -> None:
@@ -35,12 +37,21 @@ def list_(workspace: Workspace, only_global: bool, only_local: bool, json: bool)
 
         print_json([listing_json(listing) for listing in winners.values()])
     elif winners:
-        show(table([[s.name, s.scope.kind, _summary(workspace, s)] for s in winners.values()]))
+        rows: list[list[Cell]] = [
+            [(s.name, "bold cyan"), (s.scope.kind, "dim"), _summary(workspace, s)]
+            for s in winners.values()
+        ]
+        show(table(rows))
     else:
         say(NO_SKILLS)
 
 
-@click.command("show")
+@click.command(
+    "show",
+    epilog="""Examples:
+taskp show deploy
+taskp show db:migrate --json""",
+)
 @click.argument("skill", shell_complete=complete_skill)
 @click.argument("actions", nargs=-1, metavar="[ACTION]...")
 @click.option("--json", is_flag=True, help="Print a JSON object.")
@@ -64,17 +75,20 @@ def show_(workspace: Workspace, skill: str, actions: Sequence[str], json: bool) 
     else:
         show(describe_skill(workspace, found))
         if len(steps) > 1 or any(map(_marks, steps)):
-            rows = [[f"{n}.", s.title, s.id or "", _marks(s)] for n, s in enumerate(steps, 1)]
-            show(f"\nSteps:\n{table(rows, '  ')}")
+            rows: list[list[Cell]] = [
+                [(f"{n}.", "dim"), s.title, (s.id or "", "cyan"), (_marks(s), "yellow")]
+                for n, s in enumerate(steps, 1)
+            ]
+            show(f"\n{paint('Steps:', 'bold', STDOUT)}\n{table(rows, '  ')}")
         mode = f"{found.mode} mode, " if found.mode and not found.actions else ""
-        show(harmless(f"\n{found.path} ({mode}{found.scope.kind})"))
+        show(paragraph(f"\n{found.path} ({mode}{found.scope.kind})", "dim"))
     if errors:
         raise TaskpError.of(errors)
 
 
 def _marks(step: Step) -> str:
-    """What somebody who is about to run a step should know of it."""
-    marks = [name for name in ("confirm", "manual", "commit") if getattr(step, name)]
+    """The attributes of a step that are worth knowing before a run."""
+    marks = [name for name in ("confirm", "manual", "commit", "parallel") if getattr(step, name)]
     if step.undo:
         marks.append("undo always" if step.undo.always else "undo")
     return ", ".join(marks)
@@ -85,14 +99,17 @@ def print_overview(workspace: Workspace) -> None:
     for source in workspace.plugins.all(SkillSource):
         if source.header and (header := source.header(workspace)):
             show(f"{harmless(header)}\n")
-    rows = [[s.name, _summary(workspace, s, actions=False)] for s in list_skills(workspace)]
+    rows: list[list[Cell]] = [
+        [(s.name, "bold cyan"), _summary(workspace, s, actions=False)]
+        for s in list_skills(workspace)
+    ]
     show(table(rows) if rows else NO_SKILLS)
-    show("\n`taskp NAME --help` describes a skill; `taskp --help` lists the commands.")
+    show(paragraph(f"\n{FOOTER}", "dim"))
 
 
-def _summary(workspace: Workspace, listing: Listing, *, actions: bool = True) -> str:
+def _summary(workspace: Workspace, listing: Listing, *, actions: bool = True) -> Cell:
     if listing.error:
-        return f"broken: {listing.error.removeprefix(f'{workspace.cwd}/')}"
+        return f"broken: {listing.error.removeprefix(f'{workspace.cwd}/')}", "red"
     summary = listing.description
     if find_command(workspace, listing.name):
         summary = f"(as `taskp run {listing.name}`; a command has its name) {summary}"

@@ -12,14 +12,14 @@ COMPLETION_VARIABLE = "_TASKP_COMPLETE"
 
 
 CORE_COMMANDS = {
-    name: Command(name=name, help=help, command=lazy(f"taskp.cli.{target}"))
-    for name, help, target in [
-        ("run", "Run a skill.", "commands:run"),
-        ("list", "List the skills.", "browse:list_"),
-        ("show", "Describe a skill or action.", "browse:show_"),
-        ("plugins", "Show the plugins.", "plugins:plugins"),
-        ("trust", "Trust this project's settings.", "trust:trust"),
-        ("completion", "Print the script for shell completion.", "completion:completion"),
+    name: Command(name=name, help=help, command=lazy(f"taskp.cli.{target}"), group=group)
+    for name, group, help, target in [
+        ("run", "Skills", "Run a skill.", "commands:run"),
+        ("list", "Skills", "List the skills.", "browse:list_"),
+        ("show", "Skills", "Describe a skill or action.", "browse:show_"),
+        ("plugins", "Setup", "List the plugins.", "plugins:plugins"),
+        ("trust", "Setup", "Trust this project's settings.", "trust:trust"),
+        ("completion", "Setup", "Print the shell completion script.", "completion:completion"),
     ]
 }
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from taskp.cli.command_table import all_commands, find_command
+from taskp.cli.command_table import CORE_COMMANDS, all_commands, find_command
 from taskp.cli.console import show
+from taskp.cli.help import Formatter, usage_error, write_groups
 from taskp.plugin.lazy import load
 from taskp.project.workspace import Workspace
 
@@ -32,9 +33,11 @@ class Root(click.Group):
         command = self.get_command(ctx, args[0])
         return (args[0], command, args[1:]) if command else ("run", run, args)
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, c.help) for name, c in all_commands(ctx.obj).items()])
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        commands = {**CORE_COMMANDS, **all_commands(ctx.obj)}.values()
+        rows = [(command.group, command.name, command.help) for command in commands]
+        write_groups(formatter, rows, ("Skills", "History", "Agents", "Setup"))
+        click.Command.format_options(self, ctx, formatter)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         from taskp.cli.suggestions import complete_commands
@@ -55,6 +58,15 @@ class RunCommand(click.Command):
             for flag in (() if ctx.resilient_parsing else own_flags(ctx.obj))
         ]
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from taskp.cli.flags import own_flags
+
+        rows = [
+            (flag.group, f"{', '.join(flag.names)} {flag.metavar or ''}".strip(), flag.help)
+            for flag in own_flags(ctx.obj)
+        ]
+        write_groups(formatter, rows, ("Inputs", "Steps", "Approval", "Output"))
+
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return ["[OPTIONS]", "SKILL[:ACTION]", "[--INPUT VALUE]...", "[-- ARGUMENT...]"]
 
@@ -74,6 +86,11 @@ class RunCommand(click.Command):
     invoke_without_command=True,
     subcommand_metavar="COMMAND|SKILL [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""Examples:
+taskp init deploy  # write a new skill
+taskp deploy --env staging  # run it
+taskp deploy --dry-run  # see what it would do
+taskp resume  # continue the last failed run""",
 )
 @click.version_option(package_name="taskp", message="taskp %(version)s")
 @click.pass_context
@@ -88,7 +105,15 @@ def root(ctx: click.Context) -> None:
         print_overview(ctx.obj)
 
 
-@click.command("run", cls=RunCommand)
+@click.command(
+    "run",
+    cls=RunCommand,
+    epilog="""Examples:
+taskp run deploy --env staging  # set an input
+taskp run db:migrate --dry-run  # plan one action
+taskp run deploy --from migrate  # skip the earlier steps
+taskp run deploy --yes --json  # in a script or in CI""",
+)
 @click.pass_context
 def run(ctx: click.Context) -> int:
     """Run a skill, or one of its actions.
@@ -100,15 +125,19 @@ def run(ctx: click.Context) -> int:
 
 
 def invoke(workspace: Workspace, words: Sequence[str]) -> int:
-    """Carry out a command line, and return the exit code."""
+    """Run a command line, and return the exit code."""
+    # Set on click's own class, so that it reaches the commands of plugins too.
+    click.Context.formatter_class = Formatter
     try:
         with root.make_context("taskp", list(words), obj=workspace) as ctx:
             status = root.invoke(ctx)
     except click.exceptions.Exit as stop:
         return stop.exit_code
-    except click.ClickException as error:
+    except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code
+    except click.ClickException as error:
+        raise usage_error(error) from None
     except click.Abort:
         raise KeyboardInterrupt from None
     return status if isinstance(status, int) else 0

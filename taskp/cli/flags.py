@@ -10,13 +10,14 @@ from taskp.project.workspace import Workspace
 from taskp.skills.model import Input, Skill
 
 ALWAYS_OURS = ("-h", "--help", "--dry-run")
-"""No skill can claim these, so that looking never turns into running."""
+"""No skill can claim these, so asking for help or a plan never starts a run."""
 
 
 class Flag(NamedTuple):
     """One of taskp's own flags. The first of its long names is its key."""
 
-    spelt: str
+    group: str
+    spellings: str
     metavar: str | None
     help: str
     repeats: bool = False
@@ -25,41 +26,46 @@ class Flag(NamedTuple):
     @property
     def names(self) -> list[str]:
         """Its spellings."""
-        return self.spelt.split()
+        return self.spellings.split()
 
     @property
     def key(self) -> str:
         """Its name in `RunLine.flags`."""
-        return self.spelt.split("--")[1].strip().replace("-", "_")
+        return self.spellings.split("--")[1].strip().replace("-", "_")
 
 
 def own_flags(workspace: Workspace) -> Iterator[Flag]:
     """taskp's own flags, then those of plugins."""
-    yield Flag("-s --set", "NAME=VALUE", "Give an input.", repeats=True)
-    yield Flag("--set-file", "NAME=PATH", "Read an input from a file; - is stdin.", repeats=True)
-    yield Flag("--no-input --skip-prompt", None, "Ask nothing; take the defaults.")
-    yield Flag("-y --yes", None, "Approve in advance whatever would be asked, but no manual step.")
-    yield Flag("--yes-to", "STEP", "Approve this step, or confirm a manual one.", repeats=True)
-    yield Flag("--no-undo", None, "After a failure, undo nothing.")
-    yield Flag("--dry-run", None, "Print the plan and run nothing.")
-    yield Flag("-f --force", None, "Go on after a failed step. The run still fails.")
-    yield Flag("--step", None, "Ask before every step.")
-    yield Flag("--from", "STEP", "Start at the step with this id or number.")
-    yield Flag("--only", "STEP", "Run only this step; may be repeated.", repeats=True)
-    yield Flag("--jobs", "N", "Run up to N needs at once; with --each, N rows.", type=_count)
-    yield Flag("--json", None, "Print one JSON object in place of the output.")
-    yield Flag("-v --verbose", None, "Show each step's text and time.")
-    yield Flag("-q --quiet", None, "Show no progress.")
+    yield from _CORE_FLAGS
     for option in workspace.plugins.all(RunOption):
-        spelt = f"{option.short or ''} --{option.name.replace('_', '-')}"
-        yield Flag(spelt, option.metavar, option.help, type=option.type)
-    yield Flag("-h --help", None, "Describe the skill, or this command, and run nothing.")
+        spellings = f"{option.short or ''} --{option.name.replace('_', '-')}"
+        yield Flag(option.group, spellings, option.metavar, option.help, type=option.type)
+    yield Flag("Output", "-h --help", None, "Describe the skill, or this command, and run nothing.")
 
 
 def _count(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)
     return int(text)
+
+
+_CORE_FLAGS = (
+    Flag("Inputs", "-s --set", "NAME=VALUE", "Set an input.", repeats=True),
+    Flag("Inputs", "--set-file", "NAME=PATH", "Read an input from a file; - is stdin.", True),
+    Flag("Inputs", "--no-input --skip-prompt", None, "Never prompt; use the defaults."),
+    Flag("Approval", "-y --yes", None, "Approve everything except manual steps."),
+    Flag("Approval", "--yes-to", "STEP", "Approve this step, or confirm a manual one.", True),
+    Flag("Approval", "--step", None, "Ask before every step."),
+    Flag("Steps", "--dry-run", None, "Print the plan and run nothing."),
+    Flag("Steps", "--from", "STEP", "Start at the step with this id or number."),
+    Flag("Steps", "--only", "STEP", "Run only this step; may be repeated.", repeats=True),
+    Flag("Steps", "-f --force", None, "Continue after a failed step. The run still fails."),
+    Flag("Steps", "--no-undo", None, "Do not undo finished steps after a failure."),
+    Flag("Steps", "--jobs", "N", "Run up to N needs at once; with --each, N rows.", type=_count),
+    Flag("Output", "--json", None, "Print one JSON object instead of the output."),
+    Flag("Output", "-v --verbose", None, "Show each step's text and time."),
+    Flag("Output", "-q --quiet", None, "Hide progress."),
+)
 
 
 def input_flag(spec: Input) -> str:

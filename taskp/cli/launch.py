@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from taskp.cli.console import harmless, print_json, report, write_out
+from taskp.cli.console import STDOUT, paint, print_json, report, write_out
 from taskp.cli.reporter import ConsoleFrontend
 from taskp.cli.signals import end_by_signal
 from taskp.engine.lifecycle import execute
@@ -40,7 +40,7 @@ def run_in_console(
         if json:
             print_json(result.to_json())
         elif result.status == "planned":
-            write_out(harmless(result.output).encode(errors="replace"))
+            _print_plan(result.output)
         _close(result, frontend, workspace)
     return result.exit_code
 
@@ -91,6 +91,12 @@ def console_run(
         end_by_signal(
             cancel.signal, whole_group=bool(frontend.terminal and frontend.terminal.interrupted)
         )
+
+
+def _print_plan(plan: str) -> None:
+    """Headings start in the first column, and all else is indented."""
+    lines = (paint(line, "bold" if line[:1].strip() else None, STDOUT) for line in plan.split("\n"))
+    write_out("\n".join(lines).encode(errors="replace"))
 
 
 def _close(result: Result, frontend: ConsoleFrontend, workspace: Workspace) -> None:

@@ -7,7 +7,8 @@ from contextlib import suppress
 import click
 
 from taskp import hookspecs
-from taskp.cli.console import print_json, say, show, table
+from taskp.cli.console import paint_problem, print_json, say, show, write_error
+from taskp.cli.layout import Cell, table
 from taskp.errors import ExitCode
 from taskp.plugin.manager import Plugin, Registry
 from taskp.plugin.types import Offer
@@ -19,12 +20,12 @@ from taskp.records import JSON
 @click.option(
     "--check",
     is_flag=True,
-    help="Load every lazy reference, and look for misspelt hooks and names offered twice.",
+    help="Load every lazy reference, and look for misspelled hooks and names offered twice.",
 )
 @click.option("--json", is_flag=True, help="Print a JSON array.")
 @click.pass_obj
 def plugins(workspace: Workspace, check: bool, json: bool) -> int:
-    """Show each plugin, its state and what it offers. With --check, a fault exits 4."""
+    """Show each plugin, its state and what it offers. With --check, an error exits 4."""
     registry = workspace.plugins
     specs = {name: hook.spec for name, hook in vars(registry.manager.hook).items() if hook.spec}
     registrations = [n for n, spec in specs.items() if not spec.argnames and n != "taskp_hookspecs"]
@@ -56,10 +57,13 @@ def plugins(workspace: Workspace, check: bool, json: bool) -> int:
     if json:
         print_json(entries)
     elif not check:
-        show(table([[str(e["name"]), str(e["state"]), _summary(e)] for e in entries], cut=False))
+        show(table([_row(entry) for entry in entries], cut=False))
     faulty = [f"{entry['name']}: {fault}" for entry in entries for fault in entry["errors"]]
     if check and not json:
-        say("\n".join(f"error: {fault}" for fault in faulty) or f"{len(entries)} plugins, no fault")
+        for fault in faulty:
+            write_error(f"{paint_problem(f'error: {fault}')}\n".encode(errors="replace"))
+        if not faulty:
+            say(f"{len(entries)} plugins, no errors", "green")
     return ExitCode.CONFIG if check and faulty else 0
 
 
@@ -79,8 +83,9 @@ def _hooks(registry: Registry, plugin: Plugin) -> list[str]:
     return sorted({caller.name for caller in callers or ()})
 
 
-def _summary(entry: JSON) -> str:
+def _row(entry: JSON) -> list[Cell]:
     errors, offers, hooks = entry["errors"], entry["offers"], entry["hooks"]
     parts = [f"{kind}: {', '.join(names)}" for kind, names in offers.items()]
     parts += [f"hooks: {', '.join(h.removeprefix('taskp_') for h in hooks)}"] if hooks else []
-    return "; ".join(errors or parts)
+    colour = "red" if errors else "green" if entry["state"] == "active" else "dim"
+    return [(entry["name"], "bold cyan"), (entry["state"], colour), "; ".join(errors or parts)]

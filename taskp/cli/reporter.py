@@ -13,7 +13,7 @@ from taskp import events
 from taskp.cli.caller import inherited_descriptors, outputs_are_one
 from taskp.cli.console import STDERR, STDOUT, duration, say, write_error, write_out
 from taskp.engine.context import Run
-from taskp.engine.result import StepResult
+from taskp.engine.result import Result, StepResult
 from taskp.errors import TaskpError
 from taskp.frontend import OUTPUT_LIMIT, Approval, Frontend, Question
 from taskp.plugin.types import ConsoleView
@@ -21,6 +21,7 @@ from taskp.process import Cancel, Terminal
 
 T = TypeVar("T")
 STDIN = 0
+LONG_RUN_MS = 5000
 
 
 class View(Protocol):
@@ -104,12 +105,8 @@ class ConsoleFrontend(Frontend):
                 self._progress(run, text, "dim")
             case events.RunStarted(run) if self.verbose:
                 self._progress(run, f"{run.skill.ref}: {run.skill.path}, run {run.id}", "dim")
-            case events.RunFinished(run, result) if run.skipped:
-                self._progress(run, f"✓ {run.label} is {run.skipped}", "green")
-            case events.RunFinished(run, result) if result.ok and run.request.undo != "only":
-                self._progress(run, f"✓ {run.label} ({duration(result.duration_ms)})", "green")
-            case events.RunFinished():
-                self._end_line()
+            case events.RunFinished(run, result):
+                self._run_finished(run, result)
 
     def line(self, text: str, style: str | None = None) -> None:
         """Print a line on stderr, after ending one that a step left open."""
@@ -175,11 +172,26 @@ class ConsoleFrontend(Frontend):
             place = f"[{_need(run)}{result.index + 1}/{len(run.steps)}]"
             self._progress(run, f"{place} {result.title}: skipped", "dim")
         elif result.error and result.status == "failed" and run.request.force:
-            self.line(f"{result.error.message}; going on", "red")
+            self.line(f"{result.error.message}; continuing", "red")
         elif self.verbose:
             self._progress(run, f"{result.status} in {duration(result.duration_ms)}", "dim")
 
+    def _run_finished(self, run: Run, result: Result) -> None:
+        if run.skipped:
+            self._progress(run, f"✓ {run.label} is {run.skipped}", "green")
+            return
+        is_long = len(result.steps) > 1 and (self.verbose or result.duration_ms >= LONG_RUN_MS)
+        if is_long and not (self.quiet or run.lineage.skills) and os.isatty(STDERR):
+            from taskp.cli.summary import run_summary
+
+            self._end_line()
+            write_error(f"\n{run_summary(result)}\n\n".encode(errors="replace"))
+        if result.ok and run.request.undo != "only":
+            self._progress(run, f"✓ {run.label} ({duration(result.duration_ms)})", "green")
+        else:
+            self._end_line()
+
 
 def _need(run: Run) -> str:
-    """Needs may run side by side, so their progress lines name them."""
+    """Needs may run in parallel, so their progress lines name them."""
     return f"{run.label} " if run.request.is_need else ""

@@ -1,11 +1,11 @@
-"""`taskp run`: what its words lead to."""
+"""`taskp run`: starts the run, or shows the help that its arguments ask for."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
 
-from taskp.cli.console import STDOUT, print_json, say, show
+from taskp.cli.console import STDERR, STDOUT, print_json, show, write_error
 from taskp.cli.flags import input_flag
 from taskp.cli.run_parser import RunLine, parse_line
 from taskp.engine.result import refusal_json
@@ -15,7 +15,7 @@ from taskp.project.workspace import Workspace
 from taskp.skills.inputs import MissingInputError
 from taskp.skills.planner import plan_skill
 
-_LOOKING_FLAGS = {"dry_run", "quiet", "verbose"}
+_READ_ONLY_FLAGS = {"dry_run", "quiet", "verbose"}
 
 
 def run_words(workspace: Workspace, words: Sequence[str], *, shorthand: bool) -> int | list[str]:
@@ -43,7 +43,8 @@ def run_words(workspace: Workspace, words: Sequence[str], *, shorthand: bool) ->
         elif isinstance(error, MissingInputError) and line.skill:
             from taskp.cli.skill_help import describe_skill
 
-            say(describe_skill(workspace, line.skill) + "\n")
+            usage = describe_skill(workspace, line.skill, STDERR)
+            write_error(f"{usage}\n\n".encode(errors="replace"))
         raise
 
 
@@ -63,7 +64,7 @@ def _dispatch(workspace: Workspace, line: RunLine, shorthand: bool) -> int | lis
         elif flags.get("help"):
             print_json(skill_json(workspace, skill))
         # Exploring is a success; a script that asked to run something ran nothing.
-        is_exploring = shorthand and not line.inputs and flags.keys() <= _LOOKING_FLAGS
+        is_exploring = shorthand and not line.inputs and flags.keys() <= _READ_ONLY_FLAGS
         if not (flags.get("help") or is_exploring):
             runnable(skill)
         return 0

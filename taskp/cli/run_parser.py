@@ -240,8 +240,8 @@ def _take_input(
         line.inputs[name] = str(int(so_far) + 1 if so_far.isdecimal() else 1)
     elif name and is_toggle(workspace, specs[name]):
         # `--push false` must never mean true.
-        spelt = bool(words) and _is_answer(workspace, skill, specs[name], words[0])
-        _give(line.inputs, name, words.pop(0) if spelt else "true")
+        explicit = bool(words) and _is_answer(workspace, skill, specs[name], words[0])
+        _give(line.inputs, name, words.pop(0) if explicit else "true")
     elif name:
         _give(line.inputs, name, _value_of(flag, words, flags))
     elif negated and is_toggle(workspace, specs[negated]):

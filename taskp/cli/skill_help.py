@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Sequence
 
-from taskp.cli.console import harmless, table
+from taskp.cli.console import STDOUT, paint
 from taskp.cli.flags import ALWAYS_OURS, input_flag, is_toggle
+from taskp.cli.layout import Cell, paragraph, table
 from taskp.plugin.types import InputType
 from taskp.project.workspace import Workspace
 from taskp.records import JSON
@@ -19,23 +20,42 @@ _FREE = {"text": "[-- TEXT...]", "words": "[-- ARGUMENT...]", "verbatim": "[ARGU
 _GATHERED = {"count": " (repeats)", "flags": " VALUE (repeats)", "words": " VALUE..."}
 
 
-def describe_skill(workspace: Workspace, skill: Skill) -> str:
+def describe_skill(workspace: Workspace, skill: Skill, descriptor: int = STDOUT) -> str:
     """What it does and how to call it: its inputs, or else its actions, one level deep."""
-    lines = [harmless(f"{skill.ref}: {skill.description.strip()}".removesuffix(": ")), ""]
+    title = f"{skill.ref}: {skill.description.strip()}".removesuffix(": ")
+    blocks = [_led_by(skill.ref, title, "bold cyan", descriptor)]
     if skill.actions:
-        return "\n".join([*lines, *_actions(skill)])
-    usage = [f"taskp run {skill.ref}"]
-    rows = []
-    for spec in skill.inputs:
-        form = _form(workspace, spec)
-        usage.append(form if spec.needs_value else f"[{form}]")
-        rows.append([form, " ".join(filter(None, [spec.message, _facts(workspace, spec)]))])
-    usage += filter(None, [_FREE.get(skill.arguments)])
-    lines.append(harmless(f"Usage: {' '.join(usage)}"))
-    settings = [list(pair) for pair in shown_settings(workspace, skill).items()]
-    for heading, listed in ("Inputs:", rows), ("Settings:", settings):
-        lines += ["", heading, table(listed, "  ", cut=False)] if listed else []
-    return "\n".join(lines)
+        blocks += [_section(*group, descriptor, cut=True) for group in _actions(skill).items()]
+        usage = f"Usage: taskp run {skill.ref}:ACTION [--help]"
+        blocks.append(_led_by("Usage:", usage, "bold", descriptor))
+    else:
+        words = [f"Usage: taskp run {skill.ref}"]
+        inputs = []
+        for spec in skill.inputs:
+            form = _form(workspace, spec)
+            words.append(form if spec.needs_value else f"[{form}]")
+            inputs.append((form, " ".join(filter(None, [spec.message, _facts(workspace, spec)]))))
+        words += filter(None, [_FREE.get(skill.arguments)])
+        settings = list(shown_settings(workspace, skill).items())
+        blocks += [
+            _led_by("Usage:", " ".join(words), "bold", descriptor),
+            _section("Inputs:", inputs, descriptor),
+            _section("Settings:", settings, descriptor),
+        ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _led_by(lead: str, text: str, style: str, descriptor: int) -> str:
+    """A paragraph whose first words are in a style."""
+    return paragraph(text, None, descriptor).replace(lead, paint(lead, style, descriptor), 1)
+
+
+def _section(
+    heading: str, rows: Sequence[tuple[str, str]], descriptor: int, *, cut: bool = False
+) -> str:
+    cells: list[list[Cell]] = [[(name, "cyan"), text] for name, text in rows]
+    body = table(cells, "  ", cut=cut, descriptor=descriptor)
+    return f"{paint(heading, 'bold', descriptor)}\n{body}" if rows else ""
 
 
 def listing_json(listing: Listing) -> dict[str, JSON]:
@@ -84,8 +104,8 @@ def skill_json(workspace: Workspace, skill: Skill) -> dict[str, JSON]:
     }
 
 
-def _actions(skill: Skill) -> Iterator[str]:
-    groups: dict[str, list[list[str]]] = {
+def _actions(skill: Skill) -> dict[str, list[tuple[str, str]]]:
+    groups: dict[str, list[tuple[str, str]]] = {
         "Actions:": [],
         "Actions that need input:": [],
         "Groups:": [],
@@ -93,11 +113,8 @@ def _actions(skill: Skill) -> Iterator[str]:
     for name, action in skill.actions.items():
         needy = "Actions that need input:" if _needs_input(action) else "Actions:"
         summary = action.description.strip().partition("\n")[0].partition(". ")[0]
-        groups["Groups:" if action.actions else needy].append([name, summary])
-    for heading, rows in groups.items():
-        if rows:
-            yield from (heading, table(rows, "  "), "")
-    yield harmless(f"Usage: taskp run {skill.ref}:ACTION [--help]")
+        groups["Groups:" if action.actions else needy].append((name, summary))
+    return groups
 
 
 def _needs_input(skill: Skill) -> bool:
@@ -107,7 +124,7 @@ def _needs_input(skill: Skill) -> bool:
 def _form(workspace: Workspace, spec: Input) -> str:
     value = "|".join(spec.choices) if 0 < len(spec.choices) <= 8 else spec.type.upper()
     if spec.positional:
-        return spec.name.upper() + "..." * bool(spec.gathers)
+        return f"{spec.name.upper()}..." if spec.gathers else spec.name.upper()
     claimed = [flag for flag in spec.flags if flag not in ALWAYS_OURS]
     flag = claimed[0] if claimed else input_flag(spec)
     if flag in ALWAYS_OURS:
@@ -153,7 +170,7 @@ def _shape(schema: JSON, depth: int = 0) -> str:
     if isinstance(fields := schema.get("properties"), dict) and fields:
         required = schema["required"] if isinstance(schema.get("required"), list) else ()
         shown = (
-            f"{name}{'?' * (name not in required)}: {_shape(field, depth + 1)}"
+            f"{name}{'' if name in required else '?'}: {_shape(field, depth + 1)}"
             for name, field in fields.items()
         )
         return f"{{{', '.join(shown)}}}"

@@ -18,12 +18,12 @@ from taskp.skills.trust import skill_claims
 
 @click.command("trust")
 @click.option(
-    "--show", "only_show", is_flag=True, help="Only show it; exit 4 if any is not trusted."
+    "--show", "only_show", is_flag=True, help="Only show what needs trust; exit 4 if untrusted."
 )
-@click.option("--revoke", is_flag=True, help="Take the trust back.")
+@click.option("--revoke", is_flag=True, help="Revoke the trust.")
 @click.pass_obj
 def trust(workspace: Workspace, only_show: bool, revoke: bool) -> int:
-    """Trust the settings, servers, prompts and skills that this project brings, as they stand.
+    """Trust the settings, servers, prompts and skills that this project defines, as they are now.
 
     They then apply to your other skills here too. A change to any of them needs trust again.
     """
@@ -32,7 +32,7 @@ def trust(workspace: Workspace, only_show: bool, revoke: bool) -> int:
         say("This project is no longer trusted.")
         return 0
     if not (claims := [*project_claims(workspace), *skill_claims(workspace)]):
-        say("This project brings nothing that needs trust.")
+        say("This project defines nothing that needs trust.")
         return 0
     show(harmless(describe_claims(claims)))
     if not only_show:

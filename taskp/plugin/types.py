@@ -259,6 +259,8 @@ class Command:
     """Exact words after its name that are answered without loading click, where that counts."""
     picks_skill: bool = False
     """`taskp run` with no name on a terminal invokes it."""
+    group: str = "Other commands"
+    """Its heading in `taskp --help`, such as `Skills`, `History`, `Agents` or `Setup`."""
 
 
 @record
@@ -280,6 +282,8 @@ class RunOption:
     """Converts the value, or raises ValueError."""
     takes_over: Callable[[Workspace, Request, Mapping[str, bool]], int] | None = None
     """Called in place of the run, with the keywords for `console_run`; returns the exit code."""
+    group: str = "Other options"
+    """Its heading in `taskp run --help`, such as `Steps`, `Approval` or `Models`."""
 
 
 @record
