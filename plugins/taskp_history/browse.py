@@ -15,7 +15,14 @@ from taskp_history.reader import read_run, summaries
 from taskp_history.store import children, locate, locations, project_folder
 
 
-@click.group("runs", invoke_without_command=True)
+@click.group(
+    "runs",
+    invoke_without_command=True,
+    epilog="""Examples:
+taskp runs -n 5  # the latest five
+taskp runs show  # the latest run's steps and output
+taskp runs undo  # undo the last failed run""",
+)
 @click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help="Only the latest N.")
 @click.option("--all", "everything", is_flag=True, help="Every run, and those that they started.")
 @click.option("--json", "as_json", is_flag=True, help="Print every run, as JSON.")

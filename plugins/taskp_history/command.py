@@ -82,7 +82,14 @@ def _click_option(option: RunOption) -> click.Option:
     return click.Option(list(flags), help=option.help, expose_value=False, callback=keep, **value)
 
 
-@click.command("resume", cls=_WithRunOptions)
+@click.command(
+    "resume",
+    cls=_WithRunOptions,
+    epilog="""Examples:
+taskp resume  # the last failed run
+taskp resume --dry-run  # see what is left
+taskp resume --from migrate  # repeat an earlier step""",
+)
 @click.option(
     "--from", "start_at", metavar="STEP", help="Start at the step with this id or number."
 )

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from taskp import JSON
-from taskp.cli import duration, paint, table
+from taskp.cli import duration, paint, table, timestamp
 from taskp_history.reader import Attempt, SavedRun, Summary
 
 STDOUT = 1
@@ -35,39 +34,43 @@ _WHO = {
 
 def runs_table(runs: Sequence[Summary], *, named: bool = False) -> str:
     """One line for each run. `named`: a row of a batch is named by its cells."""
-    rows = [
+    rows: list[list[str | tuple[str, str]]] = [
         [
-            run.id,
+            (run.id, "cyan"),
             (named and _brief(run.header.get("label") or "", LABEL_WIDTH))
             or (f"↳ {run.skill}" if run.header["parent_id"] else run.skill),
-            run.status,
-            _when(run.started),
+            (run.status, _look(run.status)[1]),
+            timestamp(run.started),
             duration(run.end["duration_ms"]) if run.end else "",
-            run.header["caller"],
-            run.end.get("error") or "",
+            (run.header["caller"], "dim"),
+            (run.end.get("error") or "", "dim"),
         ]
         for run in runs
     ]
-    return table([["ID", "SKILL", "STATUS", "STARTED", "TIME", "CALLER", ""], *rows])
+    headings = ["ID", "SKILL", "STATUS", "STARTED", "TIME", "CALLER", ""]
+    return table([headings, *rows], header=True, optional=(5, 6, 4))
 
 
 def run_text(run: SavedRun, children: Sequence[Summary]) -> str:
     """A run with its steps, their times and their output."""
     header, attempt = run.header, run.last.entry
     mark, style = _look(run.status)
-    facts = [("started", f"{_when(run.started)} from {header['caller']}"), ("in", header["cwd"])]
+    facts = [
+        ("started", f"{timestamp(run.started)} from {header['caller']}"),
+        ("in", header["cwd"]),
+    ]
     facts += [("parent", header["parent_id"])] if header["parent_id"] else []
     facts += [(name, f"= {_brief(value['text'])}") for name, value in run.last.inputs.items()]
     facts += [(f"--{name}", _brief(value["text"])) for name, value in attempt["options"].items()]
     if words := [word["text"] for word in attempt["arguments"]]:
         facts.append(("arguments", _brief(shlex.join(words))))
     facts[2:2] = [("by", _who(first))] if "user" in (first := run.attempts[0].entry) else []
-    lines = [_paint(f"{mark} {run.skill}: {run.status} ({run.id})", style)]
-    lines += [_paint(f"  {name} {text}") for name, text in facts]
+    lines = [_paint(f"{mark} {run.skill}: {run.status} ({run.id})", f"bold {style}")]
+    lines += [f"  {_paint(name, 'dim')} {_paint(text)}" for name, text in facts]
     for each in run.attempts:
         lines.append("")
         if each is not run.attempts[0]:
-            again = f"Resumed {_when(each.entry['at'])} from {each.entry['caller']}"
+            again = f"Resumed {timestamp(each.entry['at'])} from {each.entry['caller']}"
             again += f", by {_who(each.entry)}" if "user" in each.entry else ""
             lines.append(_paint(again, "bold"))
         lines += _attempt_lines(each, run.status if each is run.last else "killed")
@@ -159,7 +162,7 @@ def _attempt_lines(attempt: Attempt, unended: str) -> Iterator[str]:
             about = entry["detail"] if entry["kind"] == "resume" else entry["title"]
             yield _paint(f"? {about}: {verdict}", "cyan")
         elif entry["type"] == "undoing":
-            yield _paint(f"Undo {_when(entry['at'])}, by {_who(entry)}", "bold")
+            yield _paint(f"Undo {timestamp(entry['at'])}, by {_who(entry)}", "bold")
         elif entry["type"] == "undo_children":
             yield _paint(
                 f"↶ {step + 1}. {attempt.plan[step]['title']}: undid its child runs", "cyan"
@@ -263,10 +266,6 @@ def _look(status: str) -> tuple[str, str]:
 def _brief(text: str, width: int = VALUE_WIDTH) -> str:
     line = " ".join(text[: width + 1].splitlines())
     return line[:width] + "..." * (len(text) > width)
-
-
-def _when(milliseconds: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(milliseconds / 1000))
 
 
 def _paint(text: str, style: str | None = None) -> str:

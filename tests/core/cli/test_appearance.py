@@ -63,15 +63,17 @@ def test_help_is_grouped_and_has_examples(project):
         (["run"], "Inputs Steps Approval Output"),
     ):
         headings = re.findall(r"(?m)^(\w[\w ]*):$", project.run(*words, "--help").out)
-        assert [name for name in headings if name in groups.split()][-1] == groups.split()[-1]
-        assert headings[0] == groups.split()[0] and headings[-1] == "Examples"
+        assert headings[:4] == groups.split() and headings[-1] == "Examples"
 
 
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
         ("list --jsn", 'error: unknown flag --jsn\nhint: did you mean "--json"?\n'),
-        ("list --token=abc", "error: unknown flag --token\nhint: see `taskp list --help`.\n"),
+        (
+            "list --passphrase=x",
+            "error: unknown flag --passphrase\nhint: see `taskp list --help`.\n",
+        ),
         ("show", "error: missing argument 'SKILL'\nhint: see `taskp show --help`.\n"),
     ],
 )

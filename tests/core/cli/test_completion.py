@@ -41,7 +41,10 @@ DRIVER = """
         ("taskp run deploy:s", ["ship", "status"]),
         ("taskp deploy sh", ["ship"]),
         ("taskp run deploy:ship --en", ["--env"]),
-        ("taskp run deploy:ship --no-", ["--no-push", "--no-input", "--no-undo"]),
+        (
+            "taskp run deploy:ship --no-",
+            ["--no-push", "--no-input", "--no-undo", "--no-needs", "--no-sandbox"],
+        ),
         ("taskp deploy ship --env ", ["staging", "prod", "\\$\\(touch\\ M\\)"]),
         ("taskp deploy ship --env '$", ["$(touch M)"]),
         ("taskp deploy ship --env=p", ["prod"]),

@@ -42,9 +42,8 @@ def test_a_failed_step_fails_the_run_under_force_too(project, flags, out):
     project.skill("s", TWO.replace("CODE", "7"))
     outcome = project.run("run", *flags, "s")
     assert outcome[:2] == (1, out)
-    assert (
-        "error: step 1 (One) failed: exit status 7\n  .taskp/skills/s/SKILL.md:5\n" in outcome.err
-    )
+    error = "error: step 1 (One) failed: exit status 7 from `echo a; exit 7`\n"
+    assert f"{error}  .taskp/skills/s/SKILL.md:6\n" in outcome.err
 
 
 def test_json_is_one_object(project):
@@ -57,7 +56,7 @@ def test_json_is_one_object(project):
         "template",
         "failed",
         "a\nb\n",
-        "step 1 (One) failed: exit status 7",
+        "step 1 (One) failed: exit status 7 from `echo a; exit 7`",
     ]
 
 
