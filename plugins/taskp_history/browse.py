@@ -13,6 +13,7 @@ from taskp_history.completion import SCREENFUL, complete_run
 from taskp_history.formatting import run_json, run_text, runs_table
 from taskp_history.reader import read_run, summaries
 from taskp_history.store import children, locate, locations, project_folder
+from taskp_history.transfer import export_run, import_run
 
 
 @click.group(
@@ -71,4 +72,5 @@ def show_run(ctx: click.Context, run_id: str | None, as_json: bool) -> None:
         show(run_text(saved, started))
 
 
-runs.add_command(undo)
+for command in (undo, export_run, import_run):
+    runs.add_command(command)

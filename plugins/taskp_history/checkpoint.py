@@ -84,7 +84,7 @@ class Checkpoint:
     def scrub(self) -> None:
         """Take out what was saved before it was known to be secret."""
         for suffix in ("", LASTING):
-            entries = _read(self._folder / f"{self._run.id}{suffix}")
+            entries = read_checkpoint(self._folder / f"{self._run.id}{suffix}")
             if (scrubbed := [self._scrubbed(entry) for entry in entries]) != entries:
                 self._file(suffix).write(scrubbed)
 
@@ -161,9 +161,9 @@ class SavedCheckpoint:
         self.steps: dict[str, JSON] = {}
         self.private: dict[tuple[str, str], list[JSON]] = {}
         """Plugins' data, by plugin and slot."""
-        lasting = _read(path.with_suffix(LASTING))
+        lasting = read_checkpoint(path.with_suffix(LASTING))
         self.lasting_slots = {entry["slot"] for entry in lasting}
-        for entry in [*_read(path), *lasting]:
+        for entry in [*read_checkpoint(path), *lasting]:
             if entry["type"] == "start":
                 self.start = entry
             elif entry["type"] == "step":
@@ -203,8 +203,8 @@ def expire_checkpoints(workspace: Workspace) -> None:
                     delete_checkpoint(workspace, each.name, lasting=True)
 
 
-def _read(path: Path) -> list[JSON]:
-    """A file that is missing or damaged only makes a resume ask for what it held."""
+def read_checkpoint(path: Path) -> list[JSON]:
+    """A file's entries. One that is missing or damaged only makes a resume ask for what it held."""
     with suppress(OSError, ValueError), open(path, "rb") as file:
         return list(read_entries(file))
     return []

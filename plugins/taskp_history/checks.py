@@ -12,7 +12,12 @@ from taskp_history.provenance import head_commit
 from taskp_history.questions import Questions
 from taskp_history.reader import SavedRun, label, read_summary
 from taskp_history.store import each_location
-from taskp_history.usage import TARGET_VARIABLES, environment_names, has_failure_hook
+from taskp_history.usage import (
+    TARGET_VARIABLES,
+    environment_names,
+    has_failure_hook,
+    only_starts_runs,
+)
 
 
 def listed(labels: Iterable[str]) -> str:
@@ -150,8 +155,10 @@ def check_undo(questions: Questions, saved: SavedRun, steps: Sequence[Step], mat
     repeated = [
         old
         for old, done in sorted(attempt.finished.items())
-        if old > min(attempt.undone) and old not in attempt.undone and done["status"] == "success"
+        if old >= min(attempt.undone) and done["status"] == "success"
         if (new := match.moved.get(old)) is not None and not steps[new].secret
+        if old not in attempt.undone
+        or (attempt.undone[old] == "children" and not only_starts_runs(steps[new]))
     ]
     if repeated:
         names = listed(map(attempt.label, repeated))

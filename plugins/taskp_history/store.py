@@ -27,9 +27,14 @@ class Location:
     @classmethod
     def now(cls, folder: Path, run_id: str, parent_id: str | None) -> Location:
         """Where the record of a run that starts, or is resumed, at this moment belongs."""
+        return cls.at(folder, time.time_ns(), run_id, parent_id)
+
+    @classmethod
+    def at(cls, folder: Path, nanoseconds: int, run_id: str, parent_id: str | None) -> Location:
+        """Where the record of a run whose latest attempt started at that time belongs."""
         # A parent's ID comes from the environment, so it could hold a slash.
         ids = ".".join(re.sub(r"\W", "_", id) for id in (run_id, parent_id) if id)
-        return cls(folder, f"{time.time_ns():020}.{ids}{SUFFIX}")
+        return cls(folder, f"{nanoseconds:020}.{ids}{SUFFIX}")
 
     @property
     def path(self) -> str:

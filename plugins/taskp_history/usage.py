@@ -44,6 +44,13 @@ def has_failure_hook(skill: Skill) -> bool:
     return bool((skill.settings.get("hooks") or {}).get("on_failure"))
 
 
+def only_starts_runs(step: Step) -> bool:
+    """Whether all that a step does is done by its child runs."""
+    script = script_of(step)
+    commands = set(re.findall(_COMMAND, script)) - {"for", "done"}
+    return step.kind == "app" or (commands == {"taskp"} and ">" not in script)
+
+
 def reads_value(step: Step, name: str) -> bool:
     """Whether a step may read an input or capture, which programs get in their environment."""
     return name in step.template.names or reads_variable(step, input_variable(name), exported=True)

@@ -40,7 +40,7 @@ def simulate(run: Run) -> Iterator[tuple[int, Step, Parts | None, Sequence[str]]
     values = dict(run.values)
     pending = {name for name, value in values.items() if value.pending}
     left_out: dict[str, int] = {}
-    made: set[str | None] = set()
+    made = {run.steps[index].capture for index in run.results}
     for index, step in enumerate(run.steps):
         if index in run.results or index not in chosen:
             if step.capture and step.capture not in values:

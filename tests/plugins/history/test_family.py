@@ -57,7 +57,8 @@ def test_a_childs_question_stops_the_parent_and_the_parents_flag_answers_it(book
 
 def test_a_list_of_apps_continues_inside_the_app_that_failed(project, book):
     book.write(mark("a"), BROKEN, mark("b"), name="child")
-    project.write("tasak.yaml", "all: {type: curated, commands: [child]}")
+    apps = "apps_config: {enabled_apps: [all]}\nall: {type: curated, commands: [child]}"
+    project.write("tasak.yaml", apps)
     assert project.run("run", "all").code == 1
     book.mend()
     book.resume()
