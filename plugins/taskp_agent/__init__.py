@@ -27,7 +27,7 @@ from taskp import (
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from taskp import JSON, Claim, Result, Run
+    from taskp import JSON, Claim, Provider, Result, Run
 
 SYSTEM_FILE = ".taskp/SYSTEM.md"
 EXAMPLE_MODEL = "claude-sonnet-5-6"
@@ -71,6 +71,20 @@ class AgentHooks:
         ```
         """
         return ()
+
+    @hookspec(firstresult=True)
+    def taskp_agent_provider(self, run: Run) -> Provider | None:
+        """Answer in place of whichever model the run would use, which then needs no key.
+
+        The provider's `default_model` is used, and its `options` stand for its table in config.
+
+        ```python
+        @hookimpl(optionalhook=True)
+        def taskp_agent_provider(run):
+            if run.workspace.env.get("ACME_OFFLINE"):
+                return Provider(name="canned", stream=canned_answer, default_model="none")
+        ```
+        """
 
 
 @hookimpl

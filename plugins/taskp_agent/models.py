@@ -126,6 +126,8 @@ def inherited_option(run: Run | None, name: str) -> JSON:
 
 def model_of(run: Run) -> Model:
     """`--model`, else the skill's, else the default. Raises TaskpError."""
+    if provider := run.workspace.plugins.hook.taskp_agent_provider(run=run):
+        return Model(Route(provider, provider.options), provider.default_model)
     if chosen := inherited_option(run, "model"):
         return find_model(run.workspace, chosen)
     if own := run.skill.settings.get("model"):
