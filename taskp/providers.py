@@ -230,7 +230,7 @@ def key_variables(run: Run) -> set[str]:
 
 def proxy_setting(env: Mapping[str, str], name: str) -> str:
     """The proxy for `http` or `https` as a URL, or the list `no`. Empty if `env` has none."""
-    names = [f"{name}_proxy", *["all_proxy"] * (name != "no")]
+    names = [f"{name}_proxy", *(["all_proxy"] if name != "no" else [])]
     text = next(filter(None, (env.get(each) or env.get(each.upper()) for each in names)), "")
     return f"http://{text}" if text and name != "no" and "://" not in text else text
 

@@ -43,4 +43,4 @@ class MarkdownStream:
         console = Console(force_terminal=True, width=os.get_terminal_size(STDOUT).columns or 80)
         style = Markdown("", code_theme="ansi_dark", hyperlinks=False)
         lines = markdown_lines(text, console, style)
-        return lines and [""] * self._started + lines
+        return lines and ([""] if self._started else []) + lines

@@ -55,7 +55,7 @@ def record_refusals(run: Run | None, calls: list[str]) -> None:
 
 def usage_line(model: str, counts: Mapping[str, float]) -> str:
     """What a step cost, for a person."""
-    line = f"{model}: {counts['requests']} request{'s' * (counts['requests'] != 1)}"
+    line = f"{model}: {counts['requests']} request{'s' if counts['requests'] != 1 else ''}"
     if counts["input_tokens"] or counts["output_tokens"]:
         cached = f" ({counts['cached_tokens']:,} cached)" if counts["cached_tokens"] else ""
         line += f", {counts['input_tokens']:,} tokens in{cached}, {counts['output_tokens']:,} out"

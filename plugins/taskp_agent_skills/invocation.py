@@ -65,7 +65,7 @@ class Invocation:
     def guidance(self) -> str:
         """What the model must know to follow instructions that were written for another program."""
         skill = self._run.skill
-        also = " Where they say {baseDir}, write that folder." * ("{baseDir}" in skill.body)
+        also = " Where they say {baseDir}, write that folder." if "{baseDir}" in skill.body else ""
         return (
             f"The instructions are the skill {skill.ref}, whose folder is {skill.path.parent}. "
             "Its own files that they name, such as scripts/ and references/, are in that folder, "

@@ -97,7 +97,7 @@ class RowFrontend(Frontend):
         return Report(result.to_json(), run.secrets.mask(log))
 
     def _say(self, text: str) -> None:
-        self._log.add(b"\n" * self._line_is_open + f"{text}\n".encode(errors="replace"))
+        self._log.add((b"\n" if self._line_is_open else b"") + f"{text}\n".encode(errors="replace"))
         self._line_is_open = False
 
 

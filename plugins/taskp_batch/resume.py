@@ -184,4 +184,6 @@ def _choose(
 
 def _listed(numbers: Sequence[int]) -> str:
     more = f" and {len(numbers) - LISTED_ROWS:,} more" if len(numbers) > LISTED_ROWS else ""
-    return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:LISTED_ROWS]))}{more}"
+    return (
+        f"row{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers[:LISTED_ROWS]))}{more}"
+    )

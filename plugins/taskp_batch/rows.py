@@ -91,4 +91,4 @@ class Faults:
 
 def counted(count: int, noun: str = "row") -> str:
     """`1 row`, `1,000 rows`."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'s' if count != 1 else ''}"

@@ -43,7 +43,7 @@ def start(workspace: Workspace, log_level: str | None, verbose: bool) -> None:
         earlier = _status(address.connect())
         if not (state := earlier or _status(address.start(level))):
             raise TaskpError("the daemon ended at once", hint="`taskp daemon logs` says why.")
-    say(f"The daemon is {'already ' * bool(earlier)}running (process {state['pid']}).")
+    say(f"The daemon is {'already ' if earlier else ''}running (process {state['pid']}).")
     if level not in (None, state["log_level"]):
         say(f"Its log level stays {state['log_level']}; `taskp daemon restart` can change it.")
     if address.is_unwanted():

@@ -117,7 +117,7 @@ def _steps(workspace: Workspace, fence: Block, opening: str, scripts: Sequence[J
 def _info(workspace: Workspace, script: JSON) -> str:
     if script["shell"] or script["role"]:  # A person does it, in the other shell.
         return "bash manual"
-    words = shlex.split(script["info"]) + ["skip"] * script["excluded"]
+    words = shlex.split(script["info"]) + (["skip"] if script["excluded"] else [])
     for at, word in enumerate(words):
         name, equals, value = word.partition("=")
         if name == "cwd" and Path(value).is_relative_to(workspace.cwd):

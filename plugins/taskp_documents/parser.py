@@ -237,7 +237,7 @@ def _problems(
         hint = "a command is in a fence tagged bash or sh, or follows a `$ ` prompt in any fence."
         yield Problem("there is no command to run", Place(path), hint)
     if lines := [line for line in left_out.output if line - 1 in section]:
-        listed = ", ".join(map(str, lines[:10])) + ", ..." * (len(lines) > 10)
+        listed = ", ".join(map(str, lines[:10])) + (", ..." if len(lines) > 10 else "")
         message = (
             f"the text at line {listed} is taken for sample output or a comment, and does not run"
         )

@@ -187,7 +187,7 @@ class Walk:
             if not self._shell(later):
                 break
             inside.append(self._text(later))
-        then = " taskp cannot type there, so these are yours to type:\n\n" * bool(inside)
+        then = " taskp cannot type there, so these are yours to type:\n\n" if inside else ""
         return f"This opens another shell.{then}" + "\n".join(inside)
 
     def _edit(self, index: int) -> bool:
@@ -274,7 +274,7 @@ class Walk:
             for name, spec in zip(names, specs, strict=True)
         ]
         error = MissingInputError(
-            f"missing input{'s' * (len(specs) > 1)}: {', '.join(spec.message for spec in specs)}",
+            f"missing input{'s' if len(specs) > 1 else ''}: {', '.join(s.message for s in specs)}",
             hint=f"there is nobody to ask; use {', '.join(ways)}",
         )
         error.inputs = specs

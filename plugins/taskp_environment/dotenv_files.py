@@ -80,4 +80,4 @@ def _read(path: Path, outer: Mapping[str, str], loaded: dict[str, str]) -> list[
 def _secrets(name: str, text: str) -> list[str]:
     """A short password is a secret too. A switch, such as `AUTH=false`, is none."""
     is_password = is_secret_name(name) and len(text) >= SHORTEST_SECRET and yes_or_no(text) is None
-    return secret_texts(name, text) + [text] * is_password
+    return secret_texts(name, text) + ([text] if is_password else [])

@@ -27,7 +27,7 @@ def fetch_text(workspace: Workspace, url: str, cancel: Cancel) -> str:
         raise TaskpError(f"{page.url} answered with HTTP {page.status}" + (said and f": {said}"))
     if text is None:
         raise TaskpError(f"{page.url} is not text ({page.media_type or 'no type given'})")
-    return text + f"\n[The download was cut at {SIZE_LIMIT // 10**6} MB.]" * page.cut
+    return text + (f"\n[The download was cut at {SIZE_LIMIT // 10**6} MB.]" if page.cut else "")
 
 
 def _text(page: Download) -> str | None:

@@ -265,7 +265,7 @@ def _look(status: str) -> tuple[str, str]:
 
 def _brief(text: str, width: int = VALUE_WIDTH) -> str:
     line = " ".join(text[: width + 1].splitlines())
-    return line[:width] + "..." * (len(text) > width)
+    return line[:width] + ("..." if len(text) > width else "")
 
 
 def _paint(text: str, style: str | None = None) -> str:

@@ -60,7 +60,9 @@ class Questions:
         The hint says what that flag `does`, that `--from` the step at `start` is another way, and
         `otherwise`. `by_yes`: `--yes` answers too.
         """
-        flag = f"--accept {word}" if word in self.accept else "--yes" * (by_yes and self._yes)
+        flag = (
+            f"--accept {word}" if word in self.accept else ("--yes" if by_yes and self._yes else "")
+        )
         if self._dry_run:
             if not flag:
                 self._workspace.warn(why)

@@ -98,6 +98,6 @@ def describe_program(run: Run, step: Step, parts: Parts) -> str:
     for name in step.template.names:
         value = values.get(name)
         shown = json.dumps(value.data, ensure_ascii=False) if value else f"<{name}>"
-        shown = shown[:_LONGEST_SHOWN] + "..." * (len(shown) > _LONGEST_SHOWN)
+        shown = shown[:_LONGEST_SHOWN] + ("..." if len(shown) > _LONGEST_SHOWN else "")
         lines.append(f"(inputs: {name} = {MASK if value and value.secret else shown})")
     return "\n".join([*lines, step.data["code"]])

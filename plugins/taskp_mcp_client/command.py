@@ -142,7 +142,7 @@ def _fetch(
 
 
 def _count(tools: int) -> str:
-    return f"{tools} tool{'s' * (tools != 1)}"
+    return f"{tools} tool{'s' if tools != 1 else ''}"
 
 
 def _entry(workspace: Workspace, server: Server) -> dict[str, JSON]:

@@ -99,7 +99,9 @@ class ServerProcess(asyncio.SubprocessProtocol):
             )
         except (OSError, ValueError) as error:
             reason = str(getattr(error, "strerror", error)).lower()
-            hint = "`command` is the program alone; put the rest in `args`." * (" " in argv[0])
+            hint = (
+                "`command` is the program alone; put the rest in `args`." if " " in argv[0] else ""
+            )
             raise TaskpError(f"cannot start {argv[0]}: {reason}", hint=hint or None) from None
         return self._process.get_pipe_transport(0)
 

@@ -72,7 +72,7 @@ def call_tool(call: StepCall) -> int:
     if run.skill.mode == NAME and "structuredContent" in result:
         run.extra["structured"] = result["structuredContent"]
     if text:
-        call.write(text.encode(errors="replace") + b"\n" * (not text.endswith("\n")))
+        call.write(text.encode(errors="replace") + (b"" if text.endswith("\n") else b"\n"))
     return 0
 
 

@@ -52,7 +52,7 @@ def setup(workspace: Workspace, at_home: bool, force: bool) -> None:
     rules = taplo.read_bytes() if taplo.exists() else b""
     if not at_home and SCHEMA_FILE.encode() not in rules:
         write(taplo, rules + (b"\n\n" if rules else b"") + TAPLO_RULE.encode())
-    say(f"Next: taskp init NAME{' --global' * at_home}")
+    say(f"Next: taskp init NAME{' --global' if at_home else ''}")
 
 
 def _table(key: ConfigKey) -> str:

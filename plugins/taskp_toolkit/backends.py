@@ -84,7 +84,7 @@ class Workflow:
             steps.append(
                 step
                 | {
-                    "title": title[:TITLE_LIMIT] + "..." * (len(title) > TITLE_LIMIT),
+                    "title": title[:TITLE_LIMIT] + ("..." if len(title) > TITLE_LIMIT else ""),
                     "guards": around.guards,
                     "names": names,
                     "line": self._faults.line(key),
@@ -158,7 +158,9 @@ class Workflow:
         nodes: list[JSON] = []
         if is_list := isinstance(command, list):
             for word in command:
-                nodes += [" "] * bool(nodes) + (self._nodes(word, place, shlex.quote) or ["''"])
+                if nodes:
+                    nodes.append(" ")
+                nodes += self._nodes(word, place, shlex.quote) or ["''"]
         else:
             command = command.rstrip(" \t\n")
             nodes = self._nodes(command, place, in_bash=True)

@@ -63,7 +63,7 @@ def describe_command(run: Run, step: Step, parts: Parts) -> str:
     text, arguments = preview(parts), shlex.join(run.request.arguments)
     if step.data.get("uses") and arguments:
         return f"set -- {arguments}\n{text}"
-    return f"{text.rstrip()} {arguments}".rstrip() + " &" * bool(step.data.get("background"))
+    return f"{text.rstrip()} {arguments}".rstrip() + (" &" if step.data.get("background") else "")
 
 
 def choose_branch(call: StepCall) -> int:

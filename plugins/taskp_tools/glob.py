@@ -34,4 +34,4 @@ def glob(context: ToolContext, pattern: str) -> str:
 
     found = first_lines(names(), FILE_LIMIT, "Narrow the pattern to see the rest.")
     note = f"\n[Binary files left out: {skipped:,}. Give an extension to list them.]"
-    return (found or "[no files match]") + note * bool(skipped)
+    return (found or "[no files match]") + (note if skipped else "")

@@ -41,7 +41,7 @@ def grep(context: ToolContext, pattern: str, path: str = ".", include: str = "*"
     real = require(context, "grep", path)
     files: Iterable[tuple[str, str]]
     if real.is_dir():
-        globs = ["**/" * ("/" not in glob) + glob for glob in expand_braces(include or "*")]
+        globs = [glob if "/" in glob else f"**/{glob}" for glob in expand_braces(include or "*")]
         is_hidden = policy(context).hides_from_search(real)
         files = (each for each in walk(context, path, real, globs) if not is_hidden(each[1]))
     elif policy(context).is_denied(str(real)):
@@ -119,4 +119,4 @@ def _excerpt(line: str, at: int) -> str:
         return line
     start = max(0, at - LINE_LIMIT // 4)
     end = start + LINE_LIMIT
-    return "[...]" * (start > 0) + line[start:end] + "[...]" * (end < len(line))
+    return ("[...]" if start > 0 else "") + line[start:end] + ("[...]" if end < len(line) else "")

@@ -32,7 +32,8 @@ class Rule(NamedTuple):
         for segment in pattern.split("/"):
             if segment not in ("", ".") and not (segment == "**" and segments[-1:] == ["**"]):
                 segments.append(segment)
-        segments += ["*"] * (segments[-1:] == ["**"])
+        if segments[-1:] == ["**"]:
+            segments.append("*")
         return cls(tuple(segments or [""]), negated, only_directories)
 
 
@@ -77,11 +78,12 @@ def ignore_rules(text: str) -> Iterator[Rule]:
     """The rules of a .gitignore."""
     for line in text.split("\n"):
         pattern = line.rstrip(" ")
-        pattern += " " * (pattern.endswith("\\") and pattern != line)
+        if pattern.endswith("\\") and pattern != line:
+            pattern += " "
         if pattern.strip("!/") and not pattern.startswith("#"):
             negated, pattern = pattern.startswith("!"), pattern.removeprefix("!")
             anywhere = "/" not in pattern.removesuffix("/")
-            yield Rule.of("**/" * anywhere + pattern, negated, pattern.endswith("/"))
+            yield Rule.of(("**/" if anywhere else "") + pattern, negated, pattern.endswith("/"))
 
 
 def escape(text: str) -> str:

@@ -62,7 +62,7 @@ def read(
 
 def _entries(directory: Path) -> str:
     with os.scandir(directory) as entries:
-        names = sorted(entry.name + "/" * entry.is_dir() for entry in entries)
+        names = sorted(entry.name + ("/" if entry.is_dir() else "") for entry in entries)
     return first_lines(names, _ENTRY_LIMIT, "Use glob to list a part.") or "[empty directory]"
 
 

@@ -144,7 +144,8 @@ class PathField(Field):
         )
         found = completer.get_completions(Document(self.text.text), CompleteEvent())
         self._found = [
-            (each.text + "/" * each.display_text.endswith("/"), each.display_text) for each in found
+            (each.text + ("/" if each.display_text.endswith("/") else ""), each.display_text)
+            for each in found
         ]
 
     def _editing(self, width: int) -> list[Line]:

@@ -194,7 +194,7 @@ class Form(Screen):
     def _words(self, text: str) -> list[str]:
         """A prompt takes prose, with its apostrophes. A command or a function takes words."""
         is_prose = self._skill.body and self._skill.arguments != "words"
-        return [text] * bool(text) if is_prose else shlex.split(text)
+        return ([text] if text else []) if is_prose else shlex.split(text)
 
     def _arguments_fault(self, text: str) -> str | None:
         try:

@@ -116,7 +116,7 @@ class PickerView:
         first = min(in_description, default=0)
         skip = max(first - 6, 0) if text_width(entry.description[: first + 6]) > room else 0
         described = _highlighted(
-            "…" * bool(skip) + entry.description[skip:],
+            ("…" if skip else "") + entry.description[skip:],
             "" if is_selected else DIM,
             {at - skip + bool(skip) for at in in_description},
             width,

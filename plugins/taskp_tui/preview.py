@@ -43,7 +43,10 @@ def heading(workspace: Workspace, entry: Entry) -> list[Line]:
         )
     origin = f"  {entry.listing.scope.kind} · {one_line(where)}"
     described = bool(entry.description and entry.listing.description) or not entry.listing.error
-    return [[(BOLD, entry.name), (DIM, origin)], *[[("", entry.description)]] * described]
+    return [
+        [(BOLD, entry.name), (DIM, origin)],
+        *([[("", entry.description)]] if described else []),
+    ]
 
 
 def details(workspace: Workspace, entry: Entry, width: int) -> list[Line]:
@@ -69,7 +72,7 @@ def _parts(workspace: Workspace, skill: Skill, width: int) -> Iterator[Sequence[
     yield _table([(name, text, "") for name, text in shown_settings(workspace, skill).items()])
     yield _table([(name, action.description, "") for name, action in skill.actions.items()])
     text = f"{skill.preamble}\n\n{skill.body}"
-    text = text[:BODY_LIMIT] + "\n\n…" * (len(text) > BODY_LIMIT)
+    text = text[:BODY_LIMIT] + ("\n\n…" if len(text) > BODY_LIMIT else "")
     yield render(harmless(text.replace("\r", "")), width)
 
 
@@ -88,6 +91,6 @@ def _table(rows: Sequence[tuple[str, str, str]]) -> list[Line]:
     cells = [[one_line(cell) for cell in row] for row in rows]
     widest = max((text_width(name) for name, _, _ in cells), default=0)
     return [
-        [*fit([(ACCENT, name)], widest + 2), ("", text + "  " * bool(text)), (DIM, facts)]
+        [*fit([(ACCENT, name)], widest + 2), ("", text + ("  " if text else "")), (DIM, facts)]
         for name, text, facts in cells
     ]

@@ -172,7 +172,9 @@ class RunScreen(Screen):
         if not job.is_over:
             stop = ("Ctrl-C", "kill" if job.cancel.is_set else "cancel")
             return [stop, *moving, ("t", "hand over terminal")]
-        again = [("r", "resume")] * job.can_resume + [("e", "edit inputs")] * self._can_edit
+        again = [("r", "resume")] if job.can_resume else []
+        if self._can_edit:
+            again.append(("e", "edit inputs"))
         return [*again, ("Enter", "skills"), ("Esc", "quit"), *moving]
 
     def _jump(self, by: int) -> None:

@@ -78,7 +78,7 @@ def _plan_text(run: Run, steps: Sequence[PlannedStep]) -> str:
     for spec in run.skill.inputs:
         value = run.values[spec.name]
         text = MASK if value.secret and value.text else value.text
-        lines.append(_entry(spec.name, text[:200] + "..." * (len(text) > 200), " = "))
+        lines.append(_entry(spec.name, text[:200] + ("..." if len(text) > 200 else ""), " = "))
     lines += [_entry(label, text, ": ") for label, text in run.notes]
     for planned in steps:
         marks = list(_attributes(planned.step))

@@ -53,4 +53,4 @@ def shown_stderr(secrets: Secrets, stderr: bytes, script: str, *, is_complete: b
 def _command_only(entry: re.Match[str]) -> str:
     command = re.match(r"\++ [\w./:-]*[= ]?", entry[0])
     assert command
-    return command[0] + MASK * bool(entry[0][command.end() :].strip()) + "\n"
+    return command[0] + (MASK if entry[0][command.end() :].strip() else "") + "\n"

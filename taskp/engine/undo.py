@@ -64,7 +64,7 @@ def _undo_all(run: Run, started: Sequence[StepResult]) -> None:
 
 
 def _listed(indexes: Sequence[int]) -> str:
-    return f"step{'s' * (len(indexes) > 1)} {', '.join(str(index + 1) for index in indexes)}"
+    return f"step{'s' if len(indexes) > 1 else ''} {', '.join(str(index + 1) for index in indexes)}"
 
 
 def _since_commit(run: Run) -> list[StepResult]:

@@ -66,9 +66,9 @@ def declaration(variable: Variable) -> str:
     if kind == "function":
         values = [f"{key}={quote_ansi(text)}" for key, text in variable.items if "[" not in key]
         words = [f"{key[:-2]}+=({quote_ansi(text)})" for key, text in variable.items if "[" in key]
-        export = [f"export -f {quote_ansi(name[:-2])}"] * variable.exported
+        export = [f"export -f {quote_ansi(name[:-2])}"] if variable.exported else []
         return "; ".join([*values, *words, f"eval {quote_ansi(variable.value)}", *export])
-    flags = variable.attributes + "x" * variable.exported
+    flags = variable.attributes + ("x" if variable.exported else "")
     if "n" in flags:
         return f"declare -{flags} {name}={quote_ansi(variable.value)}"
     if kind == "text":

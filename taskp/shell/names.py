@@ -47,8 +47,11 @@ def script_names(text: str) -> Names:
         words.update(re.findall(r"\s-(?:v|[ers]*a)([A-Za-z_]\w*+)", text))
     commands = set(re.findall(r"""[^\s;&|()<>"'`\\$=]++""", text))
     patterns = [pattern for sign, pattern in _COMPUTED if sign in text]
-    patterns += [_COMPUTED_COMMAND] * ("$" in text or "`" in text)
-    patterns += [_LISTING] * bool(words & {"set", "declare", "typeset"})
-    patterns += [_COMPUTED_ARGUMENT] * bool(words & NAMING_BUILTINS)
+    if "$" in text or "`" in text:
+        patterns.append(_COMPUTED_COMMAND)
+    if words & {"set", "declare", "typeset"}:
+        patterns.append(_LISTING)
+    if words & NAMING_BUILTINS:
+        patterns.append(_COMPUTED_ARGUMENT)
     computed = bool(words & _RUN_TEXT) or any(re.search(each, text) for each in patterns)
     return Names(frozenset([*words, *(f"{word}()" for word in commands)]), computed)

@@ -82,11 +82,11 @@ def _in_place(slot: Slot, site: Site, before: str, split: bool) -> str:
         if slot.secret:
             return value
         words = slot.text.split() if split else [value]
-        return "''" * glued + " ".join(map(shlex.quote, words))
+        return ("''" if glued else "") + " ".join(map(shlex.quote, words))
     if site.quoting == "single":
         return value.replace("'", "'\\''")
     if site.quoting == "ansi":
         return value.replace("\\", "\\\\").replace("'", "\\'")
     if site.quoting == "double":
-        return '""' * glued + escape_heredoc(value).replace('"', '\\"')
-    return value if site.quoting == "verbatim" else "$()" * glued + escape_heredoc(value)
+        return ('""' if glued else "") + escape_heredoc(value).replace('"', '\\"')
+    return value if site.quoting == "verbatim" else ("$()" if glued else "") + escape_heredoc(value)

@@ -159,8 +159,9 @@ def compose(
                 f' {_REPORT} end "$_" || : "$_";; esac;; esac'
             )
         # -T lets functions inherit our trap, but would do the same to a script's own.
-        setup += [_trap(watch, "DEBUG"), *["set -T"] * (not may_trap)]
-    setup += [_trap(report, "EXIT")] * lists
+        setup += [_trap(watch, "DEBUG"), *(["set -T"] if not may_trap else [])]
+    if lists:
+        setup.append(_trap(report, "EXIT"))
     if explains:
         failed = _failure(out, "$LINENO", "$BASH_COMMAND")
         also = f"; {report}" if lists and may_trap else ""
@@ -178,7 +179,8 @@ def compose(
     early, late = _declarations(loaded)
     # An inherited `set -a` would hand the values to every program that the script starts.
     rest = [f"exec {inbound}<&-", f"[[ $- != *a* ]] || export -n ${{!{PREFIX}*}}", *late, *setup]
-    rest += [report] * lists
+    if lists:
+        rest.append(report)
     head, tail = "\n".join([*bulk, *early]), "\n".join(rest)
     data = f"{head}\n{tail}"
     if len(data) > _LONGEST_READ:

@@ -89,7 +89,8 @@ def run_script(
 
 def bash_argv(code: str, args: Sequence[str] = (), *, strict: bool = True) -> list[str]:
     """The command line that runs `code`."""
-    return [bash(), "--norc", *(["-e", "-o", "pipefail"] * strict), "-c", "--", code, "bash", *args]
+    options = ["-e", "-o", "pipefail"] if strict else []
+    return [bash(), "--norc", *options, "-c", "--", code, "bash", *args]
 
 
 def _changes(
@@ -119,5 +120,6 @@ def _changes(
         found = [each for each in found if each.name not in local]
     if keep_cwd and cwd[1:]:
         found.append(Variable("PWD", os.fsdecode(cwd[1:]), "directory"))
-        found += [Variable("OLDPWD", os.fsdecode(previous[1:]))] * bool(previous[1:])
+        if previous[1:]:
+            found.append(Variable("OLDPWD", os.fsdecode(previous[1:])))
     return found

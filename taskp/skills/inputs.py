@@ -200,7 +200,7 @@ def collect_inputs(run: Run, compute: Callable[..., Input | None]) -> None:
             for s in missing
         ]
         error = MissingInputError(
-            f"missing input{'s' * (len(missing) > 1)}: {', '.join(s.name for s in missing)}",
+            f"missing input{'s' if len(missing) > 1 else ''}: {', '.join(s.name for s in missing)}",
             hint=f"there is nobody to ask; use {', '.join(ways)}",
         )
         error.inputs = missing

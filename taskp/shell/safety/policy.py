@@ -151,7 +151,7 @@ def check(slot: Slot, use: Use) -> None:
 
 def refusal(slot: Slot, use: Use, rule: Rule, text: str) -> TaskpError:
     """The error for `text`, which `rule` does not allow."""
-    shown = "its value" if slot.secret else repr(text[:40]) + "..." * (len(text) > 40)
+    shown = "its value" if slot.secret else repr(text[:40]) + ("..." if len(text) > 40 else "")
     message = f"{describe(slot, use, rule)}; {shown} is refused"
     return TaskpError(message, place=slot.place, hint=fix(slot, use))
 
@@ -166,7 +166,7 @@ def describe(slot: Slot, use: Use, rule: Rule) -> str:
     """Where the slot arrives and what passes there, as the start of a sentence."""
     is_there = use.form >= Form.TEXT and not use.via and not use.need.hint
     verb = "stands in" if is_there else "reaches" if use.form >= Form.PART else "may reach"
-    via = f" through {'$' * use.via.isidentifier()}{use.via}" if use.via else ""
+    via = f" through {'$' if use.via.isidentifier() else ''}{use.via}" if use.via else ""
     return f"{written(slot)} {verb} {use.need.where}{via}, where only {rule.passes} is safe"
 
 
