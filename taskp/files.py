@@ -49,7 +49,7 @@ def decode_text(content: bytes, path: Path, *, code: int = ExitCode.INVALID) -> 
         if "\0" not in text:
             return text.replace("\r\n", "\n").replace("\r", "\n")
         line = text.count("\n", 0, text.index("\0")) + 1
-        reason = "; it holds a NUL byte"
+        reason = "; it contains a NUL byte"
     except UnicodeDecodeError as error:
         line, reason = content.count(b"\n", 0, error.start) + 1, ""
     if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or content.count(0) > len(content) / 4:
@@ -66,7 +66,9 @@ def no_break_space(text: str, start: Place) -> Problem | None:
     """The likely cause of a syntax error in text that was pasted from a web page."""
     if found := re.search(r"(?m)(?:^ *|[:=-] ?)\xa0|\xa0 ?=", text):
         place = start.down(text.count("\n", 0, found.start()))
-        return Problem("this line holds a no-break space", place, "replace it with a plain space.")
+        return Problem(
+            "this line contains a no-break space", place, "replace it with a plain space."
+        )
     return None
 
 

@@ -210,7 +210,7 @@ def _classify(status: int, body: JSON, retry_after: str | None) -> ProviderError
 def stalled(seconds: float) -> TransientError:
     """The error for a model that was silent for `idle_seconds`."""
     hint = "a slow model needs a larger idle_timeout_ms under [ai]."
-    return TransientError(f"the stream stalled: nothing came for {seconds:g} s", hint=hint)
+    return TransientError(f"the stream stalled: no data for {seconds:g} s", hint=hint)
 
 
 def hide_variables(run: Run, names: Iterable[str]) -> None:

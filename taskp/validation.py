@@ -119,7 +119,7 @@ def unknown_key(path: KeyPath, names: Iterable[str]) -> Fault:
     """The fault for a key that is none of `names`."""
     known = sorted(names)
     near = did_you_mean(path[-1], known)
-    hint = near or f"the keys here are: {', '.join(known)}."
+    hint = near or f"valid keys: {', '.join(known)}."
     return Fault(path, f'unknown key "{".".join(path)}"', hint, unknown=True, suggestion=near)
 
 
@@ -299,5 +299,5 @@ def _mismatch(shape: shapes.Type, data: JSON, path: KeyPath) -> Fault:
     else:
         got = form if form == "nothing" else f"a {form}"
         if expected.startswith("text") and form != "nothing":
-            hint = "put quotes around text that holds a colon or starts with a bracket."
+            hint = "put quotes around text that contains a colon or starts with a bracket."
     return Fault(path, f"{'.'.join(path) or 'the file'} must be {expected}, not {got}", hint)

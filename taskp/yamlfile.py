@@ -73,7 +73,7 @@ def parse_yaml(text: str, start: Place) -> Document:
                 raise _invalid(f"invalid YAML: {reason}", start.down(at), hint) from None
             lines[at] = typo[1] + json.dumps(typo[3], ensure_ascii=False)
             text = "\n".join(lines)
-            message = f"{typo[2]} holds a colon, which other YAML readers refuse"
+            message = f"{typo[2]} contains a colon, which other YAML parsers reject"
             warnings.append(Problem(message, start.down(at), "put it in quotes.", "warning"))
         except yaml.YAMLError as error:
             raise _invalid(f"invalid YAML: {str(error).splitlines()[0]}", start) from None
@@ -87,7 +87,9 @@ def split_frontmatter(text: str, path: str) -> tuple[Document, str, int]:
     start = Place(path, text.count("\n", 0, opening.end()) + 1)
     closing = re.compile(r"^(---|\.\.\.)[ \t]*(\n|\Z)", re.MULTILINE).search(text, opening.end())
     if not closing:
-        raise _invalid("the frontmatter never ends", start.down(-1), "close it with a line of ---.")
+        raise _invalid(
+            "the frontmatter is never closed", start.down(-1), "close it with a line of ---."
+        )
     document = parse_yaml(text[opening.end() : closing.start()], start)
     if not isinstance(document.data, dict | None):
         raise _invalid("the frontmatter must be lines of `key: value`", start)
@@ -116,7 +118,9 @@ class _Builder:
                 first = next(self.events)
                 if (found := self.value(first, "", 0)) is not None:
                     if data is not None:
-                        raise _invalid("the file holds a second YAML document", self.place(first))
+                        raise _invalid(
+                            "the file contains a second YAML document", self.place(first)
+                        )
                     data = found
         return data
 
@@ -158,7 +162,7 @@ class _Builder:
             raise _invalid(f"YAML is nested deeper than {DEPTH_LIMIT} levels", self.place(event))
         if self.values > VALUE_LIMIT or self.characters > TEXT_LIMIT:
             limit = f"{VALUE_LIMIT:,} values or {TEXT_LIMIT // 10**6} MB"
-            raise _invalid(f"YAML holds more than {limit}, counting aliases", self.place(event))
+            raise _invalid(f"YAML contains more than {limit}, counting aliases", self.place(event))
 
     def sequence(self, path: str, depth: int) -> list[JSON]:
         items: list[JSON] = []

@@ -27,7 +27,7 @@ class Budget(TypedDict, total=False):
 class ProviderSettings(TypedDict, total=False):
     """One `[ai.providers.<name>]` table."""
 
-    api_key_env: Annotated[str, Meta(description="The variable that holds the key.")]
+    api_key_env: Annotated[str, Meta(description="The environment variable with the API key.")]
     base_url: Annotated[str, Meta(pattern=r"^https?://", description="Often ends in /v1.")]
     default_model: Annotated[str, Meta(description="The model, when this is the default provider.")]
     api_type: Annotated[str, Meta(description="chat, responses, anthropic, gemini or ollama.")]

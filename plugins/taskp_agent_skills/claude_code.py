@@ -105,7 +105,7 @@ def _table(workspace: Workspace, path: Path, key: str | None = None) -> Mapping[
         table = json.loads(read_text(path))
         return dict(table.get(key, {}) if key else table)
     except (TaskpError, ValueError, TypeError, AttributeError) as error:
-        workspace.warn(f"{path} is passed over: {error}")
+        workspace.warn(f"{path} is skipped: {error}")
         return {}
 
 

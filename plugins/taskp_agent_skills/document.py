@@ -106,7 +106,7 @@ def _split(text: str, path: str) -> tuple[Document, str, int]:
     for key, value in zip(entries[::2], entries[1::2], strict=True):
         if key in data:
             warnings.append(
-                Problem(f'"{key}" is given twice', place, "the last counts.", "warning")
+                Problem(f'"{key}" is given twice', place, "the last one is used.", "warning")
             )
         try:
             data[key] = parse_yaml(f"value: {value.lstrip(' ')}", place).data["value"]

@@ -23,7 +23,7 @@ class Policy(Permissions):
             if self.trusted:
                 setting = _validated(run)
             else:
-                run.workspace.warn(f"`sandbox` in {run.skill.ref} counts only after `taskp trust`")
+                run.workspace.warn(f"`sandbox` in {run.skill.ref} applies only after `taskp trust`")
         elif folders := own.get("variables"):  # A plugin's skill may use the plugin's folders.
             setting = {
                 "read": folders["CLAUDE_PLUGIN_ROOT"],
@@ -35,7 +35,7 @@ class Policy(Permissions):
         """What runs without approval, for the plan."""
         if not self._allowed:
             return "none, so commands, writes and fetches need approval"
-        untrusted = "" if self.trusted else " (counts only after `taskp trust`)"
+        untrusted = "" if self.trusted else " (applies only after `taskp trust`)"
         return describe_rules(self._allowed) + untrusted
 
 

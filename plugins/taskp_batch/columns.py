@@ -69,4 +69,4 @@ class Columns:
                 hint = f'{near or self.listed} To leave it out, rename it "{IGNORED}{title}".'
                 self.faults.add(line, f'unknown {what} "{title}"', hint)
             else:
-                self._workspace.warn(f'the {what} "{title}" is no input, so it is left out')
+                self._workspace.warn(f'the {what} "{title}" is not an input, so it is ignored')

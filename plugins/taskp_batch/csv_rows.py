@@ -121,5 +121,8 @@ def _misfit(
     for at, cell in enumerate(cells):
         if cell and not (at < width and header[at]):
             message = f"this row has a value in column {at + 1}, which has no name"
-            return message, f"name the column, or put a cell that holds {shown} in double quotes."
+            return (
+                message,
+                f"name the column, or put a cell that contains {shown} in double quotes.",
+            )
     return None

@@ -56,7 +56,7 @@ class Dispatcher:
                 return executor.submit(work, item[1])
             except Exception as error:
                 self._ledger.mark(*item, "cancelled")
-                self.halt = TaskpError(f"the pool takes no more rows: {describe_error(error)}")
+                self.halt = TaskpError(f"the pool accepts no more rows: {describe_error(error)}")
                 return None
 
         try:
@@ -93,7 +93,7 @@ class Dispatcher:
             self._display.row(row, report, shown_inputs(self._batch, row, self._secret))
         except BrokenPipeError:
             # The rows under way may finish: stopping them would leave their work half done.
-            self.halt = TaskpError("the reader of stdout has gone", code=128 + signal.SIGPIPE)
+            self.halt = TaskpError("stdout was closed by its reader", code=128 + signal.SIGPIPE)
         except TaskpError as error:
             self.halt = error
         return None

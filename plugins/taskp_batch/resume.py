@@ -118,12 +118,16 @@ def _refuse(run_id: str, header: JSON, flags: Mapping[str, JSON]) -> None:
     if header is None:
         raise TaskpError(f"{run_id} ended before its first row", hint="run the batch again.")
     if header["version"] > VERSION:
-        raise TaskpError(f"a later taskp started {run_id}", hint="upgrade taskp to resume it.")
+        raise TaskpError(
+            f"a newer version of taskp started {run_id}", hint="upgrade taskp to resume it."
+        )
     if flags["message"] is not None:
         raise TaskpError(f"{run_id} is a batch, so --message does not apply")
     if header["request"] is None:
         hint = "run the batch again, with the rows that are left."
-        raise TaskpError(f"an argument of {run_id} held a password, so it was not saved", hint=hint)
+        raise TaskpError(
+            f"an argument of {run_id} contained a password, so it was not saved", hint=hint
+        )
 
 
 def _skill_to_resume(workspace: Workspace, header: JSON, *, running: bool) -> Skill:
@@ -147,7 +151,7 @@ def _rows_again(workspace: Workspace, skill: Skill, header: JSON, notes: Sequenc
         return rows
     if header["file"]:
         return read_rows(workspace, skill, header["file"])
-    hint = "the rows held passwords, so they were not saved. Pipe them into `taskp resume`."
+    hint = "the rows contained passwords, so they were not saved. Pipe them into `taskp resume`."
     if os.isatty(0):
         raise TaskpError("the rows are not on stdin", hint=hint)
     try:
@@ -173,7 +177,7 @@ def _choose(
         questions.require("repeat", why, "Run it?", does="runs it")
     done = {n for n, entry in known.items() if n > 0 and entry.state == "success"}
     if cut_off := sorted(n for n, entry in known.items() if n > 0 and entry.state == UNDER_WAY):
-        why = f"{_listed(cut_off)} began and never reported back, so the work may have been done"
+        why = f"{_listed(cut_off)} started but never reported, so the work may have been done"
         try:
             questions.require("interrupted", why, "Run again?", does="runs it again", by_yes=True)
         except RefusedError as refusal:

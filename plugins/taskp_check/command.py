@@ -62,7 +62,7 @@ def _problems(workspace: Workspace, names: Sequence[str]) -> Iterator[tuple[str,
             message = listing.error.removeprefix(f"{listing.path}: ")
             problems.append(Problem(message, Place(str(listing.path))))
         if find_command(workspace, listing.name):
-            message = f"`taskp {listing.name}` is a command of taskp, and does not run this skill"
+            message = f"`taskp {listing.name}` is a taskp command, and does not run this skill"
             hint = f"use `taskp run {listing.name}`, or rename it."
             problems.append(Problem(message, Place(str(listing.path)), hint, "warning"))
         yield listing.name, problems

@@ -53,11 +53,13 @@ def _encoded(slot: Slot, before: str) -> str:
         return quote(slot.text, safe="", errors="surrogateescape")
     if "/" in before.partition("://")[2]:
         if ".." in slot.text.split("/"):
-            raise TaskpError(f'the value of "{slot.name}" holds "..", which would leave the path')
+            raise TaskpError(
+                f'the value of "{slot.name}" contains "..", which would leave the path'
+            )
         return quote(slot.text, safe="/@:", errors="surrogateescape")
     if not re.fullmatch(r"[\w.-]*(:[0-9]+)?", slot.text):
         raise TaskpError(
-            f'the value of "{slot.name}" stands in the host of a URL, and is no host name',
+            f'the value of "{slot.name}" is used as the host of a URL, but is not a host name',
             hint="if it belongs to the path, write a / before it.",
         )
     return slot.text

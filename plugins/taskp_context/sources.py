@@ -96,7 +96,7 @@ def collect_url(run: Run, fields: Fields) -> Iterator[str]:
     text = fetch_text(run.workspace, as_url(fields["url"], run.values, run.secrets), run.cancel)
     if len(text) > ENTRY_LIMIT:
         hint = "let the model read it in parts with fetch."
-        raise TaskpError(f"the page holds more than {_LIMIT_TEXT} of text", hint=hint)
+        raise TaskpError(f"the page contains more than {_LIMIT_TEXT} of text", hint=hint)
     yield _section("url", plain_text(fields["url"]), text)
 
 

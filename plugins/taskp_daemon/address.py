@@ -84,7 +84,7 @@ class Address:
 
     def lock(self) -> AbstractContextManager[None]:
         """Held by whoever creates or removes the socket. Raises OSError."""
-        busy = TimeoutError(f"another process keeps {self.directory} locked")
+        busy = TimeoutError(f"another process has locked {self.directory}")
         return locked_directory(self.directory, busy)
 
     def _spawn(self, descriptor: int, log_level: str | None) -> None:

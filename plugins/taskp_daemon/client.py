@@ -56,8 +56,8 @@ class LeasedSession:
             raise TaskpError("cancelled")
         if not message:
             raise TaskpError(
-                f"the daemon {fate} during the call, which may or may not have been carried out",
-                hint="it was not sent again. `taskp daemon logs` may say why.",
+                f"the daemon {fate} during the call, which may or may not have run",
+                hint="it was not retried. `taskp daemon logs` may say why.",
             )
         if message["end"]:
             raise TaskpError(**message["end"])
@@ -84,7 +84,7 @@ class LeasedSession:
                 return self._channel
             except OSError:
                 self._hang_up()
-                self._workspace.warn(f"the daemon ended, so the {self._name} session starts afresh")
+                self._workspace.warn(f"the daemon exited, so the {self._name} session restarts")
         return None
 
     def _hang_up(self) -> None:
@@ -109,7 +109,7 @@ def _open(workspace: Workspace, name: str, settings: JSON) -> Channel | None:
         "settings": settings,
         "network": network_variables(workspace.env),
     }
-    problem = "it ended at once"
+    problem = "it exited immediately"
     try:
         # A daemon that is leaving, idle or outdated, hangs up; nothing has been asked of it yet.
         for _ in range(ATTEMPTS):
@@ -127,5 +127,5 @@ def _open(workspace: Workspace, name: str, settings: JSON) -> Channel | None:
                 return channel
     except OSError as error:
         problem = str(error)
-    workspace.warn(f"going on without the daemon: {problem}. See `taskp daemon logs`.")
+    workspace.warn(f"continuing without the daemon: {problem}. See `taskp daemon logs`.")
     return None

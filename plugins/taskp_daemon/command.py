@@ -35,14 +35,14 @@ def daemon() -> None:
 @verbose
 @click.pass_obj
 def start(workspace: Workspace, log_level: str | None, verbose: bool) -> None:
-    """Start it, and let it start by itself again."""
+    """Start the daemon, and enable automatic start."""
     address = Address(workspace)
     level = "debug" if verbose else log_level
     address.stopped.unlink(missing_ok=True)
     with _patiently(address):
         earlier = _status(address.connect())
         if not (state := earlier or _status(address.start(level))):
-            raise TaskpError("the daemon ended at once", hint="`taskp daemon logs` says why.")
+            raise TaskpError("the daemon exited immediately", hint="`taskp daemon logs` says why.")
     say(f"The daemon is {'already ' if earlier else ''}running (process {state['pid']}).")
     if level not in (None, state["log_level"]):
         say(f"Its log level stays {state['log_level']}; `taskp daemon restart` can change it.")
@@ -53,7 +53,7 @@ def start(workspace: Workspace, log_level: str | None, verbose: bool) -> None:
 @daemon.command()
 @click.pass_obj
 def stop(workspace: Workspace) -> None:
-    """Stop it, and keep it from starting by itself until the next `start`."""
+    """Stop the daemon. It will not start automatically until the next `start`."""
     address = Address(workspace)
     make_private_directory(address.directory)
     address.stopped.touch()
@@ -86,14 +86,16 @@ def status(workspace: Workspace, json: bool) -> int:
     elif state:
         show(_describe(state))
     else:
-        outlook = f"will not start by itself: {why_not}" if why_not else "starts on first need"
+        outlook = f"will not start automatically: {why_not}" if why_not else "starts when needed"
         show(f"The daemon is not running. It {outlook}.")
     return 0 if state else ExitCode.FAILED
 
 
 @daemon.command()
-@click.option("-n", "--lines", type=click.IntRange(0), default=50, help="How many lines; 50.")
-@click.option("-f", "--follow", is_flag=True, help="Keep printing what is added.")
+@click.option(
+    "-n", "--lines", type=click.IntRange(0), default=50, help="Number of lines (default 50)."
+)
+@click.option("-f", "--follow", is_flag=True, help="Follow the log.")
 @click.pass_obj
 def logs(workspace: Workspace, lines: int, follow: bool) -> None:
     """Print the end of its log."""
@@ -101,7 +103,7 @@ def logs(workspace: Workspace, lines: int, follow: bool) -> None:
     seen = path.read_bytes() if path.exists() else b""
     write_out(b"".join(seen.splitlines(keepends=True)[-lines:] if lines else []))
     if not (seen or follow):
-        say("The log is empty. `taskp daemon restart --log-level info` logs more than faults.")
+        say("The log is empty. `taskp daemon restart --log-level info` logs more than errors.")
     position = len(seen)
     while follow:
         time.sleep(0.2)
@@ -116,7 +118,7 @@ def logs(workspace: Workspace, lines: int, follow: bool) -> None:
 @click.argument("server", required=False)
 @click.pass_obj
 def ping(workspace: Workspace, server: str | None) -> None:
-    """See that it answers; or that an MCP SERVER does, reached as a run would reach it."""
+    """Check that the daemon responds. With SERVER, check that MCP server instead."""
     address = Address(workspace)
     started = time.monotonic()
     if server is None:
@@ -142,7 +144,7 @@ def _patiently(address: Address) -> Iterator[None]:
         yield
     except TimeoutError:
         hint = f"end its process, or remove {address.socket} to have a new one start."
-        raise TaskpError("the daemon does not answer", hint=hint) from None
+        raise TaskpError("the daemon is not responding", hint=hint) from None
     except OSError as error:
         raise TaskpError(f"cannot reach the daemon: {error}") from None
 

@@ -96,7 +96,7 @@ class Daemon:
                     channel.send(lent=self._pool.lent)
                     self.leave("stopped")
         except ConnectionError:
-            log.debug("a client left before it had its answer")
+            log.debug("a client disconnected before the reply")
         except Exception:
             log.exception("failed to serve a client")
         finally:

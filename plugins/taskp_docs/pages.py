@@ -56,7 +56,7 @@ class Reader:
         page = self._view.page_at(os.path.join(os.path.dirname(place.path), name))
         if page is None:
             # One message, so that it does not tell whether a hidden file exists.
-            message = f"@{name} is no page of {self._view.tree.name}, so the line stays as it is"
+            message = f"@{name} is not a page of {self._view.tree.name}, so the line is unchanged"
             self.warnings.append(Problem(message, place, severity="warning"))
             return None
         if any(page.real == above.real for above in trail):

@@ -144,7 +144,7 @@ def page_problems(skill: Skill) -> Sequence[Problem]:
 
 def _faults(tree: Tree) -> Iterator[str]:
     if ":" in tree.name:
-        yield "the name of a folder of docs cannot hold a colon"
+        yield "the name of a folder of docs cannot contain a colon"
     if not os.path.isdir(tree.directory):
         yield f"{tree.name}: {tree.directory} is not a directory"
     elif not os.access(tree.directory, os.R_OK | os.X_OK):
@@ -169,7 +169,7 @@ def _follow(view: View, path: str) -> Node:
     for name in path.replace("/", ":").split(":"):
         if (found := view.find(node, name)) is None:
             near = did_you_mean(name, (child.names[-1] for child in view.children(node)))
-            hint = near or "give a folder, or no path, to see what there is."
+            hint = near or "give a folder, or no path, to list the pages."
             raise TaskpError(f'no page or folder "{path}"', code=ExitCode.NOT_FOUND, hint=hint)
         node = found
     return node

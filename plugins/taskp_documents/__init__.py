@@ -32,7 +32,9 @@ def taskp_executors() -> Iterator[Executor]:
 @hookimpl
 def taskp_commands() -> Iterator[RunOption | ConsoleView]:
     yield RunOption(
-        name="here", help="Run here what a document runs in another shell.", group="Steps"
+        name="here",
+        help="Run a document's commands for another shell (ssh, docker) locally.",
+        group="Steps",
     )
     yield ConsoleView(name="taskp_documents.walk", open=lazy("taskp_documents.view:WalkView"))
 

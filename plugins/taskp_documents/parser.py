@@ -59,7 +59,7 @@ def parse_document(text: str, path: Path, heading: str) -> JSON:
         chunks = [c for c in _chunks(text, lines, found, path, left_out) if c.line - 1 in section]
         scripts = list(_scripts(chunks, lines, section.start))
     except RecursionError:
-        message = "a command nests more levels than can be read"
+        message = "a command is nested too deeply"
         raise TaskpError(message, code=ExitCode.INVALID, place=Place(str(path))) from None
     titles = (block.text for block in anchors(found).values() if block.start in section)
     return {
@@ -239,7 +239,7 @@ def _problems(
     if lines := [line for line in left_out.output if line - 1 in section]:
         listed = ", ".join(map(str, lines[:10])) + (", ..." if len(lines) > 10 else "")
         message = (
-            f"the text at line {listed} is taken for sample output or a comment, and does not run"
+            f"the text at line {listed} is treated as sample output or a comment, and does not run"
         )
         hint = "write `$ ` before each command in its fence."
         yield Problem(message, Place(path, lines[0]), hint, "warning", at_run=True)

@@ -68,7 +68,9 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
     """The steps that template mode makes of the body, as one terminal session."""
     if MODE not in skill.settings:
         hint = "a skill takes `mode: template`, and a document needs no frontmatter."
-        raise TaskpError(f'"{MODE}" is no mode for a skill', place=skill.place("mode"), hint=hint)
+        raise TaskpError(
+            f'"{MODE}" is not a valid mode for a skill', place=skill.place("mode"), hint=hint
+        )
     scripts = [script for script in skill.settings[MODE] if not script["is_undo"]]
     if not scripts:
         return []  # The reader has said why.

@@ -150,7 +150,7 @@ class Walk:
         run.emit(events.Decided(run, approval, answer == "run", "user" if answer else "nobody"))
         if answer is None:
             raise RefusedError(
-                "a document runs step by step, and there is nobody to ask",
+                "a document runs step by step, but taskp cannot prompt: not interactive",
                 hint="read its --dry-run; --yes then runs every step.",
             )
         if answer not in ("run", "skip"):
@@ -187,7 +187,7 @@ class Walk:
             if not self._shell(later):
                 break
             inside.append(self._text(later))
-        then = " taskp cannot type there, so these are yours to type:\n\n" if inside else ""
+        then = " taskp cannot type there, so type these yourself:\n\n" if inside else ""
         return f"This opens another shell.{then}" + "\n".join(inside)
 
     def _edit(self, index: int) -> bool:
@@ -275,7 +275,7 @@ class Walk:
         ]
         error = MissingInputError(
             f"missing input{'s' if len(specs) > 1 else ''}: {', '.join(s.message for s in specs)}",
-            hint=f"there is nobody to ask; use {', '.join(ways)}",
+            hint=f"cannot prompt: not interactive; use {', '.join(ways)}",
         )
         error.inputs = specs
         return error

@@ -64,7 +64,7 @@ def _read(path: Path, outer: Mapping[str, str], loaded: dict[str, str]) -> list[
             line += source[: -len(source.lstrip())].count("\n")
             # Without a `place`, since that would quote the line and any secret in it.
             hint = "write NAME=value, and close every quote."
-            raise TaskpError(f"cannot understand line {line} of {path}", hint=hint)
+            raise TaskpError(f"cannot parse line {line} of {path}", hint=hint)
         if name is None or text is None:
             continue
         text = os.fsdecode(text.encode())  # Programs get the file's bytes, in any locale.

@@ -107,7 +107,7 @@ def _after_needs(run: Run) -> Iterator[None]:
 
 def _require_directory(run: Run) -> None:
     if not run.cwd.is_dir():
-        hint = 'a relative path starts where you stand; "{{__project__}}" is the project\'s folder.'
+        hint = 'paths start at the current directory; "{{__project__}}" is the project\'s folder.'
         raise TaskpError(f"{run.cwd} is not a directory", place=run.skill.place("cwd"), hint=hint)
 
 

@@ -28,6 +28,6 @@ def fetch(
     text = context.run.secrets.mask(text) if context.run else text
     end = offset + min(maxLength, PAGE_LIMIT)
     if end < len(text):
-        note = f"[Cut at character {end} of {len(text)}; go on with offset={end}.]"
+        note = f"[Cut at character {end} of {len(text)}; continue with offset={end}.]"
         return f"{text[offset:end]}\n{note}"
     return text[offset:] or f"[nothing here: the text has {len(text)} characters]"

@@ -48,7 +48,7 @@ def listings_in(
                 Problem(
                     f"{called} is also a function of {other}",
                     Place(str(path), function["line"]),
-                    "rename one; a name that starts with _ is no skill.",
+                    "rename one; a name that starts with _ is not a skill.",
                 )
                 for other, _ in others
             ]

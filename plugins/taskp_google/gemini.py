@@ -144,5 +144,5 @@ def _error(status: int, body: JSON, retry_after: str | None) -> ProviderError:
                 retry_after = detail.get("retryDelay", "").removesuffix("s") or retry_after
                 if any("PerDay" in v.get("quotaId", "") for v in detail.get("violations", ())):
                     message = error_for(status, body).message
-                    return ProviderError(message, hint="the quota for the day is spent.")
+                    return ProviderError(message, hint="the daily quota is used up.")
     return error_for(status, body, retry_after)

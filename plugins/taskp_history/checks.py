@@ -119,7 +119,7 @@ def check_interruption(
             can_skip = after <= len(steps) and not questions.is_child
             questions.require(
                 "interrupted",
-                f"{listed(map(attempt.label, cut))} was under way when taskp was {when}, and may"
+                f"{listed(map(attempt.label, cut))} was running when taskp was {when}, and may"
                 " have done some or all of its work",
                 "Run it again?",
                 does="runs it again",
@@ -147,7 +147,7 @@ def check_undo(questions: Questions, saved: SavedRun, steps: Sequence[Step], mat
     for old in (old for old, how in attempt.undone.items() if how == "partly"):
         questions.require(
             "interrupted",
-            f"the undo of {attempt.label(old)} did not finish, so its work may be partly there",
+            f"the undo of {attempt.label(old)} did not finish, so it may be partly undone",
             "Run the step again?",
             does="runs the step again",
             otherwise="`taskp runs undo` tries the undo again",

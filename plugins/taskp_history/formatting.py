@@ -28,7 +28,7 @@ _WHO = {
     "user": "by the user",
     "yes": "by --yes",
     "policy": "by a policy",
-    "nobody": "with nobody to ask",
+    "nobody": "without a prompt (not interactive)",
 }
 
 
@@ -80,7 +80,7 @@ def run_text(run: SavedRun, children: Sequence[Summary]) -> str:
         if index not in run.last.finished and index not in run.last.under_way
     ]
     if children:
-        lines += ["", _paint("Runs that it started", "bold"), runs_table(children, named=True)]
+        lines += ["", _paint("Child runs", "bold"), runs_table(children, named=True)]
     return "\n".join(lines)
 
 

@@ -138,7 +138,7 @@ def _take(location: Location) -> Journal:
     except OSError as error:
         raise TaskpError(f"cannot write to {location.path}: {error.strerror}") from None
     if journal is None:
-        hint = f"`taskp runs show {location.id}` shows how far it is."
+        hint = f"`taskp runs show {location.id}` shows its progress."
         raise TaskpError(f"{location.id} is running in another process", hint=hint)
     return journal
 

@@ -30,7 +30,7 @@ def refuse_orphans(workspace: Workspace, saved: SavedRun) -> None:
                 targets = " ".join(f"-{group}" for group in groups)
                 raise TaskpError(
                     f"{step} is still running, although taskp was killed",
-                    hint=f"wait for it to end, or end it: kill -- {targets}",
+                    hint=f"wait for it, or stop it: kill -- {targets}",
                 )
 
 

@@ -202,7 +202,7 @@ def _opened(location: Location) -> Iterator[tuple[BinaryIO, JSON]]:
         with open(path, "rb") as file:
             header = json.loads(file.readline())
             if header["version"] > VERSION:
-                message = f"a later taskp wrote the record of {location.id}"
+                message = f"a newer version of taskp wrote the record of {location.id}"
                 raise TaskpError(message, hint="upgrade taskp to read it.")
             yield file, header
     except OSError as error:

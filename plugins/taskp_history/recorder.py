@@ -163,7 +163,9 @@ class Recorder:
                 delete_checkpoint(run.workspace, run.id)
         self.abandon()
         if self._resumed:  # What earlier attempts did must not be forgotten, so this one stops.
-            self._stop(RefusedError(why, hint="the record is kept. Make room, and try again."))
+            self._stop(
+                RefusedError(why, hint="the record is kept. Free some disk space, and try again.")
+            )
         elif not isinstance(error, OSError):
             raise error
         else:

@@ -85,7 +85,7 @@ def recorded_request(claim: Claim, asked: Request) -> Request:
         raise TaskpError(f"only the plugin {plugin} can resume {saved.id}", hint=hint)
     if any(each.get("withheld") for each in [*attempt["arguments"], *attempt["options"].values()]):
         raise TaskpError(
-            f"an argument of {saved.id} held a password, so it was not saved",
+            f"an argument of {saved.id} contained a password, so it was not saved",
             hint=f"`taskp run {saved.skill} --from STEP` starts a new run at any step.",
         )
     mode, running = saved.header["mode"], not asked.dry_run

@@ -73,7 +73,9 @@ def import_run(workspace: Workspace, file: BinaryIO) -> None:
         if export["format"] != FORMAT:
             raise ValueError
         if export["version"] > VERSION:
-            raise TaskpError(f"a later taskp wrote {file.name}", hint="upgrade taskp to import it.")
+            raise TaskpError(
+                f"a newer version of taskp wrote {file.name}", hint="upgrade taskp to import it."
+            )
         moves = {export["project"]: root, export["home"]: str(workspace.home)}
         files = dict(_files(workspace, export["runs"], moves))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

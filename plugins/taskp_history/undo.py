@@ -53,7 +53,9 @@ def undo_request(claim: Claim, asked: Request) -> Request:
     match = match_steps(attempt, steps, None)
     if match.edit:
         why = f"{match.edit.what}, so an undo may no longer fit what was done"
-        resumed.questions.require("edited", why, "Undo as the skill says now?", does="undoes it")
+        resumed.questions.require(
+            "edited", why, "Undo with the skill's current steps?", does="undoes it"
+        )
     kept = {
         match.moved[old]: done | {"step": match.moved[old], "title": attempt.plan[old]["title"]}
         for old, done in sorted(attempt.started().items())

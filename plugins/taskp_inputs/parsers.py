@@ -13,7 +13,7 @@ from taskp import JSON, Input, Workspace, yes_or_no
 def confirm(text: str, spec: Input, workspace: Workspace) -> bool:
     """Yes or no, as people and programs spell them."""
     if (answer := yes_or_no(text)) is None:
-        raise ValueError("is neither yes nor no")
+        raise ValueError("is not yes or no")
     return answer
 
 

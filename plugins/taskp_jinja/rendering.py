@@ -49,7 +49,7 @@ def _run(
         # Python's messages quote the values that they are about.
         reason = type(error).__name__ if secretive else str(error) or type(error).__name__
         raise TaskpError(
-            f"jinja cannot fill in this text: {reason}",
+            f"jinja cannot render this text: {reason}",
             place=Place(path, lines[-1] if lines else 0),
             hint="captures and text inputs are strings: use |int or |words for a number or a list.",
         ) from None

@@ -64,7 +64,7 @@ class Evaluation:
         """Count a turn of a loop, or a call of a macro."""
         self._turns += 1
         if self._turns > MOST_TURNS:
-            message = f"its loops and macros take more than {MOST_TURNS:,} turns"
+            message = f"its loops and macros exceed {MOST_TURNS:,} iterations"
             raise TemplateRuntimeError(message)
 
     def choose(self, items: Sequence[Any], site: str) -> Any:

@@ -23,7 +23,7 @@ def compile_jinja(segments: Sequence[Segment], path: str) -> list[Compiled]:
     results: list[Compiled] = []
     for segment in segments:
         if "\0" in segment.text:
-            raise _refusal("the text holds a NUL byte", Place(path, segment.line), "remove it.")
+            raise _refusal("the text contains a NUL byte", Place(path, segment.line), "remove it.")
         text = protect(segment.text)
         with _located(path, segment.line - 1):
             # Jinja overlooks a comment or raw block that opens at the very end of a text.

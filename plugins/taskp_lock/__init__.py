@@ -21,7 +21,7 @@ def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
         name="lock.directory",
         type=str,
         default="/tmp",
-        description="Where locks are kept. Only runs that use the same directory take turns.",
+        description="Where locks are kept. Only runs that use the same directory share locks.",
         example='"/run/lock"',
         user_only=True,
     )

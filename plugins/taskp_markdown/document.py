@@ -58,7 +58,9 @@ def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
         shared["serve"] = False
     if shared.get("name", skill_name(path)) != skill_name(path):
         message = f'it runs as "{skill_name(path)}", the name of its folder'
-        problems.append(Problem(message, document.place("name"), "make the two agree.", "warning"))
+        problems.append(
+            Problem(message, document.place("name"), "use the same name for both.", "warning")
+        )
     if not front.skill.get("description") and not has("description"):
         problems.append(Problem("it has no description", Place(str(path), 1), severity="warning"))
 

@@ -117,7 +117,7 @@ def summary(workspace: Workspace, skill: Skill, name: str) -> dict[str, JSON]:
 
     errors = [str(p) for p in skill_problems(workspace, skill) if p.severity == "error"]
     if ":" in name:
-        errors.insert(0, f"{skill.path}: the name of a skill's folder cannot hold a colon")
+        errors.insert(0, f"{skill.path}: the name of a skill's folder cannot contain a colon")
     return {
         "description": skill.description,
         "actions": {called: action.description for called, action in skill.actions.items()},

@@ -78,7 +78,7 @@ class Frontmatter:
         for name, table in declared.items():
             path = ("actions", name)
             if ":" in name or name != "".join(name.split()) or name.startswith("-"):
-                message = f'the action name "{name}" holds a colon or a space, or starts with -'
+                message = f'the action name "{name}" contains a colon or a space, or starts with -'
                 self._faults.append(Fault(path, message))
             if not isinstance(table, dict | None):
                 hint = "put `description:` before its text, on a line of its own."

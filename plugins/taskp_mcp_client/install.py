@@ -37,7 +37,7 @@ def install(workspace: Workspace, client: str) -> tuple[Path, bool]:
         "opencode": ("opencode.json", "mcp"),
     }[client]
     if not Path(os.path.realpath(path := root / name)).is_relative_to(root):
-        raise TaskpError(f"{name} is a link that leads out of the project", code=ExitCode.CONFIG)
+        raise TaskpError(f"{name} is a link that points outside the project", code=ExitCode.CONFIG)
     file, keys = JsonFile(path), [table, NAME]
     if file.get(keys, dict) is None:
         file.set(keys, {"type": "local", "command": argv} if client == "opencode" else entry)

@@ -24,7 +24,7 @@ def log_in(workspace: Workspace, server: Server) -> None:
     settings = _settings(workspace, server)
     if any(name.lower() == "authorization" for name in settings["headers"]):
         hint = "remove that header to log in with OAuth."
-        raise config_error(server, "it is sent an Authorization header of its own", hint)
+        raise config_error(server, "it has its own Authorization header", hint)
     is_first = not settings["tokens"]
     directory = make_private_directory(token_directory(workspace, settings["url"]))
     challenge = None

@@ -66,7 +66,7 @@ def user_auth(settings: JSON, handler: oauth.AuthorizationHandler | None = None)
             allow_fixed_redirect_uri="redirect_uri" in given,
         )
     except ValueError as error:
-        raise TaskpError(f"has faulty oauth settings: {error}", code=ExitCode.CONFIG) from None
+        raise TaskpError(f"has invalid oauth settings: {error}", code=ExitCode.CONFIG) from None
     store = oauth.FileOAuthStore(settings["tokens"], encryption_key=None)
     app = oauth.OAuthApp(
         "taskp", store=store, authorization_handler=handler, server_settings={url: options}

@@ -10,7 +10,7 @@ from taskp.validation import Meta, Milliseconds
 class OAuth(TypedDict, total=False):
     """For an authorization server that needs more than it can be asked for."""
 
-    scopes: Annotated[list[str], Meta(description="In place of those that the server suggests.")]
+    scopes: Annotated[list[str], Meta(description="Overrides the scopes that the server suggests.")]
     issuer: Annotated[str, Meta(description="The authorization server that knows the client.")]
     client_id: Annotated[str, Meta(description="A client that is registered already.")]
     client_secret: Annotated[str, Meta(description="That client's secret, if it has one.")]
@@ -22,7 +22,8 @@ class ServerTable(TypedDict, total=False):
 
     description: Annotated[str, Meta(description="Its line in the list of skills.")]
     transport: Annotated[
-        Literal["stdio", "http", "sse"], Meta(description="Left out, it follows from the rest.")
+        Literal["stdio", "http", "sse"],
+        Meta(description="Inferred from the other keys if omitted."),
     ]
     command: Annotated[str, Meta(description="The program to start. No shell reads it.")]
     args: Annotated[list[str], Meta(description="The program's arguments.")]

@@ -84,7 +84,7 @@ def fault_of(server: Server) -> str | None:
     if not settings.get(own[0]):
         return f"it needs a {own[0] if 'transport' in settings else 'command or a url'}"
     if stray := [key for key in foreign if settings.get(key)]:
-        return f"{stray[0]} does not go with the transport {transport}"
+        return f"{stray[0]} cannot be used with the transport {transport}"
     if "client_id" in (oauth := settings.get("oauth", {})) and "issuer" not in oauth:
         return "oauth.client_id needs oauth.issuer, where that client is registered"
     return None

@@ -160,12 +160,12 @@ class McpSession:
             return error
         name, peer = self._settings["label"], connection and connection.peer
         status = getattr(peer, "status", None)
-        unsure = "the call may or may not have been carried out; it was not sent again."
+        unsure = "the call may or may not have run; it was not retried."
         hint, code, quote = unsure if doing == "call" else None, int(ExitCode.FAILED), True
         if isinstance(error, TaskpError):
             what, hint, code = error.message, error.hint, error.code
         elif isinstance(error, AuthorizationRequiredError) or status == 401:
-            what = "wants you to log in" if status != 403 else "wants more scopes than you granted"
+            what = "requires a login" if status != 403 else "requires more scopes than you granted"
             hint = f"run `taskp mcp login {name}`."
             if (challenge := getattr(error, "challenge", None)) and challenge.insufficient_scope:
                 want_scopes(self._settings, challenge.scopes)
@@ -175,14 +175,14 @@ class McpSession:
                     f"check its headers, or {hint}",
                 )
         elif isinstance(error, TimeoutError):
-            what = f"gave no answer within {timeout_ms} ms"
+            what = f"did not respond within {timeout_ms} ms"
             key = "timeout_ms" if doing == "call" else "connect_timeout_ms"
             hint = f"{hint or ''} To wait longer, set its `{key}`.".strip()
         elif isinstance(peer, ServerProcess) and isinstance(error, ConnectionClosedError):
             what = peer.fate or "closed the connection"
         elif isinstance(error, ValidationError):
             fault = error.errors()[0]
-            what = f"gave a malformed answer: {'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+            what = f"sent a malformed response: {'.'.join(map(str, fault['loc']))}: {fault['msg']}"
         elif status:
             what = f"answered with HTTP {status}"
             what += f": {error}" if type(error) is MCPError and status < 500 else ""

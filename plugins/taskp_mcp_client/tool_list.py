@@ -30,7 +30,7 @@ async def list_tools(client: Client) -> JSON:
             if (cursor := page.next_cursor) is None or (cursor == "" and cursor in cursors):
                 break
             if cursor in cursors or max(len(cursors), len(tools)) > TOOL_LIMIT:
-                raise TaskpError(f"lists its tools without end, or has more than {TOOL_LIMIT}")
+                raise TaskpError(f"has an endless tool list, or more than {TOOL_LIMIT}")
             cursors.add(cursor)
     except MCPError as error:
         has_none = error.code == METHOD_NOT_FOUND and not client.server_capabilities.tools

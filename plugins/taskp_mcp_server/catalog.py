@@ -187,7 +187,7 @@ class ToolCatalog:
                 continue
             try:
                 if ":" in listing.name:
-                    raise TaskpError("its name holds a colon")
+                    raise TaskpError("its name contains a colon")
                 if listing.error or skill.problems:  # The fault may be in another action.
                     plan_skill(workspace, skill)
                 description = skill.description or top.description or f"Run {skill.ref}."

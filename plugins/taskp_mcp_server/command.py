@@ -46,7 +46,7 @@ taskp serve --http --port 8765""",
     type=click.FloatRange(0, 86_400),
     default=WAIT_SECONDS,
     metavar="SECONDS",
-    help=f"When a call stops waiting for its run, which goes on (default {WAIT_SECONDS}).",
+    help=f"When a call stops waiting for its run, which continues (default {WAIT_SECONDS}).",
 )
 @click.option("--http", is_flag=True, help="Serve streamable HTTP on 127.0.0.1, with a token.")
 @click.option(
@@ -67,7 +67,7 @@ def serve(
 ) -> None:
     """Offer the skills here to an agent, as tools of an MCP server on stdin and stdout.
 
-    A PATTERN is a skill or action, with wildcards if you like: deploy, task:add, 'db:*'.
+    A PATTERN is a skill or action, with optional wildcards: deploy, task:add, 'db:*'.
     """
     import asyncio
 
@@ -76,7 +76,7 @@ def serve(
     if port is not None and not http:
         raise click.UsageError("--port needs --http.")
     if not http and os.isatty(0):
-        say("Waiting for an MCP client on stdin. Ctrl-C ends it.", "dim")
+        say("Waiting for an MCP client on stdin. Press Ctrl-C to stop.", "dim")
     transport: Wire | Loopback | None = None if http else Wire()
     workspace.require_plugins()
 

@@ -23,8 +23,11 @@ TOOLS = [
         description="List the skills (this project's procedures) that can be run, one a line.",
         input_schema=object_schema(
             {
-                "query": {"type": "string", "description": "Words that name or summary must hold."},
-                "offset": {"type": "integer", "description": "How many skills to pass over."},
+                "query": {
+                    "type": "string",
+                    "description": "Words that the name or summary must contain.",
+                },
+                "offset": {"type": "integer", "description": "How many skills to skip."},
             },
             [],
         ),

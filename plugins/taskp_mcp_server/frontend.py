@@ -106,7 +106,7 @@ class SkillCall(Frontend):
         if question.gate:
             # Not None, which would let a default of yes stand in for the person.
             if not (agreed := self._confirm(question.message, self._given())):
-                outcome = "nobody was there to answer" if agreed is None else "the user declined"
+                outcome = "there was no answer" if agreed is None else "the user declined"
                 raise RefusedError(f'stopped at "{question.message}": {outcome}')
             return "true"
         if question.name or question.secret:

@@ -105,7 +105,7 @@ def _token(workspace: Workspace, given: str | None) -> tuple[str, str]:
     else:
         path = make_private_directory(workspace.state_directory / "serve")
         path /= digest(str(workspace.cwd))[:16]
-        with locked_directory(path.parent, TaskpError(f"another server keeps {path} locked")):
+        with locked_directory(path.parent, TaskpError(f"another server has locked {path}")):
             if not path.exists():
                 write_atomically(path, f"{secrets.token_hex(32)}\n".encode(), private=True)
         token, source = read_text(path).strip(), f"$(cat {shlex.quote(str(path))})"
@@ -113,6 +113,6 @@ def _token(workspace: Workspace, given: str | None) -> tuple[str, str]:
         raise TaskpError(
             f"the token {source} must be {SHORTEST_TOKEN} or more ASCII characters",
             code=ExitCode.CONFIG,
-            hint="remove it, and taskp makes one.",
+            hint="remove it, and taskp creates a new one.",
         )
     return token, source

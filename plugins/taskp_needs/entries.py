@@ -63,7 +63,7 @@ class Finder:
                 raise
             hint = error.hint
             if entry.ref in self._siblings(owner):
-                hint = f'an action goes by its whole name: "{owner.name}:{entry.ref}".'
+                hint = f'use the full name of the action: "{owner.name}:{entry.ref}".'
             message = f"{owner.ref} needs {entry.ref}: {error.message}"
             raise TaskpError(message, code=ExitCode.INVALID, place=place, hint=hint) from None
         if any(need.ref == above.ref and need.path == above.path for above in chain):

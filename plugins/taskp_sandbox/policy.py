@@ -97,7 +97,7 @@ def policy_of(run: Run) -> Policy:
 def named_path(workspace: Workspace, text: str) -> Path:
     """The absolute path that `text` spells, with `~` as home and no link resolved."""
     if "\0" in text:
-        raise TaskpError("a path cannot hold a NUL byte")
+        raise TaskpError("a path cannot contain a NUL byte")
     if text == "~" or text.startswith("~/"):
         return workspace.home / text[1:].lstrip("/")
     return workspace.cwd / text
@@ -146,11 +146,11 @@ class Policy:
         if is_guarded and not any(self._is_executed_later(place, place) for place in granted):
             return "it may be executed later"
         if (holds_keys(named) or holds_keys(real)) and real not in granted:
-            return "it may hold keys"
+            return "it may contain keys"
         for store in self.stores:
             opened = any(place.is_relative_to(store) for place in (*granted, *self.inputs))
             if real.is_relative_to(store) and not opened:
-                return "it may hold keys"
+                return "it may contain keys"
         return ""
 
     def is_denied(self, path: str) -> bool:

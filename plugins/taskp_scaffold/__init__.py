@@ -11,7 +11,7 @@ from taskp import Command, hookimpl, lazy
 def taskp_commands() -> Iterator[Command]:
     yield Command(
         name="init",
-        help="Start a new skill or plugin.",
+        help="Create a skill or plugin.",
         command=lazy("taskp_scaffold.init:init"),
         group="Skills",
     )

@@ -17,7 +17,7 @@ PORTABLE_NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 GREETED = {"name": "who", "type": "text", "message": "Who should be greeted?", "default": "world"}
 BODIES = {
     "template": '```bash\necho "Hello, {{who}}!"\n```\n',
-    "agent": "Greet {{who}}, then say in two sentences what this directory holds.\n",
+    "agent": "Greet {{who}}, then say in two sentences what this directory contains.\n",
 }
 
 
@@ -35,7 +35,7 @@ taskp init setup --from README.md  # convert a document""",
     "--mode",
     type=click.Choice(list(BODIES), case_sensitive=False),
     default="template",
-    help="Whether bash or a model carries it out.",
+    help="Whether bash or a model runs it.",
 )
 @click.option("-a", "--actions", metavar="A,B", default="", help="Give it these actions.")
 @click.option(

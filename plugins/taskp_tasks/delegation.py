@@ -54,7 +54,7 @@ already has will stay, so do not repeat them.
 </task>
 """
 _RUN = """\
-Carry out the task in {path}, and follow its rules. That file is the truth about what is done and \
+Complete the task in {path}, and follow its rules. That file is the truth about what is done and \
 what is left; any list of your own is only a mirror of it. {how} End with a short report in \
 {language}, which says so if anything could not be done.
 """
@@ -157,7 +157,7 @@ def run_task(
     if dry_run:
         return Worked(task, "planned", start(run))
     turn = workspace.state_directory / "tasks" / digest(str(tasks.root), task.title)
-    busy = TaskpError(_("this task is being run already"), hint=_("wait for it, or end it."))
+    busy = TaskpError(_("this task is already running"), hint=_("wait for it, or stop it."))
     with locked_directory(make_private_directory(turn), busy, seconds=0):
         began = datetime.now()
         return log_run(run, start(run), began)

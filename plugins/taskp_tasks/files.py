@@ -45,7 +45,7 @@ class Files:
         """Where tasks are archived, then `archive`, which claude-task uses whatever is set."""
         chosen = self.settings.get("archiveDir") or "archive"
         if not chosen.isprintable():
-            raise self._bad_setting(self.words("archiveDir holds a control character"))
+            raise self._bad_setting(self.words("archiveDir contains a control character"))
         folders = [self.path(chosen).resolve()]
         with suppress(TaskpError):
             folders.append(self.path("archive").resolve())
@@ -195,6 +195,6 @@ class Files:
             raise TaskpError(self.words("a task cannot be larger than 5 MB"))
 
     def _bad_setting(self, message: str) -> TaskpError:
-        hint = self.words("mend the file, which was left as it is, and try again.")
+        hint = self.words("fix the file and try again; it was not changed.")
         place = Place(str(self._root / CONFIG))
         return TaskpError(message, code=ExitCode.CONFIG, place=place, hint=hint)

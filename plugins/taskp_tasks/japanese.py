@@ -61,7 +61,7 @@ JAPANESE = {
     ),
     # Errors
     "subtasks are left open": "未完了のサブタスクがあります",
-    "`taskp task run` goes on with them.": "`taskp task run` で続きから実行できます。",
+    "`taskp task run` continues with them.": "`taskp task run` で続きから実行できます。",
     "there is no active task": "現在のタスクがありません",
     "start one with `taskp task new TITLE`, or see `taskp task list`.": (
         "`taskp task new タイトル` で始めるか、`taskp task list` を確認してください。"
@@ -105,7 +105,7 @@ JAPANESE = {
     "the count must be from 1 to {most}": "個数は 1 から {most} までです",
     "the model proposed no new subtask": "モデルは新しいサブタスクを提案しませんでした",
     "a task cannot be larger than 5 MB": "タスクの大きさは 5 MB までです",
-    "this task is being run already": "このタスクは既に実行中です",
+    "this task is already running": "このタスクは既に実行中です",
     "the run was not logged: {why}": "実行を記録できませんでした: {why}",
     "--skip-permissions needs --with claude, and permission to edit": (
         "--skip-permissions には --with claude と編集の許可が必要です"
@@ -115,11 +115,11 @@ JAPANESE = {
     "install Claude Code, or set claudeCommand in .claude-tasks/config.json.": (
         "Claude Code を入れるか、.claude-tasks/config.json の claudeCommand を設定してください。"
     ),
-    "archiveDir holds a control character": "archiveDir に制御文字が含まれています",
+    "archiveDir contains a control character": "archiveDir に制御文字が含まれています",
     "{name} is not valid JSON: {reason}": "{name} は正しい JSON ではありません: {reason}",
     "{name} must be a JSON object": "{name} は JSON のオブジェクトでなければなりません",
     "{name} must be a JSON array": "{name} は JSON の配列でなければなりません",
-    "mend the file, which was left as it is, and try again.": (
+    "fix the file and try again; it was not changed.": (
         "ファイルは変更していません。修正してからやり直してください。"
     ),
     "{path} leads outside the project, to {real}": (
@@ -131,8 +131,8 @@ JAPANESE = {
     "use a plain file or folder inside {root}.": (
         "{root} の中にある通常のファイルかフォルダーを使ってください。"
     ),
-    "another command keeps {path} locked": "別のコマンドが {path} をロックしています",
-    "wait for it, or end it.": "終わるのを待つか、終了させてください。",
+    "another command has locked {path}": "別のコマンドが {path} をロックしています",
+    "wait for it, or stop it.": "終わるのを待つか、終了させてください。",
     "cannot change {name}: {reason}": "{name} を変更できません: {reason}",
     # Help
     "Keep a task and its subtasks in task.md, from one session to the next.": (

@@ -142,6 +142,6 @@ class JsonFile:
         self.text = self.text[:start] + text + self.text[end:]
 
     def _error(self, message: str, line: int = 0) -> TaskpError:
-        hint = self._words("mend the file, which was left as it is, and try again.")
+        hint = self._words("fix the file and try again; it was not changed.")
         place = Place(str(self.path), line)
         return TaskpError(message, code=ExitCode.CONFIG, place=place, hint=hint)

@@ -47,7 +47,7 @@ def unless_incomplete(run: Run, result: Result) -> Result:
             task, _ = files.find(run.state[BOUND_TASK]), files.words
         if task.completed == len(task.subtasks):
             return result
-        hint = _("`taskp task run` goes on with them.")
+        hint = _("`taskp task run` continues with them.")
         error = IncompleteError(_("subtasks are left open"), hint=hint)
     except TaskpError as fault:
         error = IncompleteError(fault.message, place=fault.place, hint=fault.hint)

@@ -35,8 +35,8 @@ def confined(root: Path, relative: str | Path, _: Words = ENGLISH) -> Path:
 
 def locked(path: Path, _: Words = ENGLISH, *, shared: bool = False) -> AbstractContextManager[None]:
     """Hold the lock of a project's directory."""
-    message = _("another command keeps {path} locked", path=path)
-    busy = TaskpError(message, hint=_("wait for it, or end it."))
+    message = _("another command has locked {path}", path=path)
+    busy = TaskpError(message, hint=_("wait for it, or stop it."))
     return locked_directory(path, busy, shared=shared)
 
 

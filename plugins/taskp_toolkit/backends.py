@@ -74,7 +74,9 @@ class Workflow:
             capture = backend.get("capture")
             for name in [*names, *filter(None, [capture])]:
                 if any(_side_by_side(around.lane, lane) for lane in made.get(name, ())):
-                    self._faults.error(key, f'"{name}" is captured by a step that runs beside it')
+                    self._faults.error(
+                        key, f'"{name}" is captured by a step that runs in parallel with it'
+                    )
             if capture in self._switched:
                 self._faults.error(key, f'the capture "{capture}" has the name of a param')
             if capture in guarding:
@@ -109,7 +111,7 @@ class Workflow:
         for name in missing:
             self._faults.error(key, f'a {kind} backend needs the key "{name}"')
         for name in (name for name in backend if name not in allowed):
-            self._faults.error(f"{key}.{name}", f"{name} does not go with a {kind} backend")
+            self._faults.error(f"{key}.{name}", f"{name} cannot be used with a {kind} backend")
         if missing:
             return []
         own = {name: backend[name] for name in ("required", "append") if name in backend}
@@ -188,7 +190,7 @@ class Workflow:
             if name in known and not _is_the_shells(name, text):
                 hint = f"write ${{{name}}}; for bash's other forms, start with {name}=${{{name}}}."
                 self._faults.error(
-                    key, f"{name} is no variable of bash, so it would be empty", hint
+                    key, f"{name} is not a bash variable, so it would be empty", hint
                 )
         nodes: list[JSON] = []
         for piece in filter(None, split(text)):
@@ -197,7 +199,7 @@ class Workflow:
                 continue
             written, fallback, spelling = piece
             if any(name in known for name in re.findall(r"\$\{(\w+)", fallback or "")):
-                self._faults.error(key, f"the fallback of {written} cannot hold a variable")
+                self._faults.error(key, f"the fallback of {written} cannot contain a variable")
             name = written if written in known else written.replace("-", "_")
             if name in known:
                 nodes.append([*self._named(name), None if fallback is None else quote(fallback)])

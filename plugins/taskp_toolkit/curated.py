@@ -103,7 +103,7 @@ def _add_switch(faults: Problems, key: str, given: JSON, name: str, variable: JS
 def _input(faults: Problems, key: str, given: JSON) -> tuple[JSON, Param]:
     written = given["name"]
     if not re.fullmatch(r"-[^\W\d]|(--)?[^\W\d][\w-]*", written):
-        faults.error(key, f'"{written}" is no name for a param', "write --flag, -f or a word.")
+        faults.error(key, f'"{written}" is not a valid param name', "write --flag, -f or a word.")
     elif written in ("-h", "--help"):
         faults.error(key, f"{written} always shows help, so no param can have that name")
     positional, action = not written.startswith("-"), given.get("action", "store")

@@ -15,7 +15,7 @@ def parse_list(text: str, spec: Input, workspace: Workspace) -> list[JSON]:
     except (ValueError, RecursionError):
         raise ValueError("is neither words nor a JSON array") from None
     if spec.needs_value and not words:
-        raise ValueError("holds no value")
+        raise ValueError("has no value")
     if (wanted := (spec.schema or {}).get("maxItems", len(words))) != len(words):
         raise ValueError(f"must be {wanted} values")
     item = Input(name=spec.name, may_be_empty=True, **spec.options)

@@ -87,7 +87,7 @@ def _check_placing(faults: Problems, name: str, written: JSON, app: JSON) -> Non
         if key not in (*own, "description"):
             faults.warn(f"{name}.meta.{key}", f"meta.{key} has no effect on this app")
         elif key in app and key != "description":
-            faults.error(f"{name}.meta.{key}", f"{key} is given both here and beside meta")
+            faults.error(f"{name}.meta.{key}", f"{key} is given both here and next to meta")
     for key, types in _TYPES_OF_KEYS.items():
         if key in app and app.get("type") not in (*types, None):
             faults.warn(f"{name}.{key}", f"{key} has no effect on this app")

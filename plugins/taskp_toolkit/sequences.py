@@ -149,7 +149,7 @@ def _listed(workspace: Workspace, owner: Skill, step: Step) -> Listing:
     name = step.data["words"][0].partition(":")[0]
     if (listing := _find(workspace, name)) is None:
         near = did_you_mean(name, (each.name for each in all_listings(workspace)))
-        raise _fault(step, f'{owner.ref} lists "{name}", which is no app or skill', near)
+        raise _fault(step, f'{owner.ref} lists "{name}", which is not an app or skill', near)
     return listing
 
 

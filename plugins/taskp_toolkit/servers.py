@@ -46,7 +46,7 @@ def _settings(workspace: Workspace, app: App) -> dict[str, JSON]:
         given = _read_config(workspace, app) | given
     transport = str(given.get("transport", "")).lower().replace("_", "-")
     if transport not in (*_TRANSPORTS, "mcp-remote", ""):
-        raise TaskpError(f'the transport "{transport}" is none of {", ".join(_TRANSPORTS)}')
+        raise TaskpError(f'the transport "{transport}" is not one of {", ".join(_TRANSPORTS)}')
     settings: dict[str, JSON] = {
         "transport": _TRANSPORTS.get(transport),
         "url": given.get("url") or given.get("server_url"),
@@ -68,7 +68,7 @@ def _read_config(workspace: Workspace, app: App) -> dict[str, JSON]:
     except (ValueError, RecursionError) as error:
         raise TaskpError(f"{path} is not JSON: {error}") from None
     if not isinstance(table, dict):
-        raise TaskpError(f"{path} must hold a JSON object")
+        raise TaskpError(f"{path} must contain a JSON object")
     return table
 
 

@@ -15,7 +15,7 @@ def ask_user(context: ToolContext, question: str) -> str:
     answer = context.run.ask(Question(question, required=False)) if context.run else None
     if answer is None:
         raise TaskpError(
-            "there is nobody to ask",
-            hint="take no consent for granted. Do what needs no answer, and say what is left open.",
+            "cannot prompt: not interactive",
+            hint="do not assume consent. Do what needs no answer, and say what is still open.",
         )
     return answer or "[the user gave an empty answer]"

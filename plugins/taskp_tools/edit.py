@@ -38,7 +38,7 @@ def write(context: ToolContext, path: str, content: str) -> str:
         old = _load(real) if existed else ""
         if MASK in content and masked(context, old) != old:
             raise TaskpError(
-                f"{path} holds a secret that you saw as {MASK}, and this would destroy it",
+                f"{path} contains a secret that you saw as {MASK}, and this would destroy it",
                 hint="change the other parts with edit.",
             )
         if "\ufffd" in content and re.search("[\udc80-\udcff]", old):

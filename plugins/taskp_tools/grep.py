@@ -36,8 +36,8 @@ def grep(context: ToolContext, pattern: str, path: str = ".", include: str = "*"
     try:
         expression = regex.compile(pattern, regex.MULTILINE)
     except regex.error as error:
-        hint = "put a backslash before a bracket or other sign that is meant as text."
-        raise TaskpError(f"the pattern is no regular expression: {error}", hint=hint) from None
+        hint = "put a backslash before a bracket or other special character to match it literally."
+        raise TaskpError(f"invalid regular expression: {error}", hint=hint) from None
     real = require(context, "grep", path)
     files: Iterable[tuple[str, str]]
     if real.is_dir():

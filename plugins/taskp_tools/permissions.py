@@ -77,7 +77,7 @@ class Permissions:
                 rule = describe_rules([(name, pattern)])
                 return Verdict("deny", f"the skill's disallowed-tools names {rule}")
         if name == "bash" and limits and not simple_command(_text(approval, "command")):
-            return Verdict("ask", "too involved to check against disallowed-tools")
+            return Verdict("ask", "too complex to check against disallowed-tools")
         if self._allowed is None or name not in GUARDED:
             return None
         allowed = _patterns(self._allowed, name)

@@ -94,11 +94,15 @@ def _page(context: ToolContext, lines: Iterator[str], first: int, limit: int | N
                 raise TaskpError("cancelled")
             continue
         if not kept and len(line) > ROOM:
-            note = f"[Line {number} is cut here. Search it with grep; offset={number + 1} goes on.]"
+            note = (
+                f"[Line {number} is cut here. Search it with grep; offset={number + 1} continues.]"
+            )
             return f"{line[:ROOM]}\n{note}"
         size += len(line)
         if len(kept) == limit or size > ROOM:
-            note = f"[Lines {first} to {number - 1}. There are more; go on with offset={number}.]"
+            note = (
+                f"[Lines {first} to {number - 1}. There are more; continue with offset={number}.]"
+            )
             return "".join(kept) + note
         kept.append(line)
     if number and not kept:

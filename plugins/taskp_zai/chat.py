@@ -10,7 +10,7 @@ from taskp_openai_compat import chat
 
 FINAL = {
     "1113": "the account has no balance. A coding plan's key needs the provider zai-coding.",
-    "1308": "the plan's quota is spent until the time that the message gives.",
+    "1308": "the plan's quota is used up until the time that the message gives.",
 }
 """These come as a 429, but no short wait helps."""
 

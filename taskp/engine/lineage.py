@@ -77,7 +77,9 @@ class Lineage(NamedTuple):
             given = json.loads(env.get(VARIABLE) or "{}")
             lineage = cls(**{name: given[name] for name in given.keys() & cls._fields})
         except (ValueError, AttributeError):
-            raise TaskpError(f"{VARIABLE} is not as taskp set it", hint="unset it.") from None
+            raise TaskpError(
+                f"{VARIABLE} was changed since taskp set it", hint="unset it."
+            ) from None
         if lineage.store and not _is_running(int(lineage.store[2])):
             lineage = lineage._replace(store=())  # This process has outlived the top-level run.
         if lineage.parent_id and set(coding_agents(env)).difference(lineage.agents):

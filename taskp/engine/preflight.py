@@ -59,7 +59,7 @@ def simulate(run: Run) -> Iterator[tuple[int, Step, Parts | None, Sequence[str]]
                 )
         if step.capture in values and step.capture not in made:
             raise TaskpError(
-                f"{step.capture} is given, but {step_label(run, index)} would capture it anew",
+                f"{step.capture} is given, but {step_label(run, index)} would capture it again",
                 hint="leave that step out with --from or --only.",
             )
         made.add(step.capture)

@@ -44,7 +44,7 @@ def _retry(
             break
         if not (run.cancel.is_set or rewind()):
             run.notify(
-                "not trying again, since the step may have read piped input that it cannot be given"
+                "not retrying, since the step may have read piped input that it cannot be given"
                 " twice; redirect stdin from a file, or from /dev/null",
                 "warning",
             )

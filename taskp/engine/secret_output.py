@@ -11,7 +11,7 @@ from taskp.slots import MASK
 
 # One entry of bash's `set -x` trace, whose quoted words may span lines.
 _TRACE = r"""(?m)\++ (?:\$'(?:\\.|[^'\\])*+'|'[^']*+'|\\.|[^\n])*+\n?"""
-_TRACE_NOTE = "(stderr is not shown: it may hold the trace of a secret step)\n"
+_TRACE_NOTE = "(stderr is not shown: it may contain the trace of a secret step)\n"
 _UNKNOWN_NOTE = "(stderr is not shown: the step was killed before its secrets were known)\n"
 
 

@@ -164,9 +164,9 @@ class StepCall:
         data = self._stdout.bytes().removesuffix(b"\n")
         if self._stdout.truncated or len(data) > VALUE_LIMIT:
             hint = "write it to a file, and capture the path."
-            raise TaskpError("its output is larger than the 10 MB that a capture holds", hint=hint)
+            raise TaskpError("its output is larger than the 10 MB limit for a capture", hint=hint)
         if b"\0" in data:
-            raise TaskpError("its output holds a NUL byte, which a capture cannot")
+            raise TaskpError("its output contains a NUL byte, which cannot be captured")
         return os.fsdecode(data)
 
     def _emit(self, data: bytes, markdown: bool = False) -> None:

@@ -81,7 +81,9 @@ def _directory(run: Run, step: Step) -> Path:
     left = run.variables.get("PWD") if step.keep_cwd else None
     cwd = Path(left.value) if left else run.cwd
     if left and not cwd.is_dir():
-        raise TaskpError(f"{cwd}, where the step before ended, is gone", place=step.place)
+        raise TaskpError(
+            f"{cwd}, where the previous step ended, no longer exists", place=step.place
+        )
     if not (named := step.cwd):
         return cwd
     if run.skill.syntax and "{{" in named:
@@ -145,7 +147,7 @@ def _attempt(call: StepCall, result: StepResult) -> StepResult:
         error = RefusedError(run.secrets.mask(f"{label}: {stop.message}"))
         return replace(result, status="stopped", exit_code=status, error=error)
     if call.reader_left:
-        error = ReaderLeftError("the reader of stdout has gone", code=SIGPIPE_STATUS)
+        error = ReaderLeftError("stdout was closed by its reader", code=SIGPIPE_STATUS)
     else:
         error = TaskpError(
             run.secrets.mask(f"{label} failed: {error.message}"),
@@ -193,5 +195,5 @@ def _status_hint(status: int) -> str | None:
         return None
     return (
         "a command was cut off by a later one in its pipeline, such as `head` or `grep -q`, and"
-        " pipefail counts that. Let the reader take all (`sed -n 1,10p`, `grep x >/dev/null`)."
+        " pipefail counts that. Read the whole input instead (`sed -n 1,10p`, `grep x >/dev/null`)."
     )

@@ -78,7 +78,7 @@ class Registry:
         names = {plugin.name for plugin in self.plugins}
         for name in sorted(set(disabled) - names):
             near = did_you_mean(name, names) or "see `taskp plugins`."
-            warn(f"there is no plugin {name} to disable; {near}")
+            warn(f"cannot disable the unknown plugin {name}; {near}")
         for plugin in self.plugins:
             plugin.disabled = plugin.name in disabled
         # With all specifications in place first, a hook that does not fit breaks its own plugin.
@@ -147,7 +147,7 @@ class Registry:
     def absent(self) -> str | None:
         """A sentence on the plugins that are off, any of which may be what is missing."""
         off = [f"{p.name} ({p.state})" for p in self.plugins if p.state != "active"]
-        return f"These plugins are off: {', '.join(off)}." if off else None
+        return f"These plugins are disabled: {', '.join(off)}." if off else None
 
     def is_active(self, name: str) -> bool:
         """Whether a plugin is installed, enabled and not broken."""

@@ -96,7 +96,7 @@ def spawn(
     except ValueError as error:
         raise TaskpError(
             f'cannot run "{argv[0]}": {error}',
-            hint='arguments and variables cannot hold a NUL byte, nor a variable\'s name "="',
+            hint='arguments and variables cannot contain a NUL byte, nor a variable\'s name "="',
         ) from error
 
 
@@ -119,7 +119,7 @@ def _explain(error: OSError, argv: Sequence[str], cwd: str, env: Mapping[str, st
         if os.sep not in program:
             hint = "install it, or add its directory to PATH"
         elif os.path.exists(os.path.join(cwd, program)):
-            hint = "the file is there, so check the interpreter on its #! line"
+            hint = "the file exists, so check the interpreter on its #! line"
         else:
             hint = "check the path"
         return TaskpError(f'cannot run "{program}": program not found', hint=hint)

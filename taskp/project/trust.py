@@ -137,7 +137,7 @@ def require_trust(
         return
     brings = ", ".join(dict.fromkeys(f"{c.what} ({c.path})" for c in pending))
     raise TaskpError(
-        f"this project is not trusted, and it brings {brings}",
+        f"this project is not trusted, and it defines {brings}",
         code=ExitCode.CONFIG,
         hint="review it and run `taskp trust`. In CI, set TASKP_TRUST=1.",
     )

@@ -87,7 +87,7 @@ def _refuse_unsendable(part: str | Slot) -> None:
         text, subject, place = part.text, f'the value of "{part.name}"', part.place
     if "\0" in text:
         raise TaskpError(
-            f"{subject} holds a NUL byte, which bash cannot take",
+            f"{subject} contains a NUL byte, which bash does not support",
             place=place,
             hint="pass binary data as the path of a file, or encode it as base64.",
         )
@@ -95,7 +95,7 @@ def _refuse_unsendable(part: str | Slot) -> None:
         text.isascii() or os.fsencode(text)
     except UnicodeEncodeError as error:
         raise TaskpError(
-            f"{subject} holds a character that {error.encoding} cannot encode",
+            f"{subject} contains a character that {error.encoding} cannot encode",
             place=place,
-            hint="check that the text is whole, and that the locale is a UTF-8 one.",
+            hint="check that the text is not truncated, and that the locale uses UTF-8.",
         ) from None

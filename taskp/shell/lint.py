@@ -152,4 +152,4 @@ def _syntax_errors(analysis: Analysis, place: Place) -> Iterator[Problem]:
     )
     if complaint := re.search(r"line (\d+): (?:warning: )?(.*)", os.fsdecode(judged.stderr)):
         line = min(int(complaint[1]) - 1, analysis.text.rstrip("\n").count("\n"))
-        yield _warning(f"bash: {complaint[2]}", place.down(line), "mend the script's syntax.")
+        yield _warning(f"bash: {complaint[2]}", place.down(line), "fix the script's syntax.")

@@ -26,7 +26,7 @@ def all_listings(workspace: Workspace, name: str | None = None) -> list[Listing]
             problem = f"the skill source {source.name} failed: {describe_error(error)}"
             if name is not None:
                 # It may hold this name, and another skill must not run in its place.
-                raise TaskpError(problem, hint="mend or disable its plugin.") from error
+                raise TaskpError(problem, hint="fix or disable its plugin.") from error
             workspace.warn(problem)
             continue
         for listing in found:

@@ -102,7 +102,7 @@ def parse_input(workspace: Workspace, spec: Input, given: JSON) -> Value:
     ):
         text = text.removeprefix("\ufeff").removesuffix("\n").removesuffix("\r")
     if "\0" in text:
-        raise refuse("the value holds a NUL byte, which no shell can take")
+        raise refuse("the value contains a NUL byte, which shells do not support")
     if not text and not spec.may_be_empty:
         if spec.required and spec.default != "":
             raise refuse("a value is required")
@@ -189,7 +189,7 @@ def collect_inputs(run: Run, compute: Callable[..., Input | None]) -> None:
             asked = input_question(workspace, skill, spec, run.values).message
             raise RefusedError(
                 f'the confirm "{asked}" was declined',
-                hint=f"to go ahead without being asked, pass --yes or --set {spec.name}=yes.",
+                hint=f"to continue without a prompt, pass --yes or --set {spec.name}=yes.",
             )
     if missing and all(spec.gate for spec in missing):
         asked = input_question(workspace, skill, missing[0], run.values).message
@@ -201,7 +201,7 @@ def collect_inputs(run: Run, compute: Callable[..., Input | None]) -> None:
         ]
         error = MissingInputError(
             f"missing input{'s' if len(missing) > 1 else ''}: {', '.join(s.name for s in missing)}",
-            hint=f"there is nobody to ask; use {', '.join(ways)}",
+            hint=f"cannot prompt: not interactive; use {', '.join(ways)}",
         )
         error.inputs = missing
         raise error

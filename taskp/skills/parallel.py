@@ -28,9 +28,9 @@ def parallel_problems(steps: Sequence[Step], thorough: bool) -> Iterator[Problem
             step = steps[index]
             for name in [*step.template.names, step.capture]:
                 if makers.get(name, index) != index:
-                    hint = "take `parallel` off one of the two."
+                    hint = "remove `parallel` from one of the two."
                     yield Problem(
-                        f'"{name}" is captured by a step that runs beside this one',
+                        f'"{name}" is captured by a step that runs in parallel with this one',
                         step.place,
                         hint,
                     )

@@ -130,7 +130,7 @@ def _input_warnings(workspace: Workspace, skill: Skill) -> Iterator[Problem]:
             message = "other users can see a password on the command line"
             yield Problem(message, place, "use `env`, not `positional`.", "warning")
         if kind and kind.secret and spec.default:
-            yield Problem("a password's default is no secret", place, "use `env`.", "warning")
+            yield Problem("a password's default is not secret", place, "use `env`.", "warning")
 
 
 def _gate_problems(skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
@@ -145,8 +145,8 @@ def _gate_problems(skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
                 or variable.search(f"{step.template.text} {step.data}")
                 for step in with_undo(steps)
             ):
-                message = f'no step reads the confirm "{spec.name}", so No would not stop any'
-                hint = "add `gate: true` to stop the run on No, or `gate: false` to go on."
+                message = f'no step reads the confirm "{spec.name}", so No would have no effect'
+                hint = "add `gate: true` to stop the run on No, or `gate: false` to continue."
                 yield Problem(message, place, hint)
 
 
@@ -156,13 +156,15 @@ def _check_input(workspace: Workspace, spec: Input, kind: InputType) -> None:
     try:
         re.compile(spec.validate or "")
     except re.error as error:
-        raise TaskpError(f'validate of "{spec.name}" is no regular expression: {error}') from None
+        raise TaskpError(
+            f'invalid regular expression in `validate` of "{spec.name}": {error}'
+        ) from None
     # Choices that are looked up, and paths, differ from place to place: the run judges those.
     if spec.default and not kind.choices and kind.widget != "path":
         try:
             parse_input(workspace, spec, spec.default)
         except TaskpError as error:
-            raise TaskpError(f"the default is refused: {error}", hint=error.hint) from None
+            raise TaskpError(f"invalid default: {error}", hint=error.hint) from None
 
 
 def _step_problems(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:

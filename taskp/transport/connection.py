@@ -65,7 +65,7 @@ class Connection:
             if isinstance(error, TimeoutError):
                 raise stalled(self._idle_seconds) from None
             if isinstance(error, OSError | HTTPException):
-                raise TransientError(f"the connection broke: {error}") from None
+                raise TransientError(f"the connection was lost: {error}") from None
             raise
 
     def drain(self, response: HTTPResponse) -> None:

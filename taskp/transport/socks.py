@@ -32,7 +32,7 @@ def tunnel(proxy: SplitResult, host: str, port: int, timeout: float) -> socket.s
             name, password = (unquote(t or "").encode() for t in (proxy.username, proxy.password))
             admitted = ask(socks5.SOCKS5UsernamePasswordRequest(name, password)).success
         if not admitted:
-            raise ConnectionError("the proxy wants another user name and password")
+            raise ConnectionError("the proxy rejected the user name and password")
         connect = socks5.SOCKS5CommandRequest.from_address(
             socks5.SOCKS5Command.CONNECT, (host, port)
         )

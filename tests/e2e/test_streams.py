@@ -93,7 +93,7 @@ def test_a_retry_gets_the_same_input_or_does_not_happen(project, line, code):
     write(project, "cat >up; test -e once || ! touch once", "retry=1")
     ran = sh(project, line)
     assert (ran.returncode, (project.root / "up").read_text()) == (code, "payload")
-    assert ("not trying again" in ran.stderr) == bool(code)
+    assert ("not retrying" in ran.stderr) == bool(code)
 
 
 @pytest.mark.parametrize("line", ["echo unread | taskp run s", "mkfifo f; taskp run s <>f"])

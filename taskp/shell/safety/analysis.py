@@ -55,7 +55,7 @@ def analyse(
         return _analyse(text, unquote_heredocs, shapes, tuple(earlier))
     except RecursionError:
         raise TaskpError(
-            "the script is nested too deeply to tell where its values stand",
+            "the script is nested too deeply to check how its values are used",
             place=slots[0].place if slots else None,
             hint="move the inner commands into functions.",
         ) from None

@@ -106,7 +106,7 @@ class Evaluation(ScriptReader):
         first = words[0]
         if namers := tuple(slots_in(first.text.rpartition("/")[2])):
             given = joined([*words[1:], Word(mark(self._taint.input(command)))])
-            need = Need("plain", "the arguments of a command that a value names", namers=namers)
+            need = Need("plain", "the arguments of a command named by a value", namers=namers)
             self.variables.require([given], need)
         if "/" not in first.text:
             named = first if first.splits else Word("".join(map(mark, namers)))

@@ -49,7 +49,7 @@ def test_every_spelling_reads_like_the_clean_file(project, content):
         (CLEAN.replace("on_success", "before"), 5, 'unknown key "hooks.before"'),
         (CLEAN.replace("500", "-1"), 2, "cli.command_timeout_ms must be a duration such as"),
         (CLEAN.replace('"true"', "true"), 5, "hooks.on_success must be text, not true"),
-        (CLEAN.replace("= 500", "=\xa0500"), 2, "this line holds a no-break space"),
+        (CLEAN.replace("= 500", "=\xa0500"), 2, "this line contains a no-break space"),
         ("cli = 3", 1, "cli must be a table"),
         ("a = " + "[" * 100_000, 1, "invalid TOML"),
     ],

@@ -83,7 +83,7 @@ def test_a_fault_is_named_with_its_line(read, content, line, message):
 
 def test_an_extra_column_is_left_out_when_it_cannot_be_meant_for_an_input(read):
     assert read("name,zip_code,size,Remarks\na b,007,1.50,hm\né,,2,\n") == CLEAN
-    assert read.warnings == ['the column "Remarks" is no input, so it is left out']
+    assert read.warnings == ['the column "Remarks" is not an input, so it is ignored']
 
 
 def test_a_comma_that_may_group_thousands_is_not_guessed_at(read):

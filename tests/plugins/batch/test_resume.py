@@ -105,7 +105,7 @@ def test_a_row_under_way_at_a_kill_runs_again_only_when_approved(batch, project)
     process.wait()
     assert "still running" in project.run("resume", "--yes").err
     project.write("go", "")
-    project.wait_for(lambda: "row 2 began and never reported back" in project.run("resume").err)
+    project.wait_for(lambda: "row 2 started but never reported" in project.run("resume").err)
     assert batch.marks == ["a", "b", "c"]
     assert (project.run("resume", "--yes").code, batch.marks) == (0, ["a", "b", "c", "b"])
 

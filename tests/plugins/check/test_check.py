@@ -28,7 +28,7 @@ def test_every_problem_is_reported_with_its_line(project):
     assert [(line, message[:33]) for _, line, message in found(outcome)] == [
         (3, 'unknown key "hook"'),
         (5, 'the input "a" has no choices'),
-        (6, 'the default is refused: b: "many"'),
+        (6, 'invalid default: b: "many"'),
         (7, 'unknown variable "later"'),
         (7, 'validate of "c" is no regular exp'),
         (8, 'unknown variable "e"'),
@@ -132,6 +132,6 @@ def test_inputs_that_do_not_do_what_they_seem_to_are_pointed_out(project):
     )
     assert found(project.run("check", "--json")) == [
         ("warning", 4, "a default takes no variables, so the braces stay"),
-        ("warning", 5, "a password's default is no secret"),
-        ("error", 6, 'no step reads the confirm "sure", so No would not stop any'),
+        ("warning", 5, "a password's default is not secret"),
+        ("error", 6, 'no step reads the confirm "sure", so No would have no effect'),
     ]

@@ -53,7 +53,7 @@ def test_prose_and_other_fences_tell_output_from_commands(read):
     assert read("You should see:\n" + fence("hello world"))[1] == []
     assert read("Print the result:\n" + fence("show -a"))[1] == ["show -a\n"]
     skill, scripts = read(fence("$ ls", "console") + fence("touch x", "console"))
-    assert scripts == ["ls\n"] and "line 5 is taken for sample output" in skill.problems[0].message
+    assert scripts == ["ls\n"] and "line 5 is treated as sample output" in skill.problems[0].message
 
 
 def test_no_output_is_ever_planned_after_a_prompt(read):

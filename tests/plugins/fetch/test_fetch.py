@@ -81,7 +81,7 @@ def test_a_long_text_comes_in_parts(serve, fetch):
     site = serve({"/": page(b'{"a": "b"}', "application/json")})
     assert (
         fetch(site.url, maxLength=4).text
-        == '{"a"\n[Cut at character 4 of 10; go on with offset=4.]'
+        == '{"a"\n[Cut at character 4 of 10; continue with offset=4.]'
     )
     assert fetch(site.url, offset=4).text == ': "b"}'
 

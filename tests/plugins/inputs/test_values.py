@@ -85,9 +85,9 @@ def test_a_path_expands_the_tilde(project):
         ("number", "nan", 'x: "nan" is not a number'),
         ("number", "1e999", 'x: "1e999" is too large'),
         ("integer", "1.0", 'x: "1.0" is not a whole number'),
-        ("confirm", "maybe", 'x: "maybe" is neither yes nor no'),
+        ("confirm", "maybe", 'x: "maybe" is not yes or no'),
         ("text", "", "x: a value is required"),
-        ("text", "a\0b", "x: the value holds a NUL byte, which no shell can take"),
+        ("text", "a\0b", "x: the value contains a NUL byte, which shells do not support"),
         pytest.param(
             "text", "é" * 5_000_001, "x: the value is larger than the limit of 10 MB", id="big"
         ),

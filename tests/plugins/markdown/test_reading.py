@@ -83,9 +83,9 @@ def test_an_unquoted_colon_is_text_and_a_warning(project):
         (CLEAN.replace("it", "ït").encode("latin-1"), (3, "SKILL.md is not UTF-8 text")),
         (
             CLEAN.replace("# Ship", "# Sh\0ip"),
-            (14, "SKILL.md is not UTF-8 text; it holds a NUL byte"),
+            (14, "SKILL.md is not UTF-8 text; it contains a NUL byte"),
         ),
-        (CLEAN.replace("name: s", "name:\xa0s"), (2, "this line holds a no-break space")),
+        (CLEAN.replace("name: s", "name:\xa0s"), (2, "this line contains a no-break space")),
         (CLEAN.replace("mode: template", "hook: x"), (4, 'unknown key "hook"')),
         (CLEAN.replace("mode: template", "name: t"), (4, '"name" is given twice')),
         (
@@ -105,7 +105,7 @@ def test_an_unquoted_colon_is_text_and_a_warning(project):
             CLEAN.replace("type: text", "type: txt"),
             (6, 'no active plugin offers the input type "txt"'),
         ),
-        (CLEAN.replace("010\n---", "010\n"), (1, "the frontmatter never ends")),
+        (CLEAN.replace("010\n---", "010\n"), (1, "the frontmatter is never closed")),
         (CLEAN + " " * 5_000_000, (0, "cannot read SKILL.md: it is larger than the limit of 5 MB")),
     ],
     ids=lambda value: str(value)[:40],

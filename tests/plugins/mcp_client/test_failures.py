@@ -13,7 +13,7 @@ from taskp import TaskpError
         ('command = "sh"\ncwd = "nowhere"', "nowhere, which is not a directory"),
         ('description = "d"', "it needs a command or a url"),
         ('transport = "http"\ncommand = "x"', "it needs a url"),
-        ('url = "http://127.0.0.1:1"\nargs = ["x"]', "args does not go with the transport http"),
+        ('url = "http://127.0.0.1:1"\nargs = ["x"]', "args cannot be used with the transport http"),
         ('url = "localhost:1/mcp"', "not an http:// or https:// address"),
         ('url = "http://127.0.0.1:1"\nheaders = { A = "a\\nb" }', "header A holds a line break"),
         ('comand = "x"', 'unknown key "mcp.servers.s.comand"'),

@@ -61,7 +61,7 @@ def test_killing_the_daemon_during_a_call_is_loud_and_leaves_no_server(project, 
     process = project.spawn("fake:hang")
     project.wait_for(lambda: fake.seen("tools/call"))
     os.kill(project.run("daemon", "status", "--json").json["pid"], signal.SIGKILL)
-    assert b"may or may not have been carried out" in process.communicate(timeout=60)[1]
+    assert b"may or may not have run" in process.communicate(timeout=60)[1]
     assert (process.returncode, len(fake.seen("tools/call"))) == (1, 1)
     project.wait_for(lambda: not fake.alive())
 

@@ -194,7 +194,7 @@ def test_login_refresh_and_logout(project, fake, site, daemon, path):
     assert project.run("mcp", "logout", "far").err == "Logged out of far.\n"
     assert "r" in site.revoked
     assert not store.parent.exists()
-    assert "wants you to log in" in fake.run("far:count").error.message
+    assert "requires a login" in fake.run("far:count").error.message
 
 
 def test_a_declined_login_of_a_registered_client_stores_nothing(project, site):

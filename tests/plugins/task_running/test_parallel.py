@@ -29,7 +29,10 @@ def test_a_failure_lets_its_neighbours_finish_and_resume_runs_only_the_rest(skil
 
 def test_a_neighbours_capture_is_an_error_and_a_lone_step_a_warning(skills):
     skills.add("s", "", "@parallel capture=v|echo 1", "@parallel|echo {{v}}")
-    assert skills.refusal("s").message == '"v" is captured by a step that runs beside this one'
+    assert (
+        skills.refusal("s").message
+        == '"v" is captured by a step that runs in parallel with this one'
+    )
     skills.add("lone", "", "@parallel|echo 1")
     assert "does nothing" in skills.problems("lone")[0]
     assert skills.run("lone").output == "1\n"

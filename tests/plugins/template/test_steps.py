@@ -258,7 +258,7 @@ def test_a_title_shows_a_capture_once_it_is_made(project):
 
 
 def test_a_stand_in_for_a_capture_is_refused_if_its_step_would_run(project):
-    with pytest.raises(taskp.TaskpError, match=r"v is given, but step 1 .* would capture it anew"):
+    with pytest.raises(taskp.TaskpError, match=r"v is given, but step 1 .* would capture it again"):
         run(project, CAPTURING, v="9")
 
 

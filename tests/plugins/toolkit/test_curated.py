@@ -137,7 +137,7 @@ def test_the_shell_keeps_its_own_variables_and_a_slip_is_an_error(kit):
 @pytest.mark.parametrize("form", ["$file", "${file%.c}", "${#file}", "${OUT:-${file}}"])
 def test_a_form_that_would_lose_a_param_is_an_error(kit, form):
     kit.workflow({"command": f"echo build/{form}"}, [{"name": "file"}])
-    with pytest.raises(TaskpError, match=r"would be empty|cannot hold a variable"):
+    with pytest.raises(TaskpError, match=r"would be empty|cannot contain a variable"):
         kit.run("app:go", {"file": "a.c"})
     kit.workflow({"command": "file=${file}; echo ${file%.c} $file"}, [{"name": "file"}])
     assert kit.run("app:go", {"file": "a.c"}).output == "a a.c\n"
@@ -224,7 +224,7 @@ def test_params_count_and_gather_words_that_each_stay_one_word(project, kit):
         ({"tag": ["c"]}, "is not one of a, b"),
         ({"size": [1]}, "must be 2 values"),
         ({"size": "1 x"}, "is not a whole number"),
-        ({"files": []}, "holds no value"),
+        ({"files": []}, "has no value"),
     ):
         with pytest.raises(TaskpError, match=why):
             kit.run("app:go", {"files": ["x"], "dest": "d"} | given)
@@ -402,7 +402,7 @@ class TestListOfApps:
     @pytest.mark.parametrize(
         ("note", "message"),
         [
-            ("", 'all lists "note", which is no app or skill'),
+            ("", 'all lists "note", which is not an app or skill'),
             ("note: {type: curated, commands: [all]}", "all -> note -> all"),
             ("note: {type: cmd}", "needs the key"),
         ],

@@ -136,7 +136,7 @@ def test_files_that_may_hold_keys_need_approval(use, project):
         call("grep", pattern="KEY"),
         call("write", path="new/.env", content="A=1"),
     )
-    assert all("(it may hold keys) needs approval" in result for result in refused), refused
+    assert all("(it may contain keys) needs approval" in result for result in refused), refused
     assert found == ".env.example:1:KEY=private\nvenv/.env/lib.py:1:KEY=private"
     assert created == "Created new/.env."
     assert use(call("read", path=".env"), no_sandbox=True) == "KEY=private\n"

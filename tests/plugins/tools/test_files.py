@@ -17,7 +17,7 @@ def test_read_takes_a_range_of_lines(use, project):
         call("read", path="a.txt", offset=9),
     ) == [
         "1\n2\n3\n4",
-        "2\n3\n[Lines 2 to 3. There are more; go on with offset=4.]",
+        "2\n3\n[Lines 2 to 3. There are more; continue with offset=4.]",
         "Error: offset 9 is past the end: the last line is 4",
     ]
 
@@ -124,7 +124,7 @@ def test_a_range_of_lines_shows_no_part_of_a_secret(use, project):
         call("read", path="f", offset=3),
         declare=[{"name": "key", "type": "password"}],
         inputs={"key": "first half\nsecond half"},
-    ) == ["********\n[Lines 2 to 2. There are more; go on with offset=3.]", "b"]
+    ) == ["********\n[Lines 2 to 2. There are more; continue with offset=3.]", "b"]
 
 
 def test_a_providers_key_can_be_neither_felt_out_nor_overwritten(use, project):
