@@ -24,7 +24,7 @@ _LONGEST_WORD = 14
 
 
 def is_secret_name(name: str) -> bool:
-    """Whether a variable called `name` probably holds a credential.
+    """Whether a variable called `name` probably contains a credential.
 
     True for `API_TOKEN`, `PGPASSWORD`, `db_pass` and `stripeKey`. False for names that only
     describe one, such as `TOKEN_FILE`, `SSH_AUTH_SOCK` and `PUBLIC_KEY`, and for `PWD`.
@@ -60,7 +60,7 @@ def is_secret_variable(name: str, value: str) -> bool:
 
 
 def secret_texts(name: str, value: str, *, suspect: bool = False) -> list[str]:
-    """The texts to mask in output because the variable `name` holds `value`.
+    """The texts to mask in output because the variable `name` contains `value`.
 
     Short values are never masked, since they turn up in ordinary output. Set `suspect` for a
     variable that a `secret` step set: it is masked under any name, unless it is an ordinary word

@@ -45,7 +45,7 @@ class Place(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """Something wrong, where it is, and how to mend it."""
+    """Something wrong, where it is, and how to fix it."""
 
     message: str
     """What is wrong."""
@@ -99,7 +99,7 @@ class TaskpError(Exception):
         self.code = code
         """The exit code."""
         self.place = place
-        """The file and line at fault."""
+        """The file and line of the error."""
         self.hint = hint
         """How to fix it."""
         self.problems: Sequence[Problem] = (Problem(message, place, hint),)

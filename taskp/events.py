@@ -116,7 +116,7 @@ class Decided(NamedTuple):
     granted: bool
     """The decision."""
     by: Literal["user", "yes", "policy", "nobody"]
-    """Who decided: the user, `--yes`, an approver, or nobody who could be asked."""
+    """Who decided: the user, `--yes`, an approver, or `nobody` if taskp could not prompt."""
 
 
 class Notice(NamedTuple):

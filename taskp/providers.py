@@ -219,7 +219,7 @@ def hide_variables(run: Run, names: Iterable[str]) -> None:
 
 
 def key_variables(run: Run) -> set[str]:
-    """The variables that may hold a provider's key, which a model's commands must not see."""
+    """The variables that may contain a provider's key, which a model's commands must not see."""
     plugins = run.workspace.plugins
     offers: list[Provider | ApiType] = [*plugins.all(Provider), *plugins.all(ApiType)]
     names = {name for offer in offers for name in offer.key_env}

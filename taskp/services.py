@@ -16,7 +16,7 @@ __all__ = ["Session", "open_service"]
 
 
 class Session(Protocol):
-    """An open service, lent to one run at a time."""
+    """An open service, leased to one run at a time."""
 
     def call(self, request: JSON, cancel: Cancel) -> Iterator[JSON]:
         """Yield the replies to one request. Raises TaskpError; a host passes on no subclass."""
@@ -30,7 +30,7 @@ def open_service(
 ) -> Session:
     """Open a session of the named service; in this process unless `hosted`. The caller closes it.
 
-    A host shares neither the caller's directory nor its environment, and may lend the session again
+    A host shares neither the caller's directory nor its environment, and may reuse the session
     to whoever gives equal settings. It shows nothing of them but a `label`, if they have one.
     """
     service = workspace.plugins.one(Service, name)

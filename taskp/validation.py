@@ -1,8 +1,8 @@
-"""Checking data that people typed against an annotation, with every fault and where it is.
+"""Checking data that people typed against an annotation, with every error and where it is.
 
 Annotations may be dataclasses, pydantic models, lists, dictionaries, literals, unions and scalars,
 with `Annotated[..., Meta(...)]` for limits and descriptions. msgspec converts the scalars and
-writes the JSON Schema; the walk here reports all faults at once, each with its key.
+writes the JSON Schema; the walk here reports all errors at once, each with its key.
 """
 
 from __future__ import annotations
@@ -54,7 +54,7 @@ class Unquoted(str):
 
 
 class Fault(NamedTuple):
-    """Something wrong at a path of keys, spelt as the user spelt them."""
+    """Something wrong at a path of keys, spelled as the user spelled them."""
 
     path: KeyPath
     """The keys that lead to it."""
@@ -76,7 +76,7 @@ class Fault(NamedTuple):
 
 
 def validate(annotation: Any, data: JSON, path: KeyPath = ()) -> tuple[JSON, list[Fault]]:
-    """`data` as plain JSON of the annotated shape, and its faults. No default is filled in.
+    """`data` as plain JSON of the annotated shape, and its errors. No default is filled in.
 
     Keys and literals match in any letter case, and `-` is `_`. A key without a value is left out.
     """
@@ -90,7 +90,7 @@ def convert(data: JSON, annotation: type[T]) -> T:
 
 
 def json_schema(annotation: Any) -> dict[str, JSON]:
-    """The JSON Schema of an annotation, standing alone: it holds no reference."""
+    """The JSON Schema of an annotation, standing alone: it contains no reference."""
     (schema,), definitions = msgspec.json.schema_components(
         [load(annotation)], ref_template="{name}", schema_hook=pydantic_types.to_schema
     )
@@ -116,7 +116,7 @@ def json_schema(annotation: Any) -> dict[str, JSON]:
 
 
 def unknown_key(path: KeyPath, names: Iterable[str]) -> Fault:
-    """The fault for a key that is none of `names`."""
+    """The error for a key that is not one of `names`."""
     known = sorted(names)
     near = did_you_mean(path[-1], known)
     hint = near or f"valid keys: {', '.join(known)}."

@@ -38,14 +38,14 @@ class Document(NamedTuple):
     """Mistakes that were read leniently."""
 
     def place(self, key: str) -> Place:
-        """Where a dotted path stands, or the nearest thing that holds it."""
+        """Where a dotted path is, or the nearest thing that contains it."""
         key = key.lower()
         while key and key not in self.lines:
             key = key.rpartition(".")[0]
         return Place(self.path, self.lines.get(key, 0))
 
     def problems(self, faults: Iterable[Fault]) -> list[Problem]:
-        """Faults from `taskp.validation`, each with its line."""
+        """Errors from `taskp.validation`, each with its line."""
         return [Problem(fault.message, self.place(fault.key), fault.hint) for fault in faults]
 
 

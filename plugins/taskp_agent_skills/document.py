@@ -1,6 +1,6 @@
-"""Parsing an Agent Skill into the plain JSON that the cache holds.
+"""Parsing an Agent Skill into the plain JSON that the cache contains.
 
-These files were written for other programs, so a key that taskp has no use for is passed over.
+These files were written for other programs, so a key that taskp has no use for is skipped.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from taskp_tools.tool_rules import flat_text, parse_rules, unclosed
 DESCRIPTION_LIMIT = 200
 
 _FRONTMATTER = re.compile(r"(\s*---[ \t]*\n)(.*?)^---[ \t]*(?:\n|\Z)", re.S | re.M)
-# Comments and code spans are matched only to be passed over, as in "end it with `!` or `?`".
+# Comments and code spans are matched only to be skipped, as in "end it with `!` or `?`".
 _INLINE = re.compile(
     r"(?<!\S)!`(?P<command>[^`\n]+)`"
     r"|<!--(?s:.*?)(?:-->|\Z)"
@@ -97,7 +97,7 @@ def _split(text: str, path: str) -> tuple[Document, str, int]:
     except TaskpError:
         if not (found := _FRONTMATTER.match(text)) or not _KEY.search(found[2]):
             raise
-    # Other programs take values that are no YAML, such as `argument-hint: [file] [line]`.
+    # Other programs take values that are not YAML, such as `argument-hint: [file] [line]`.
     data: dict[str, JSON] = {}
     lines: dict[str, int] = {}
     warnings: list[Problem] = []

@@ -41,7 +41,7 @@ class Pool:
     open: Callable[[Workspace, int | None, Cancel], AbstractContextManager[tuple[Executor, int]]]
     """Given `--jobs` and the batch's Cancel, provide an executor and how many rows it takes."""
     remote: bool = False
-    """Rows run in other processes. `work` can then be pickled, brings the skill's folder and no
+    """Rows run in other processes. `work` can then be pickled, includes the skill's folder and no
     password, and takes a Cancel of that process as its second argument."""
 
 

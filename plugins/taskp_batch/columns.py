@@ -11,7 +11,7 @@ IGNORED = "#"
 
 
 class Columns:
-    """What a format's reader needs: the skill's inputs, and where rows and faults go."""
+    """What a format's reader needs: the skill's inputs, and where rows and errors go."""
 
     def __init__(self, workspace: Workspace, skill: Skill, rows: Rows, faults: Faults) -> None:
         self.rows, self.faults = rows, faults
@@ -59,7 +59,7 @@ class Columns:
     def judge_unknown(self) -> None:
         """Once all titles are known: leave out the unknown ones, if none can be meant for an input.
 
-        A misspelt title must not give its rows an input's default.
+        A misspelled title must not give its rows an input's default.
         """
         absent = [spec for spec in self._skill.inputs if spec.name not in self.rows.columns]
         is_risky = not self.rows.columns or any(not spec.needs_value for spec in absent)

@@ -58,7 +58,7 @@ def _find_header(head: Sequence[str], columns: Columns) -> tuple[int, str] | Non
         (at, separator)
         for at, header in enumerate(head)
         for separator in SEPARATORS
-        # A row of data that happens to hold an input's name must not hide the rows above it.
+        # A row of data that happens to contain an input's name must not hide the rows above it.
         if all(_is_title(line, header, separator) for line in head[:at])
     ]
     return best if score(best := max(candidates, key=score)) else None

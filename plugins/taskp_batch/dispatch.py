@@ -92,7 +92,7 @@ class Dispatcher:
         try:
             self._display.row(row, report, shown_inputs(self._batch, row, self._secret))
         except BrokenPipeError:
-            # The rows under way may finish: stopping them would leave their work half done.
+            # The rows in progress may finish: stopping them would leave their work half done.
             self.halt = TaskpError("stdout was closed by its reader", code=128 + signal.SIGPIPE)
         except TaskpError as error:
             self.halt = error

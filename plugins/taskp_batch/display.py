@@ -87,7 +87,7 @@ class Display(Frontend):
 
 
 def _last_drawn(line: str) -> str:
-    """What a terminal would show of a line that a progress meter kept drawing anew."""
+    """What a terminal would show of a line that a progress meter kept redrawing."""
     return line.rstrip("\r").rpartition("\r")[2]
 
 

@@ -38,7 +38,7 @@ class Job(NamedTuple):
     """The columns that name it in history."""
 
     def request(self, common: Request) -> Request:
-        """The request for its run. `common.progress` holds the values that all rows share."""
+        """The request for its run. `common.progress` contains the values that all rows share."""
         assert common.progress
         cells = " ".join(
             f"{name}={cell}" for name, cell in self.cells.items() if name in self.shown
@@ -86,7 +86,7 @@ class RowFrontend(Frontend):
                 self._say(f"[{step.index + 1}/{len(run.steps)}] {step.title}: {outcome}")
 
     def report(self, common: Request, prepared: Callable[[], Run]) -> Report:
-        """Carry out the row's run. One that is refused is a failure like any other."""
+        """Run the row. One that is refused is a failure like any other."""
         try:
             run = prepared()
         except TaskpError as error:

@@ -49,7 +49,7 @@ def left_to_workers(workspace: Workspace, skill: Skill, given: Collection[str]) 
 
 
 class RemoteWork:
-    """Runs rows in any process that has taskp. It can be pickled, and holds the skill's folder."""
+    """Runs rows in any process that has taskp. It can be pickled, and has the skill's folder."""
 
     def __init__(self, batch: Run, skill: Skill, common: Request, *, verbose: bool) -> None:
         if "budget_usd" in common.options or "budgets" in batch.lineage.data:

@@ -49,7 +49,7 @@ class Rows:
         self._count += 1
 
     def place(self, line: int) -> Place:
-        """A line, for an error. It is not quoted if it may hold a password."""
+        """A line, for an error. It is not quoted if it may contain a password."""
         return Place(str(self.file), line) if self._quotable else Place(f"{self.name}:{line}")
 
     def close(self) -> None:
@@ -58,7 +58,7 @@ class Rows:
 
 
 class Faults:
-    """Problems with rows, gathered so that the user can mend them in one go."""
+    """Problems with rows, gathered so that the user can fix them in one go."""
 
     def __init__(self, rows: Rows) -> None:
         self._rows = rows

@@ -142,7 +142,7 @@ def _read(path: Path) -> str:
     try:
         return read_text(path, limit=ENTRY_LIMIT, code=ExitCode.FAILED)
     except TaskpError as error:
-        # Many files share a name, and the error will stand at the skill's entry.
+        # Many files share a name, and the error will point at the skill's entry.
         raise TaskpError(error.message.replace(path.name, str(path), 1), hint=error.hint) from None
 
 

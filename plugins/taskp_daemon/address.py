@@ -118,7 +118,7 @@ def _is_on(value: str | None) -> bool:
 
 
 def _require_private(directory: Path) -> None:
-    """Settings hold keys, so they go to no socket that somebody else could have put there."""
+    """Settings contain keys, so they go to no socket that somebody else could have put there."""
     status = os.lstat(directory)
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
         raise PermissionError(f"{directory} is not a directory that only you can open")

@@ -1,4 +1,4 @@
-"""The daemon's side of one lease: carrying out a client's requests until it hangs up."""
+"""The daemon's side of one lease: serving a client's requests until it hangs up."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ class Lease:
         self._calling = False
 
     def serve(self) -> bool:
-        """Serve the client, and say whether the session is fit to be lent again."""
+        """Serve the client, and say whether the session is fit to be leased again."""
         worker = None
         self._channel.send(lent=True)
         # Opening now lets the service warm up. If it fails, the first call will say so.
         with suppress(Exception):
             self._open()
-        # Calls run beside this thread, which must see the client leave.
+        # Calls run on other threads than this one, which must see the client leave.
         while message := self._channel.receive():
             if worker:
                 worker.join()

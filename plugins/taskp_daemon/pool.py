@@ -1,4 +1,4 @@
-"""Open sessions, each lent to one client at a time."""
+"""Open sessions, each leased to one client at a time."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ log = logging.getLogger("taskp_daemon")
 
 @dataclass(eq=False)
 class Entry:
-    """One session and its record. Only its borrower touches it while it is lent."""
+    """One session and its record. Only its client touches it while it is leased."""
 
     key: str
     service: Service

@@ -35,7 +35,7 @@ class Channel:
             self.socket.sendall(json.dumps(message).encode() + b"\n")
 
     def receive(self) -> JSON:
-        """The next whole message, or None when the other end has gone. May raise TimeoutError."""
+        """The next whole message, or None when the other end has exited. May raise TimeoutError."""
         with suppress(ConnectionError):
             while (line := self._lines.readline()).endswith(b"\n"):
                 if "pulse" not in (message := json.loads(line)):

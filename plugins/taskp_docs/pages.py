@@ -33,7 +33,7 @@ def title_of(page: Node) -> str:
 
 
 class Reader:
-    """Reads pages of one tree. `warnings` gathers the includes that were left as they stand."""
+    """Reads pages of one tree. `warnings` gathers the includes that were left as they are."""
 
     def __init__(self, view: View) -> None:
         self._view = view

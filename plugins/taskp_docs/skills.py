@@ -69,7 +69,7 @@ def listing_of(tree: Tree) -> Listing:
 
 
 class Pages(Mapping[str, Skill]):
-    """What a folder holds. Reaching one page reads only the folders on the way to it."""
+    """What a folder contains. Reaching one page reads only the folders on the way to it."""
 
     def __init__(self, view: View, folder: Node, top: Skill) -> None:
         self._view, self._folder, self._top = view, folder, top

@@ -44,7 +44,7 @@ class View:
         return filter(None, (self._visible(folder, name) for name in self._scan(folder)))
 
     def chains(self, folder: Node) -> Iterator[Node]:
-        """The children, with a folder that holds only another folder giving way to that one."""
+        """The children, with a folder that contains only another folder giving way to that one."""
         for node in self.children(folder):
             while not node.is_page:
                 inner = list(islice(self.children(node), 2))
@@ -54,7 +54,7 @@ class View:
             yield node
 
     def find(self, folder: Node, path: str) -> Node | None:
-        """What `a:b` or `a/b` leads to. Only names that a folder holds match, so never `..`."""
+        """What `a:b` or `a/b` leads to. Only names that a folder contains match, so never `..`."""
         node: Node | None = folder
         for name in filter(None, path.replace("/", ":").split(":")):
             if node is None or node.is_page:
@@ -129,7 +129,7 @@ class View:
                         yield "/" + "/".join(words[depth:])
 
     def _root_holds(self, folded: str) -> bool:
-        """Asked last, since `check` makes a view for each page and the root may hold thousands."""
+        """Asked last, since `check` makes a view for each page and the root may have thousands."""
         return folded in map(_folded, self._scan(self.root))
 
     @cached_property
@@ -147,7 +147,7 @@ class View:
 
 
 def _as_ignore_rules(patterns: Sequence[str]) -> list[str]:
-    """Unlike in .gitignore, a pattern with a slash inside holds at any depth."""
+    """Unlike in .gitignore, a pattern with a slash inside matches at any depth."""
     rules = []
     for pattern in filter(None, (_folded(each.strip()) for each in patterns)):
         rooted = pattern.startswith(("/", "./"))

@@ -67,7 +67,7 @@ class Command(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """What a fence holds."""
+    """What a fence contains."""
 
     commands: list[Command]
     doubts: list[int]
@@ -108,7 +108,7 @@ def read_fence(
 
 
 def _script(text: str, *, is_doubtful: bool, is_declared: bool) -> Reading:
-    """A fence without prompts holds commands, up to a line that can be none."""
+    """A fence without prompts contains commands, up to a line that can be none."""
     commands: list[Command] = []
     doubts: list[int] = []
     at = start = number = first = 0

@@ -90,7 +90,7 @@ def _body(workspace: Workspace, document: Skill) -> Iterator[str]:
 
 
 def _example(block: Block, written: list[str]) -> str:
-    """A fence that is no step of the document must not become one of the skill."""
+    """A fence that is not a step of the document must not become one of the skill."""
     if block.kind == "fence" and block.marker and not re.search(r"\sskip\b", written[0]):
         written[0] = f"{written[0].rstrip()} skip"
     if block.kind == "fence" and not block.closed:

@@ -1,4 +1,4 @@
-"""Parsing a document into the plain JSON that the cache holds."""
+"""Parsing a document into the plain JSON that the cache contains."""
 
 from __future__ import annotations
 
@@ -38,12 +38,12 @@ class Chunk:
     lines: Sequence[int] = ()
     """The file's line for each of its own, which leave out the sample output."""
     info: str = ""
-    """For a step that is no shell script, its info string."""
+    """For a step that is not a shell script, its info string."""
 
 
 @dataclass
 class LeftOut:
-    """The lines at which something that may be a command is passed over."""
+    """The lines at which something that may be a command is skipped."""
 
     output: list[int]
     unclosed: list[int]

@@ -109,7 +109,7 @@ def _enters_container(words: Sequence[str]) -> bool:
 
 
 def _operands(words: Sequence[str], valued: str, long: Sequence[str] = ()) -> list[str]:
-    """The words from the first that is no option. The letters in `valued` take a value."""
+    """The words from the first that is not an option. The letters in `valued` take a value."""
     at = 0
     while at < len(words) and words[at].startswith("-"):
         word = words[at]

@@ -44,7 +44,7 @@ class Offered(NamedTuple):
 
 
 class Walk:
-    """Stands before each step of a document."""
+    """Shown before each step of a document."""
 
     def __init__(self, run: Run) -> None:
         self._run = run

@@ -22,7 +22,7 @@ def fetch(
     Args:
         url: With http:// or https://.
         maxLength: The most characters to return.
-        offset: How many characters to skip, to go on where a result was cut.
+        offset: How many characters to skip, to continue where a result was cut.
     """
     text = fetch_text(context.workspace, url, context.cancel)
     text = context.run.secrets.mask(text) if context.run else text

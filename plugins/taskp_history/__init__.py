@@ -57,7 +57,7 @@ def can_resume(run: Run) -> bool:
 def keep(run: Run, plugin: str, data: JSON) -> None:
     """Add to a run's record at once, if it has one. `plugin` then has to resume the run itself.
 
-    `data` is stored as it is, so it must hold no secret.
+    `data` is stored as it is, so it must contain no secret.
     """
     if recorder := run.state.get(RECORDER):
         recorder.has_notes = True
@@ -93,7 +93,7 @@ class HistoryHooks:
     def taskp_resume_run(self, claim: Claim, flags: Mapping[str, JSON]) -> int | None:
         """Take over `taskp resume` and return its exit code; None for a run that is not yours.
 
-        `claim.saved.notes` holds what `keep` was given, and `flags` the command's options. A
+        `claim.saved.notes` contains what `keep` was given, and `flags` the command's options. A
         request with `progress=claim.progress` continues under the same ID, in the same record.
 
         ```python

@@ -1,4 +1,4 @@
-"""A record's file: one JSON object a line, locked for as long as its run goes on.
+"""A record's file: one JSON object a line, locked for as long as its run is active.
 
 The lock is the kernel's, so it ends with its process however that ends. A record that has neither
 a lock nor a last line that ends it belongs to a run that was killed.
@@ -121,5 +121,5 @@ def read_entries(file: BinaryIO) -> Iterator[JSON]:
 
 
 def is_held(file: BinaryIO) -> bool:
-    """Whether a record's run goes on. If not, none can start until `file` is closed."""
+    """Whether a record's run is active. If not, none can start until `file` is closed."""
     return not lock(file.fileno(), shared=True)

@@ -21,7 +21,7 @@ class Edit(NamedTuple):
 
 
 class Match(NamedTuple):
-    """Where a run stands, by the positions that its steps have now."""
+    """A run's progress, by the positions that its steps have now."""
 
     kept: dict[int, JSON]
     """The `finish` entry of each step that is over."""
@@ -41,7 +41,7 @@ def match_steps(attempt: Attempt, steps: Sequence[Step], start: int | None) -> M
     over = _over(attempt)
     if attempt.undone:  # Everything from the first undone step on runs again.
         over = {old: done for old, done in over.items() if old < min(attempt.undone)}
-    # What succeeded has had its effect, edited or not. A step without one may start afresh.
+    # What succeeded has had its effect, edited or not. A step without one may start over.
     kept = {
         new: over[old] | {"step": new, "title": attempt.plan[old]["title"]}
         for old, new in moved.items()
@@ -61,7 +61,7 @@ def match_steps(attempt: Attempt, steps: Sequence[Step], start: int | None) -> M
 
 def _pairs(then: Sequence[str], now: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Equal steps, and those that stand in each other's place between equal ones."""
-    # Steps can be alike, so an unchanged start is taken as it stands.
+    # Steps can be alike, so an unchanged start is taken as it is.
     start = next(
         (at for at, pair in enumerate(zip(then, now, strict=False)) if pair[0] != pair[1]),
         min(len(then), len(now)),

@@ -17,12 +17,12 @@ CLOCK_SLACK_SECONDS = 2
 
 
 def has_rebooted_since(milliseconds: int) -> bool:
-    """Whether the machine has started anew since then."""
+    """Whether the machine has restarted since then."""
     return psutil.boot_time() > milliseconds / 1000 + CLOCK_SLACK_SECONDS
 
 
 def refuse_orphans(workspace: Workspace, saved: SavedRun) -> None:
-    """Raise if a step that was under way, in this run or in one that it started, still runs."""
+    """Raise if a step that was in progress, in this run or in one that it started, still runs."""
     for run in _killed_family(workspace, saved):
         for index, started in (run.last.under_way | run.last.undoing).items():
             if groups := sorted(set(_live_groups(run, index, started))):

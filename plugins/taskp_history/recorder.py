@@ -90,7 +90,7 @@ class Recorder:
 
     @property
     def is_in_secret_step(self) -> bool:
-        """Whether a secret step is under way."""
+        """Whether a secret step is in progress."""
         with self._lock:
             return any(self._run.steps[index].secret for index in self._running)
 
@@ -352,7 +352,7 @@ class Recorder:
         self._needs_scrub, self._scrubs = False, self._scrubs + 1
         redact = self._redactor.redact
         with open(self._journal.path, "rb") as file:
-            # Notes are never redacted, and a batch has too many to hold for nothing.
+            # Notes are never redacted, and a batch has too many to keep in memory for nothing.
             entries = join_output(each for each in read_entries(file) if each["type"] != "note")
             if any(redact(entry) != entry for entry in entries):
                 file.seek(0)

@@ -1,4 +1,4 @@
-"""Which parts of a record's entries may hold a secret, and taking it out of them.
+"""Which parts of a record's entries may contain a secret, and taking it out of them.
 
 IDs, statuses, paths and plugins' notes are left alone: a short password must not make a record
 unreadable.

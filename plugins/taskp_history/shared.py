@@ -13,7 +13,7 @@ from taskp_history.store import checkpoints_folder
 
 
 def save_shared(run: Run, name: str, data: JSON) -> None:
-    """Keep `data` under a name that suits a file, unless it holds one of the run's secrets."""
+    """Keep `data` under a name that suits a file, unless it contains one of the run's secrets."""
     if (path := _path(run, name)) and run.secrets.mask_json(data) == data:
         with suppress(OSError):
             make_private_directory(path.parent)

@@ -32,7 +32,7 @@ class Location:
     @classmethod
     def at(cls, folder: Path, nanoseconds: int, run_id: str, parent_id: str | None) -> Location:
         """Where the record of a run whose latest attempt started at that time belongs."""
-        # A parent's ID comes from the environment, so it could hold a slash.
+        # A parent's ID comes from the environment, so it could contain a slash.
         ids = ".".join(re.sub(r"\W", "_", id) for id in (run_id, parent_id) if id)
         return cls(folder, f"{nanoseconds:020}.{ids}{SUFFIX}")
 
@@ -48,12 +48,12 @@ class Location:
 
 
 def store_folder(workspace: Workspace) -> Path:
-    """The folder that holds one folder for each project."""
+    """The folder that contains one folder for each project."""
     return workspace.state_directory / "runs"
 
 
 def checkpoints_folder(workspace: Workspace) -> Path:
-    """The folder that holds one folder for each top-level run that has a checkpoint."""
+    """The folder that contains one folder for each top-level run that has a checkpoint."""
     return workspace.state_directory / "checkpoints"
 
 

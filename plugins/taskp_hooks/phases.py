@@ -38,7 +38,7 @@ class Phases:
             ]
         self._file: BinaryIO | None = None
         self._unended_step: int | None = None
-        # The output file holds stdout alone.
+        # The output file contains stdout alone.
         run.separate_streams |= any(hook.phase != "before" for hook in self._hooks)
 
     def verify(self) -> Iterator[tuple[str, str]]:
@@ -136,7 +136,7 @@ class Phases:
         env = {k: v for k, v in run.environment().items() if k not in _OUTCOME_VARIABLES}
         env |= {**variables, "TASKP_HOOK_PHASE": hook.phase}
         if hook.place is None:
-            # The skill is over by now, so a hook that runs it again is no cycle.
+            # The skill is over by now, so a hook that runs it again is not a cycle.
             lineage: Lineage = run.descent()._replace(skills=[(run.skill.ref, "")])
             env |= {IN_GLOBAL_HOOK: "1", **lineage.to_environment()}
         sink = run.side_output()

@@ -16,7 +16,7 @@ _NEUTRAL_OPTIONS = ("rerun", "no_needs")
 
 
 def prepare_check(run: Run) -> Iterator[tuple[str, str]]:
-    """Have the run checked once its needs have run. A dry run says how things stand now."""
+    """Have the run checked once its needs have run. A dry run reports the current state."""
     check = _Check(run)
     run.add_stage(STAGE, check.stage())
     for key, patterns in check.patterns.items():

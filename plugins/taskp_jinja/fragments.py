@@ -30,7 +30,7 @@ class Fragment(str):
 
 
 class Text(str):
-    """The text of an input or capture. As in the default syntax, "false" does not hold."""
+    """The text of an input or capture. As in the default syntax, "false" counts as false."""
 
     def __bool__(self) -> bool:
         return self not in ("", "false")

@@ -65,7 +65,7 @@ def _parse(pieces: Iterable[tuple[int, str]]) -> nodes.Template:
     return tree
 
 
-# A run renders each step more than once, so this must hold the longest plan.
+# A run renders each step more than once, so this must contain the longest plan.
 @lru_cache(maxsize=10_000)
 def _compile(pieces: tuple[tuple[int, str], ...]) -> Program:
     tree = _parse(pieces)

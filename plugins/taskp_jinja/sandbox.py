@@ -47,7 +47,7 @@ def protect(text: str) -> str:
 
 
 def restore(text: str) -> str:
-    """Bring back the braces that `protect` hid."""
+    """Restore the braces that `protect` hid."""
     return text.replace("\0", "{")
 
 
@@ -56,7 +56,7 @@ class Evaluation:
 
     def __init__(self, seed: str) -> None:
         self.calls = [seed]
-        """The run's seed, then the place of each macro call that is under way."""
+        """The run's seed, then the place of each macro call that is in progress."""
         self._turns = 0
         self._draws: Counter[str] = Counter()
 
@@ -70,7 +70,7 @@ class Evaluation:
     def choose(self, items: Sequence[Any], site: str) -> Any:
         """A random item, and the same one whenever this run renders this place again.
 
-        Every step evaluates the `set` above it anew, as do its approval and a resume.
+        Every step evaluates the `set` above it again, as do its approval and a resume.
         """
         place = "\n".join([*self.calls, site])
         self._draws[place] += 1

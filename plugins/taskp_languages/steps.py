@@ -85,7 +85,7 @@ def run_program(call: StepCall) -> int:
 
 
 def verify_program(run: Run, step: Step, parts: Parts) -> None:
-    """Warn of a missing interpreter. It is no error, since an earlier step may install it."""
+    """Warn of a missing interpreter. It is not an error, since an earlier step may install it."""
     path = run.environment().get("PATH", os.defpath)
     if missing := missing_interpreter(find_language(run.workspace, step), path):
         run.workspace.warn(missing)

@@ -1,4 +1,4 @@
-"""Parsing a SKILL.md into the plain JSON that the cache holds."""
+"""Parsing a SKILL.md into the plain JSON that the cache contains."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def is_native(workspace: Workspace, frontmatter: Mapping[str, JSON]) -> bool:
     mode, inputs, actions = keys.get("mode"), keys.get("inputs"), keys.get("actions")
     modes = [executor.name for executor in workspace.plugins.all(Executor)]
     return bool(
-        # A misspelt mode is an error to report, and no reason to hand the file to a model.
+        # A misspelled mode is an error to report, and no reason to hand the file to a model.
         (isinstance(mode, str) and get_close_matches(mode.lower(), ["template", *modes], 1, 0.75))
         or (isinstance(inputs, list) and (not inputs or any(isinstance(i, dict) for i in inputs)))
         or (isinstance(actions, dict) and actions)

@@ -20,7 +20,7 @@ Reader = Callable[[Workspace, Path, Scope], Skill]
 def list_folder(
     workspace: Workspace, scope: Scope, folder: Path, name: str | None, read: Reader
 ) -> Iterator[Listing]:
-    """The skills in `folder`, or those called `name`. `read` reports faults as `problems`."""
+    """The skills in `folder`, or those called `name`. `read` reports errors as `problems`."""
 
     def listing(called: str, path: Path, **summary: JSON) -> Listing:
         load = partial(_load, read, workspace, path, scope)

@@ -88,7 +88,7 @@ class Frontmatter:
 
     @property
     def problems(self) -> list[Problem]:
-        """Every fault and warning."""
+        """Every error and warning."""
         return [*self._document.problems(self._faults), *self._document.warnings, *self._warnings]
 
     def _table(
@@ -117,7 +117,7 @@ class Frontmatter:
         return values
 
     def _is_plugins_list(self, name: str) -> bool:
-        """Commenting out every item of `tools` must not bring back the default ones."""
+        """Commenting out every item of `tools` must not restore the default ones."""
         return name not in {*ACTION_KEYS, *SKILL_KEYS} and not validate(self._type(name), [], ())[1]
 
     def _type(self, name: str) -> Any:
@@ -139,7 +139,7 @@ class Frontmatter:
 
 
 def _salvage(inputs: list[JSON], faults: Sequence[tuple[str, ...]]) -> list[JSON]:
-    """Keep a faulty input's name alone, so that one slip is not reported as several."""
+    """Keep an invalid input's name alone, so that one typo is not reported as several."""
     faulty = {int(path[0]) for path in faults}
     return [
         {"name": entry["name"]} if number in faulty and entry and "name" in entry else entry

@@ -1,4 +1,4 @@
-"""Braces that do not do what they seem to: expressions, and comparisons that never hold."""
+"""Braces that do not do what they seem to: expressions, and comparisons that are never true."""
 
 from __future__ import annotations
 

@@ -78,7 +78,7 @@ def ask_first(approval: Approval) -> Verdict | None:
 
 
 def _owner(workspace: Workspace, path: Path) -> tuple[Path, str | None]:
-    """The directory whose skills folder holds the file, and the source that reads that folder."""
+    """The directory whose skills folder has the file, and the source that reads that folder."""
     for folder in path.parents:
         if source := _FOLDERS.get(folder.parts[-2:]):  # type: ignore[arg-type]
             return folder.parents[1], source

@@ -62,7 +62,7 @@ class _Condition:
 
 
 def compile_braces(segments: Sequence[Segment], path: str) -> list[Compiled]:
-    """One result for each kept segment. Raises TaskpError with every fault."""
+    """One result for each kept segment. Raises TaskpError with every error."""
     compiler = _Compiler(path)
     compiled = [compiler.segment(number, segment) for number, segment in enumerate(segments)]
     compiler.close_above(0)

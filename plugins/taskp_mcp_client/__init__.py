@@ -63,7 +63,7 @@ class Server(NamedTuple):
     error: str | None = None
     """What is wrong with the definition."""
     listed: bool = True
-    """False: steps and agent skills can use it, but it is no skill."""
+    """False: steps and agent skills can use it, but it is not a skill."""
     imported: bool = False
     """Defined for another program. It never hides a name, and needs trust only when it is used."""
 

@@ -1,4 +1,4 @@
-"""The arguments of an `mcp` step: a JSON object whose strings may hold slots, and inputs."""
+"""The arguments of an `mcp` step: a JSON object whose strings may contain slots, and inputs."""
 
 from __future__ import annotations
 

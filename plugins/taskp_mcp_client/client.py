@@ -89,7 +89,7 @@ class Client:
 
 
 class RunClients:
-    """The sessions that one run holds until it ends. Calls side by side each get their own."""
+    """The sessions that one run holds until it ends. Calls in parallel each get their own."""
 
     def __init__(self, run: Run) -> None:
         self._workspace, self._frontend, self._prompts = (

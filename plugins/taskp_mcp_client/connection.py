@@ -61,7 +61,7 @@ class Connection:
         self._soon(lambda: None if pending.done() else pending.set_result(result))
 
     def close(self) -> None:
-        """Cancel what is being done, tell the server so, and wait until it has gone."""
+        """Cancel what is being done, tell the server so, and wait until it has exited."""
         self._closing = True
         self._soon(lambda: self._scope.cancel() if self._scope else None)
         self._thread.join()

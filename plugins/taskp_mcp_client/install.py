@@ -14,7 +14,7 @@ from taskp.files import read_bytes, read_text, write_atomically
 from taskp_tasks.jsonfile import JsonFile
 
 NAME = "taskp"
-# `taskp serve` answers within 240 s, even if the run goes on.
+# `taskp serve` answers within 240 s, even if the run continues.
 TIMEOUT_SECONDS = 300
 STARTUP_SECONDS = 30
 # The server must see the same history as a `taskp resume` in the user's terminal.

@@ -109,7 +109,7 @@ def _load(workspace: Workspace, server: Server, catalogue: JSON, running: bool) 
 
 def _explore(workspace: Workspace, server: Server, catalogue: JSON) -> Skill:
     if not catalogue and not fault_of(server) and is_trusted(workspace, claim_of(server)):
-        # From home: `npx` or `python -m` would otherwise run code that lies in this directory.
+        # From home: `npx` or `python -m` would otherwise run code that is in this directory.
         catalogue = fetch_catalogue(workspace, server, cwd=workspace.home)
     return _skill(server, catalogue)
 

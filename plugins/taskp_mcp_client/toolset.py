@@ -85,7 +85,7 @@ def _call(run: Run, server: Server, tool: str, arguments: JSON, context: ToolCon
         try:
             result = client.call_tool(tool, arguments, context.cancel, run=run)
         except TaskpError as error:
-            # With nothing cached it would have failed the run, and no model can mend it.
+            # With nothing cached it would have failed the run, and no model can fix it.
             if client.failed_to_start and not context.cancel.is_set:
                 run.stop(error)
                 context.cancel.set()
@@ -105,7 +105,7 @@ def _call(run: Run, server: Server, tool: str, arguments: JSON, context: ToolCon
 
 
 def _says(text: str, data: JSON) -> bool:
-    """Whether the text holds every value of the data. It should, but some give only a summary."""
+    """Whether the text has every value of the data. It should, but some give only a summary."""
     pending, budget = [data], 200
     while pending and budget:
         value = pending.pop()

@@ -84,7 +84,7 @@ class ToolCatalog:
 
     @property
     def workspace(self) -> Workspace:
-        """The workspace, with its config read anew if that was edited."""
+        """The workspace, with its config read again if that was edited."""
         known, workspace = self._current
         if (stamp := self._config_stamp()) != known:
             workspace = workspace.at(workspace.cwd)
@@ -137,7 +137,7 @@ class ToolCatalog:
             return self._seen != before
 
     def take(self, name: str) -> Skill | Tool:
-        """What a tool name, or a skill's own name, means as the files stand now."""
+        """What a tool name, or a skill's own name, means with the current files."""
         if found := self._fresh(look_up(self._entries, name)):
             return found
         entries = self.survey()

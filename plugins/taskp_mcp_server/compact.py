@@ -56,7 +56,7 @@ def call_compact(
     arguments: JSON,
     run: Callable[[str, JSON], types.CallToolResult],
 ) -> types.CallToolResult:
-    """Carry out one of TOOLS. Raises TaskpError."""
+    """Run one of TOOLS. Raises TaskpError."""
     given = checked_arguments(next(tool for tool in TOOLS if tool.name == name), arguments)
     if name == "run":
         return run(given["skill"], given.get("inputs", {}))

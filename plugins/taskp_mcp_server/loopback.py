@@ -1,4 +1,4 @@
-"""Serving streamable HTTP to this machine alone, to those who hold the token."""
+"""Serving streamable HTTP to this machine alone, to clients with the token."""
 
 from __future__ import annotations
 

@@ -29,7 +29,7 @@ def marked_name(ref: str) -> str:
 
 
 def matches(pattern: str, ref: str) -> bool:
-    """Whether a shell pattern fits `ref` or a skill that holds it, by name or by tool name."""
+    """Whether a shell pattern fits `ref` or a skill that contains it, by name or by tool name."""
     # A file system that ignores case would otherwise offer a way round --deny.
     pattern = pattern.casefold()
     return any(

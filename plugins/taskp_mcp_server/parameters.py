@@ -39,7 +39,7 @@ class Parameters:
             if not (spec.gate or input_type(workspace, spec).secret)
         }
         self.free: str | None = None
-        """The parameter that holds free arguments, if the skill takes any."""
+        """The parameter that contains free arguments, if the skill takes any."""
         if skill.arguments != "none":
             self.free = "arguments"
             while any(spec.name == self.free for spec in skill.inputs):
@@ -71,7 +71,7 @@ class Parameters:
             raise TaskpError(f"{self.free} must be an array of strings")
         inputs: dict[str, JSON] = {}
         for typed, value in given.items():
-            # Only exact names of our own go on: the core would also take a gate or a capture.
+            # Only our own exact names are passed on: the core would also take a gate or a capture.
             if (name := match_name(typed, self._inputs)) is None:
                 raise self._unknown(typed)
             spec = self._inputs[name]

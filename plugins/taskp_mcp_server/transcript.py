@@ -52,7 +52,7 @@ def naming(run_id: str, result: types.CallToolResult) -> types.CallToolResult:
 def error_text(error: TaskpError, cwd: str, hint: str | None = None) -> str:
     """An error as the command line shows it, with `hint` in place of its own if one is given."""
     problems = [p for p in error.problems if p.severity == "error"]
-    # A quoted line of the skill could hold a password's default.
+    # A quoted line of the skill could contain a password's default.
     return "\n".join(p._replace(hint=hint or p.hint).format(cwd, quote=False) for p in problems)
 
 

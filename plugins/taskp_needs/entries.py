@@ -26,7 +26,7 @@ class Entry(NamedTuple):
     """One need, as it is written."""
 
     key: str
-    """Where it stands among the skill's settings."""
+    """Where it is among the skill's settings."""
     ref: str
     values: Mapping[str, str]
 

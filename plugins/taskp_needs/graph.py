@@ -78,7 +78,7 @@ class Graph:
         return self._by_entry[written]
 
     def _label(self, skill: Skill, given: Mapping[str, str]) -> str:
-        """A name that no other need has. It holds no secret."""
+        """A name that no other need has. It contains no secret."""
         hidden = {spec.name for spec in skill.inputs if spec.type == "password"}
         shown = " ".join(f"{name}={text}" for name, text in given.items() if name not in hidden)
         shown = " ".join(self._owner.secrets.mask(shown).split())[:LABEL_LIMIT]

@@ -87,7 +87,7 @@ def _body(request: ChatRequest) -> JSON:
     body: dict[str, JSON] = {"options": options, "truncate": False, "shift": False}
     if effort := parameters.pop("reasoning_effort", None):
         body["think"] = effort != "none" and effort
-    # A format holds for every turn, which would rule out tool calls.
+    # A format applies to every turn, which would rule out tool calls.
     if not request.tools and (schema := strict_schema(request.output_schema)):
         body["format"] = schema
     own = {"model": request.model, "messages": list(_messages(request)), "tools": request.tools}

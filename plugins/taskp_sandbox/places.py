@@ -1,4 +1,4 @@
-"""The files and folders that hold keys, and those that other programs execute later."""
+"""The files and folders that contain keys, and those that other programs execute later."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ def is_personal(name: str) -> bool:
 
 
 def key_stores(workspace: Workspace, *, with_project: bool = False) -> list[Path]:
-    """The places that hold credentials and exist. `with_project` adds the project's `.env`."""
+    """The places that contain credentials and exist. `with_project` adds the project's `.env`."""
     home, env = workspace.home, workspace.env
     configs = {f"{home}/.config", env.get("XDG_CONFIG_HOME") or f"{home}/.config"}
     named = [

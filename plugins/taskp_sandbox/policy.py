@@ -191,7 +191,7 @@ class Policy:
             # At home or above it, where keys and shell profiles belong to no project.
             if real.is_relative_to(home):
                 return not any(map(is_personal, real.relative_to(home).parts[:1]))
-            # A CI job may keep its home in the checkout, but `/` or `/home` is no project.
+            # A CI job may keep its home in the checkout, but `/` or `/home` is not a project.
             return real.is_relative_to(root) and os.path.exists(root / ".git")
         return real.is_relative_to(root)
 

@@ -61,11 +61,11 @@ def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
 
 
 def find_root(workspace: Workspace) -> Path | None:
-    """The nearest directory, from the working one upward, that holds `.claude-tasks`."""
+    """The nearest directory, from the working one upward, that contains `.claude-tasks`."""
     chain = (workspace.cwd, *workspace.cwd.parents)
     return next((folder for folder in chain if os.path.isdir(folder / FOLDER)), None)
 
 
 def has_tasks(workspace: Workspace) -> bool:
-    """Whether the workspace lies in a project with tasks."""
+    """Whether the workspace is in a project with tasks."""
     return find_root(workspace) is not None

@@ -29,7 +29,7 @@ class Item(NamedTuple):
     last_line: int
     """Where its text ends."""
     list_end: int
-    """The line after the outermost list that holds it."""
+    """The line after the outermost list that contains it."""
     list_last: int
     """The line of that list's last entry."""
 
@@ -96,7 +96,7 @@ def one_line(text: str) -> str:
 
 
 def outline(text: str) -> Outline:
-    """Parse a text. What stands in a fence or a comment is neither heading nor checkbox."""
+    """Parse a text. Text in a fence or a comment is neither heading nor checkbox."""
     from markdown_it import MarkdownIt
 
     text = text.removeprefix(BOM)
@@ -162,12 +162,12 @@ class Checklist:
 
     @property
     def text(self) -> str:
-        """The text as it now stands."""
+        """The text as it is now."""
         return self._bom + "".join(self._lines)
 
     @property
     def outline(self) -> Outline:
-        """Its outline as it now stands."""
+        """Its outline as it is now."""
         self._outline = self._outline or outline(self.text)
         return self._outline
 
@@ -195,7 +195,7 @@ class Checklist:
         known = list(self.outline.items)
         for item in items:
             if item.done != done:
-                # Only list and quote markers can stand before the box.
+                # Only list and quote markers can come before the box.
                 before, _, rest = self._lines[item.line].partition("[")
                 self._lines[item.line] = f"{before}[{'x' if done else ' '}{rest[1:]}"
                 known[item.number - 1] = item._replace(done=done)
@@ -217,7 +217,7 @@ class Checklist:
             self._insert_block(section.own_end, _entries(texts), len(texts), below=section.line)
 
     def add_after(self, item: Item, texts: Sequence[str]) -> None:
-        """Add open items at the end of the list that holds `item`, in that list's style."""
+        """Add open items at the end of the list that contains `item`, in that list's style."""
         self._insert(item.list_end, _entries(texts, self._lines[item.list_last]), len(texts))
 
     def add_section(self, title: str, texts: Sequence[str], before: Section | None = None) -> None:
@@ -226,11 +226,11 @@ class Checklist:
         self._insert_block(at, [f"## {one_line(title)}", *_entries(texts)], len(texts))
 
     def append(self, lines: Sequence[str]) -> None:
-        """Add lines that hold no checkbox at the end, after an empty one."""
+        """Add lines that contain no checkbox at the end, after an empty one."""
         self._insert_block(len(self._lines), lines, 0)
 
     def remove_section(self, section: Section) -> None:
-        """Remove a heading and all that stands under it."""
+        """Remove a heading and all that is under it."""
         start = section.line
         while section.end == len(self._lines) and start and not self._lines[start - 1].strip():
             start -= 1

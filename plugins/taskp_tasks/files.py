@@ -38,7 +38,7 @@ class Files:
             raise self._bad_setting(_('"{name}" cannot be the name of a task', name=self._active))
 
     def path(self, relative: str) -> Path:
-        """A path that is sure to lie in the project."""
+        """A path that is sure to be in the project."""
         return confined(self._root, relative, self.words)
 
     def archives(self) -> list[Path]:
@@ -137,7 +137,7 @@ class Files:
         self.activate(name)
 
     def activate(self, name: str) -> None:
-        """Put the active task away, and bring out a named one."""
+        """Set the active task aside, and activate a named one."""
         if name == self._active and self._live.exists():
             return
         text = read_exactly(self._copy(name))

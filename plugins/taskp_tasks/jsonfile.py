@@ -23,7 +23,7 @@ class _Entry(NamedTuple):
 
 
 class JsonFile:
-    """A file that holds a JSON object. One that is missing or blank holds an empty object."""
+    """A file that contains a JSON object. One that is missing or blank contains an empty object."""
 
     def __init__(self, path: Path, words: Words = ENGLISH) -> None:
         self.path = path
@@ -41,7 +41,7 @@ class JsonFile:
 
     @property
     def data(self) -> dict[str, JSON]:
-        """What it now holds."""
+        """What it now contains."""
         data: dict[str, JSON] = json.loads(self.text.removeprefix(BOM))
         return data
 

@@ -44,7 +44,7 @@ def set_language(tasks: Tasks, language: str) -> None:
     if language not in LANGUAGES:
         raise TaskpError(tasks.words("the language must be en or ja"))
     new, old = Words(language), Words("ja" if language == "en" else "en")
-    # Not `tasks.open`, which would refuse the very value that is being mended.
+    # Not `tasks.open`, which would refuse the very value that is being fixed.
     with locked(tasks.root):
         config = JsonFile(confined(tasks.root, CONFIG, new), new)
         for key, value in ({"language": language} | reworded(config.data, old, new)).items():

@@ -22,7 +22,7 @@ SUBTASK_HEADINGS = ("tasks", "subtasks", "タスク", "サブタスク")
 class Tasks:
     """The tasks of the project around a directory or workspace, or of `root` itself.
 
-    Every call reads the files afresh. Errors are TaskpError.
+    Every call reads the files again. Errors are TaskpError.
     """
 
     def __init__(

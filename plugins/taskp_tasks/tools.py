@@ -68,7 +68,7 @@ def task_done(context: ToolContext, numbers: list[int], undo: bool = False) -> T
     seen = context.run.state.get(BOUND_TASK) if context.run else None
     task = tasks.done(numbers, undo=undo, seen=seen)
     if seen:
-        # The model goes on with the numbers that it was given, so it is shown no others.
+        # The model continues with the numbers that it was given, so it is shown no others.
         return ToolResult(f"Recorded: {task.completed} of {len(task.subtasks)} are done.")
     return ToolResult(display.progress(task, tasks.words), data=task.to_json())
 

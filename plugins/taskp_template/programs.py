@@ -1,4 +1,4 @@
-"""Fences in another language. Their code is no template: it reads its values from `inputs`."""
+"""Fences in another language. Their code is not a template: it reads its values from `inputs`."""
 
 from __future__ import annotations
 

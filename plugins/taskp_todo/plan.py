@@ -113,11 +113,11 @@ def _remove(checklist: Checklist, title: str) -> str:
         raise TaskpError(f'there is no section "{title}"', hint=hint)
     items = checklist.outline.items_of(found[0])
     if not items:
-        raise TaskpError(f'"{title}" has no items, so it is somebody\'s notes and stays')
+        raise TaskpError(f'"{title}" contains only notes, so it is kept')
     if left := [item.text for item in items if not item.done]:
         raise TaskpError(f'"{title}" is not finished; still open: {"; ".join(left)}')
     if _has_notes(checklist, found[0]):
-        raise TaskpError(f'"{title}" holds somebody\'s notes beside its items, so it stays')
+        raise TaskpError(f'"{title}" contains notes as well as items, so it is kept')
     checklist.remove_section(found[0])
     return f'Removed "{title}".'
 

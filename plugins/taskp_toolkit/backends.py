@@ -36,7 +36,7 @@ class Param(NamedTuple):
 
 
 class _Around(NamedTuple):
-    """What a backend inherits from those that hold it."""
+    """What a backend inherits from those that contain it."""
 
     guards: tuple[JSON, ...] = ()
     lane: tuple[int, ...] = ()

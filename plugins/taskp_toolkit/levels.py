@@ -25,7 +25,7 @@ class Level(NamedTuple):
 
     @property
     def base(self) -> Path:
-        """The project that holds the file."""
+        """The project that contains the file."""
         folder = self.path.parent
         return folder.parent if folder.name == ".tasak" else folder
 
@@ -52,7 +52,7 @@ class Broken(NamedTuple):
     problems: Sequence[Problem]
 
     def may_decide(self, name: str) -> bool:
-        """Whether the file, once mended, could change what `name` means."""
+        """Whether the file, once fixed, could change what `name` means."""
         return self.text is None or bool(
             re.search(rf"(?<![\w-])({re.escape(name)}|isolate)(?![\w-])", self.text)
         )

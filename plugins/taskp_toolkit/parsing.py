@@ -30,7 +30,7 @@ _TYPES_OF_KEYS = {
 
 
 def parse_file(text: str, path: Path) -> JSON:
-    """The file's settings and apps. An app's faults stay with it; others raise TaskpError."""
+    """The file's settings and apps. An app's errors stay with it; others raise TaskpError."""
     document = parse_yaml(text, Place(str(path), 1))
     tables = document.data or {}
     if not isinstance(tables, dict):
@@ -78,7 +78,7 @@ def _app(document: Document, name: str) -> JSON:
 
 
 def _check_placing(faults: Problems, name: str, written: JSON, app: JSON) -> None:
-    """An `exclude` that stands one level too high must not leave its pages open."""
+    """An `exclude` that is one level too high must not leave its pages open."""
     own = _META_KEYS.get(app.get("type"), ())
     for key in written if isinstance(written, dict) else ():
         if match_name(key, own) and not match_name(key, schema.App.__annotations__):

@@ -22,7 +22,7 @@ class Problems:
         return any(problem.severity == "error" for problem in self.problems)
 
     def line(self, key: str) -> int:
-        """Where a dotted key stands."""
+        """Where a dotted key is."""
         return self._document.place(key).line
 
     def error(self, key: str, message: str, hint: str | None = None) -> None:

@@ -113,7 +113,7 @@ def describe_app(run: Run, step: Step, parts: Parts) -> str:
 
 
 def listed_claims(toolkit: Toolkit) -> Iterator[Claim]:
-    """What a project brings to the lists of files other than its own."""
+    """What a project adds to the lists of files other than its own."""
     for app in toolkit.apps("curated"):
         for step in app.details.get("steps", ()):
             for word in step["data"]["words"][:1]:

@@ -37,7 +37,7 @@ def names_in(nodes: Sequence[JSON]) -> list[str]:
 
 
 def render(code: JSON, values: Values, path: str) -> Parts | None:
-    """`code` is the branches that the text stands in, and its nodes."""
+    """`code` is the branches that the text is in, and its nodes."""
     guards, nodes = code
     for condition, keys, taken in guards:
         if choose(text_of(_fill(condition, values)), keys) != taken:

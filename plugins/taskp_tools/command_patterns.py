@@ -37,7 +37,7 @@ def _matches(pattern: str, words: Sequence[str], *, loose: bool = False) -> bool
     climbs = any(".." in word.split("/") for word in words)
     if not wanted or (climbs and not loose and any("*" in word for word in wanted)):
         return False
-    # No word holds a NUL, so with it between them none can pass for two.
+    # No word contains a NUL, so with it between them none can pass for two.
     glob = "\0".join(re.sub(r"[?[]", r"[\g<0>]", word) for word in wanted)
     line = "\0".join(words)
     return fnmatchcase(line, glob) or (open_ended and fnmatchcase(line, f"{glob}\0*"))

@@ -88,7 +88,7 @@ def _search(
 
 
 def _may_match(expression: regex.Pattern[str], text: str) -> bool:
-    """Most blocks hold no match, which one search of the whole block finds out."""
+    """Most blocks contain no match, which one search of the whole block finds out."""
     # These see the neighbouring lines here, so they could miss what they find in a line alone.
     if not any(sign in expression.pattern for sign in ("\\A", "\\Z", "\\z", "(?!", "(?<!")):
         with suppress(TimeoutError):

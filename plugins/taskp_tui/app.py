@@ -88,7 +88,7 @@ class App:
                 await asyncio.to_thread(self.job.work.wait)
 
     def workspace(self, warn: Callable[[str], None] | None = None) -> Workspace:
-        """A workspace with its config read anew, since the TUI may stay open for long."""
+        """A workspace with its config read again, since the TUI may stay open for long."""
         first = self._session.workspace
         return Workspace(first.cwd, first.env, warn=warn)
 
@@ -172,7 +172,7 @@ class App:
         await self._away.aclose()
 
     def _begin(self) -> None:
-        # prompt-toolkit enters the alternate screen anew, in the same write as its first frame.
+        # prompt-toolkit enters the alternate screen again, in the same write as its first frame.
         self._ui.output.write_raw(LEAVE_SCREEN)
         # The first key makes prompt-toolkit index its bindings. Let that not be the user's.
         self._ui.key_processor.feed(KeyPress(Keys.Ignore))

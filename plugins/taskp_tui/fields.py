@@ -74,7 +74,7 @@ class Field:
     @property
     def value(self) -> str | None:
         """The answer; None leaves it to the environment."""
-        # A pasted line often brings its line end along.
+        # A pasted line often includes its newline.
         typed = self.text.text if self.question.widget == "lines" else self.text.text.rstrip("\n")
         return typed or (None if self.supplied_by else self.question.default or "")
 
@@ -126,7 +126,7 @@ class LinesField(Field):
 
 
 class PathField(Field):
-    """A line, with the files that it could go on to name."""
+    """A line, with the files that it could be completed to."""
 
     help = (("→", "complete"),)
     _found: Sequence[tuple[str, str]] = ()

@@ -42,13 +42,13 @@ class TerminalHandoff:
             self.terminal.eager = True
 
     def pass_on(self, event: events.Output) -> events.Output:
-        """Show output on the real terminal if that is lent. Gives what is worth keeping of it."""
+        """Show output on the real terminal if the step has it. Returns what is worth keeping."""
         with self._lock:
             if not self._is_away:
                 self._recent.add(event.data)
                 return event
             _write(event.data)
-            # What an editor or a pager draws means nothing once it has gone.
+            # What an editor or a pager draws means nothing once it has exited.
             first, *rest = _ALTERNATE_SCREEN.split(event.data)
             kept = b"" if self._is_full_screen else first
             for switch, data in zip(rest[::2], rest[1::2], strict=True):

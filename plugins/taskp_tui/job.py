@@ -68,7 +68,7 @@ class Job(Frontend):
     def ask(self, question: Question) -> str | None:
         answer = self._put(Dialog("Question", question, self._workspace.cwd))
         if answer is None:
-            # None would say that nobody is here, and a default would be taken as the answer.
+            # None would mean "not interactive", and a default would be taken as the answer.
             raise RefusedError("the user declined to answer")
         return answer
 

@@ -38,7 +38,7 @@ class Keyboard:
         self._disabled = os.fpathconf(STDIN, "PC_VDISABLE")
         self._seen: list[Any] | None = None
         self._ours = ours = _read(STDIN)
-        # TOSTOP: a step that writes to /dev/tty is then lent the terminal, like one that reads it.
+        # TOSTOP: a step that writes to /dev/tty is then given the terminal, like one that reads it.
         ours[_LOCAL] = ours[_LOCAL] & ~termios.ICANON | termios.TOSTOP | _EXTPROC
         for key in _SPECIAL_KEYS:
             ours[_CHARACTERS][key] = self._disabled

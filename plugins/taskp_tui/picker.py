@@ -42,7 +42,7 @@ class Picker(Screen):
         return self._typed
 
     def reload(self) -> None:
-        """Start afresh: a run may have changed the skills, and which of them are recent."""
+        """Start over: a run may have changed the skills, and which of them are recent."""
         self._typed.text = ""
         self._workspace = workspace = self._app.workspace()
         self._await(Work(lambda: list_entries(workspace)))

@@ -30,7 +30,7 @@ from taskp_tui.text import (
 )
 
 SIDE_BY_SIDE = 110
-"""From this many columns on, the preview stands beside the list."""
+"""From this many columns on, the preview is next to the list."""
 HELP = [("↑↓", "move"), ("Enter", "run"), ("Ctrl-T", "plan"), ("PgUp/PgDn", "preview")]
 PLACEHOLDER: Line = [CURSOR, (DIM, "Search skills")]
 NO_SKILLS: list[Line] = [

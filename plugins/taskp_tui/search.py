@@ -40,7 +40,7 @@ class _Term:
         self.word = word
         first, *rest = letters = [re.escape(letter) for letter in word]
         self._in_name = re.compile("".join(f"[^{c}]*+({c})" for c in letters)).match
-        # Prose holds almost any letters in order, so there they must lie within one word.
+        # Prose contains almost any letters in order, so there they must be within one word.
         self._in_prose = re.compile(
             f"({first})" + "".join(f"[^{c} ]{{0,3}}+({c})" for c in rest)
         ).search

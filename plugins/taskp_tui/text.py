@@ -112,7 +112,7 @@ def wrap(line: Line, width: int, *, words: bool = True) -> list[Line]:
     whole = "".join(text for _, text in line)
     ends = []
     at = 0
-    # Marks take no room, so a row may hold more characters than cells.
+    # Marks take no room, so a row may contain more characters than cells.
     while (end := at + _fitting(whole[at : at + 4 * width], width)) < len(whole):
         space = whole.rfind(" ", at, end) if words else -1
         ends.append(at := space + 1 if space > at + width // 3 else end)

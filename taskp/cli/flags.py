@@ -82,6 +82,6 @@ def claimed_flags(workspace: Workspace, skill: Skill) -> set[str]:
 
 
 def is_toggle(workspace: Workspace, spec: Input) -> bool:
-    """Whether an input's flag stands without a value."""
+    """Whether an input's flag takes no value."""
     kind = workspace.plugins.find(InputType, spec.type)
     return kind is not None and kind.widget == "toggle"

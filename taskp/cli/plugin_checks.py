@@ -1,4 +1,4 @@
-"""What `taskp plugins --check` looks for: faults that would otherwise wait for a user to meet."""
+"""What `taskp plugins --check` looks for: errors that would otherwise wait for a user to meet."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from taskp.validation import json_schema
 def plugin_faults(
     workspace: Workspace, plugin: Plugin, offers: Sequence[Offer], hooks: Collection[str]
 ) -> list[str]:
-    """The faults of an active plugin, given its offers and the names of all hooks."""
+    """The errors of an active plugin, given its offers and the names of all hooks."""
     faults = list(_hook_faults(plugin, hooks))
     for offer in offers:
         try:

@@ -70,7 +70,7 @@ def plugins(workspace: Workspace, check: bool, json: bool) -> int:
 def _offers(registry: Registry, hook: str) -> list[tuple[str, Offer]]:
     if hasattr(hookspecs, hook):
         return list(registry.offers(hook))
-    # A plugin's own hook may yield anything, which is no fault of those who implement it.
+    # A plugin's own hook may yield anything, which is not an error in its implementers.
     found: list[tuple[str, Offer]] = []
     for name, items in registry.call(hook, lambda *_: None):
         with suppress(TypeError):

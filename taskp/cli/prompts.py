@@ -30,7 +30,7 @@ NO_CHOICE = "(none)"
 
 
 def ask(question: Question, cancel: Cancel) -> str:
-    """The answer. Raises KeyboardInterrupt if the person, or a signal, breaks off."""
+    """The answer. Raises KeyboardInterrupt if the person, or a signal, interrupts."""
     with create_app_session(output=create_output(sys.stderr)):
         if question.widget == "toggle":
             answer = _toggle(question, cancel)

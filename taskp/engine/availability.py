@@ -38,7 +38,7 @@ class Gap(NamedTuple):
     """Why a variable has no value."""
 
     reason: str
-    """Goes on from "needs $NAME"."""
+    """Completes the phrase "needs $NAME"."""
     hint: str | None = None
     exported: bool = True
     left_out: bool = False

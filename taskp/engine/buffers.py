@@ -47,7 +47,7 @@ class Tail:
 class Excerpt:
     """The first `start` and last `end` bytes of a stream, masked first so no cut halves a secret.
 
-    `gap` stands between the two if anything was dropped, formatted with the number of bytes.
+    `gap` is put between the two if anything was dropped, formatted with the number of bytes.
     """
 
     def __init__(self, secrets: Secrets, *, start: int, end: int, gap: str) -> None:
@@ -66,7 +66,7 @@ class Excerpt:
         return self.so_far()
 
     def so_far(self) -> str:
-        """What is kept while the stream goes on, less anything that may be half a secret."""
+        """What is kept while the stream continues, less anything that may be half a secret."""
         dropped = self._end.total - self._end.limit
         gap = f"\n{self._gap.format(dropped)}\n" if dropped > 0 else ""
         kept = self._start + gap.encode() + self._end.bytes()
@@ -83,7 +83,7 @@ class Excerpt:
 def truncate_middle(text: str, limit: int, gap: str) -> str:
     """The first and last `limit / 2` characters of a longer text.
 
-    `gap` goes on a line between them, formatted with the number of characters dropped.
+    `gap` is put on a line between them, formatted with the number of characters dropped.
     """
     if len(text) <= limit:
         return text

@@ -355,7 +355,7 @@ class Run:
         return SideOutput(self, step, self.secrets.stream())
 
     def ask(self, question: Question) -> str | None:
-        """The person's answer, or None if there is nobody to ask."""
+        """The person's answer, or None if it cannot prompt."""
         with self.prompt_lock:
             return self.frontend.ask(question._replace(message=self.secrets.mask(question.message)))
 

@@ -53,7 +53,7 @@ def dry_result(run: Run) -> Result:
 
 
 def _planned_steps(run: Run) -> list[PlannedStep]:
-    """Every step, as the run would carry it out."""
+    """Every step, as it would run."""
     return [
         PlannedStep(
             index + 1,

@@ -1,4 +1,4 @@
-"""Output of work that runs side by side: whole lines, each with the name of its source."""
+"""Output of work that runs in parallel: whole lines, each with the name of its source."""
 
 from __future__ import annotations
 

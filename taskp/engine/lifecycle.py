@@ -66,7 +66,7 @@ def run(
     cancel: Cancel | None = None,
     **options: JSON,
 ) -> Result:
-    """Run a skill or action by name, printing nothing and asking nobody.
+    """Run a skill or action by name, without output or prompts.
 
     A run that fails gives a Result that says so. One that is refused before it starts (no such
     skill, a bad input) raises TaskpError. `options` are plugins' run options, such as `model`.
@@ -94,7 +94,7 @@ def execute(
     cancel: Cancel | None = None,
     parent: Run | None = None,
 ) -> Result:
-    """Carry out a request for a front end. Raises TaskpError if it is refused before it starts."""
+    """Run a request for a front end. Raises TaskpError if it is refused before it starts."""
     return start(prepare(request, workspace, frontend, cancel, parent))
 
 

@@ -47,7 +47,7 @@ class Secrets:
             lines = (line.strip() for line in secret.split("\n", LINE_LIMIT))
             texts = {secret, *(line for line in lines if len(line) >= SHORTEST_GUESS)}
             forms = {form for text in texts for form in _forms(text)}
-            # Longest first, so that a secret that holds another is masked whole.
+            # Longest first, so that a secret that contains another is masked whole.
             with self._adding:
                 self.known.append(secret)
                 self._texts = tuple(
@@ -74,7 +74,7 @@ class Secrets:
     def learn(self, changes: Sequence[Variable], *, all_secret: bool = False) -> list[Variable]:
         """Mask the credentials among a script's changes, and flag those that must not be stored."""
         for change in changes:
-            # `for key in ...` holds no credential, whatever it is called.
+            # `for key in ...` contains no credential, whatever it is called.
             is_setting = all_secret or change.exported or change.name.isupper()
             for text in change.texts if is_setting and change.kind in _DATA else ():
                 for secret in secret_texts(change.name, text, suspect=all_secret):

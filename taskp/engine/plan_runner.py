@@ -52,7 +52,7 @@ def run_steps(run: Run) -> None:
         if error := result.error:
             final = is_final(error) or result.status == "cancelled"
             if step.optional and not final:
-                run.notify(f"{error.message}; going on", "warning")
+                run.notify(f"{error.message}; continuing", "warning")
             elif run.request.force and not final:
                 failures.append(error)
             else:

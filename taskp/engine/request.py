@@ -57,7 +57,7 @@ class Request:
     dry_run: bool = False
     """Return the plan and run nothing."""
     force: bool = False
-    """Go on after a failed step. The run still fails."""
+    """Continue after a failed step. The run still fails."""
     yes: bool = False
     """Give in advance every approval that is not `explicit`."""
     yes_to: Sequence[str] = ()

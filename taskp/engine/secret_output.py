@@ -42,7 +42,7 @@ def shown_stderr(secrets: Secrets, stderr: bytes, script: str, *, is_complete: b
         return stderr
     if "PS4" in script or not (trace := re.findall(_TRACE, text)):
         return _TRACE_NOTE.encode()
-    # An error message may repeat a value that no variable holds, such as a command's argument.
+    # An error message may repeat a value that no variable contains, such as a command's argument.
     seen = Secrets()
     for word in set(re.findall(r"""[^\s'"=]+""", "".join(trace))):
         for secret in secret_texts("", word, suspect=True):

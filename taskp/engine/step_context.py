@@ -32,7 +32,7 @@ STDERR_TAIL = 4000
 
 
 class StepCall:
-    """What a step kind gets: the step, its rendered text, and the means to carry it out."""
+    """What a step kind gets: the step, its rendered text, and the means to run it."""
 
     def __init__(self, run: Run, index: int, parts: Parts, cwd: Path) -> None:
         self.run = run
@@ -54,7 +54,7 @@ class StepCall:
         self.changes: list[Variable] = []
         """The variables and functions that the step set. `close` adds `exports` to them."""
         self.reader_left = False
-        """Whoever read taskp's stdout has gone, as after `| head -1`."""
+        """The reader of taskp's stdout has closed it, as after `| head -1`."""
         self.failure: Failure | None = None
         """The command that made its script fail, if that is known."""
         self._stdout = Tail(VALUE_LIMIT + 1) if self.step.capture or self.step.secret else None
@@ -203,4 +203,4 @@ class StepTimeoutError(TaskpError):
 
 
 class ReaderLeftError(TaskpError):
-    """Whoever read the run's stdout has gone. A pipeline ends quietly on that."""
+    """The reader of the run's stdout has closed it. A pipeline ends quietly on that."""

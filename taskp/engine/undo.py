@@ -22,7 +22,7 @@ def undo_if_due(run: Run) -> None:
     started = _since_commit(run)
     is_committed = run.committed
     run.undo_pending = [done.index for done in started if _undo_of(run, done)]
-    # After Ctrl-C, a closed pipe or a No, whether to go on or back is for a person to decide.
+    # After Ctrl-C, a closed pipe or a No, whether to continue or undo is for a person to decide.
     has_failed = bool(run.error and run.error.status == "failed") and not (
         run.cancel.is_set or isinstance(run.error, ReaderLeftError)
     )
@@ -109,7 +109,7 @@ def _rewound(run: Run, done: StepResult, undo: Step) -> Iterator[None]:
 
 
 def _values_after(run: Run, done: StepResult) -> dict[str, Value]:
-    """The values as a step left them. Results hold no secret, so a secret is the latest one."""
+    """The values as a step left them. Results contain no secret, so a secret is the latest one."""
     captures = [
         (name, run.results[at])
         for at in sorted(run.results)

@@ -68,7 +68,7 @@ class Registry:
         self._warn = warn
         self._offers: dict[str, list[tuple[str, Offer]]] = {}
         self._by_kind: dict[type, list[tuple[str, Any]]] = {}
-        # Installing or removing a distribution changes the directory that holds it.
+        # Installing or removing a distribution changes the directory that contains it.
         stamp = str([_modified(entry or ".") for entry in sys.path])
         found = cache.get(f"entry points on {sys.path}", stamp, _scan_entry_points)
         self.plugins = [Plugin(*entry) for entry in found]

@@ -76,7 +76,7 @@ class Executor:
 
 @record
 class StepKind:
-    """How steps of one kind are carried out."""
+    """How steps of one kind are run."""
 
     hook: ClassVar[str] = "taskp_executors"
     kind: ClassVar[str] = "step kind"
@@ -90,7 +90,7 @@ class StepKind:
     describe: Callable[[Run, Step, Parts], str] | None = None
     """The step as plans and approvals show it, without secrets. None: its plain text."""
     review: Callable[[Step, Parts], Iterable[Problem]] | None = None
-    """Warnings for `taskp check`; the slots hold placeholders."""
+    """Warnings for `taskp check`; the slots contain placeholders."""
     starts_runs: bool = False
     """It may start other runs, to which options such as `--model` pass on."""
 
@@ -220,7 +220,7 @@ class Provider:
     base_url: str | None = None
     """The default endpoint."""
     key_env: Sequence[str] = ()
-    """The variables that may hold its key, in order. Empty: it needs none."""
+    """The variables that may contain its key, in order. Empty: it needs none."""
     default_model: str | None = None
     """The model to use when none is named."""
     options: Mapping[str, JSON] = field(default_factory=dict)
@@ -237,7 +237,7 @@ class ContextSource:
     name: str
     """The entry's `type`."""
     fields: Sequence[str]
-    """The keys that an entry has besides `type`. Each may hold variables."""
+    """The keys that an entry has besides `type`. Each may contain variables."""
     collect: Callable[[Run, Mapping[str, Parts]], Iterable[JSON]]
     """Yield Chat Completions content parts, or plain text, for one entry."""
 

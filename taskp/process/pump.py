@@ -60,7 +60,7 @@ class Pump:
             self.close()
 
     def abandon(self) -> None:
-        """Call no sink again. A call that is under way cannot be interrupted."""
+        """Call no sink again. A call that is in progress cannot be interrupted."""
         self._abandoned = True
 
     def close(self) -> None:

@@ -165,7 +165,7 @@ class _Job:
             self._pump.abandon()
         if self._error:
             raise self._error
-        # A terminal that has hung up fails every write, which is no news beside its SIGHUP.
+        # A terminal that has hung up fails every write, and its SIGHUP has already reported that.
         if self._sink_error and not self._cancel.is_set:
             raise self._sink_error
         code = 128 + signal.SIGKILL if self._code is None else self._code
@@ -239,7 +239,7 @@ class _Job:
         if self._control and not self._shutdown:
             self._control.ended(self._process.returncode)
             self._control.take_back()  # This may bring a Ctrl-C to light.
-            # One that went on reading the keyboard, as a REPL does, took Ctrl-C for its own.
+            # One that kept reading the keyboard, as a REPL does, took Ctrl-C for its own.
             if self._presses and (self._code == 128 + signal.SIGINT or not self._control.has_read):
                 self._end_by_interrupt()
         self._stop_if_asked()

@@ -61,7 +61,7 @@ class StdinMark:
 
 
 def _has_ended() -> bool:
-    """Whether the last writer has gone."""
+    """Whether the last writer has exited."""
     return any(events & ~select.POLLIN for _, events in _poll([STDIN], 0))
 
 

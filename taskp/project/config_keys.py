@@ -62,7 +62,7 @@ def config_path(scope: Scope) -> Path:
 
 
 def config_keys(workspace: Workspace) -> Mapping[str, ConfigKey]:
-    """Every key that config.toml may hold, by dotted name."""
+    """Every key that config.toml may contain, by dotted name."""
     return {key.name: key for key in (*CORE_KEYS, *workspace.plugins.all(ConfigKey))}
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def parse_files(
     workspace: Workspace, texts: Sequence[tuple[Scope, str]]
 ) -> tuple[list[dict[str, JSON]], list[str]]:
-    """Each file's values by dotted key, and warnings. Raises TaskpError with every fault."""
+    """Each file's values by dotted key, and warnings. Raises TaskpError with every error."""
     keys = config_keys(workspace)
     files = [_File(config_path(scope), text, keys) for scope, text in texts]
     absent = workspace.plugins.absent()
@@ -69,7 +69,7 @@ class _File:
         self.values: dict[str, JSON] = {}
         self.faults: list[Fault] = []
         self.unknown_keys: list[Fault] = []
-        """Unknown keys that are no typo for a known one."""
+        """Unknown keys that are not a typo for a known one."""
         try:
             self.read(tomllib.loads(text), "", ())
         except (tomllib.TOMLDecodeError, RecursionError) as error:

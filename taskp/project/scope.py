@@ -1,4 +1,4 @@
-"""A directory that can hold skills and config."""
+"""A directory that can contain skills and config."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 
 class Scope(NamedTuple):
-    """A directory that may hold skills and settings: the working one, one above it, or home."""
+    """A directory that may contain skills and settings: the working one, one above it, or home."""
 
     kind: Literal["local", "parent", "global"]
     """`local` is the working directory, and `global` is home."""

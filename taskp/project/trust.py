@@ -23,7 +23,7 @@ FORMAT_VERSION = 1
 
 
 class Claim(NamedTuple):
-    """Something that a project brings which would run code, send data or steer a model."""
+    """Something that a project defines that would run code, send data or steer a model."""
 
     what: str
     """A short name for it, such as a config key."""
@@ -43,7 +43,7 @@ class Claim(NamedTuple):
 
 
 def project_claims(workspace: Workspace) -> list[Claim]:
-    """All that the project's directories bring."""
+    """All that the project's directories define."""
     claims = _settings(workspace)
     claims += workspace.plugins.gather("taskp_claims", workspace=workspace)
     return [claim for claim in claims if claim.scope.kind != "global"]
@@ -77,7 +77,7 @@ def is_trusted(workspace: Workspace, claim: Claim) -> bool:
 
 
 def grant_trust(workspace: Workspace, claims: Sequence[Claim], *, keep: bool = False) -> None:
-    """Trust these claims as they stand now. Unless `keep`, nothing else in their directories is."""
+    """Trust these claims as they are now. Unless `keep`, nothing else in their directories is."""
     for scope in {claim.scope for claim in claims}:
         kept = _trusted_digests(workspace, scope) if keep else ()
         digests = sorted({*kept, *(claim.digest for claim in claims if claim.scope == scope)})

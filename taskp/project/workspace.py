@@ -18,8 +18,8 @@ from taskp.project.scope import Scope
 class Workspace:
     """A directory and an environment, with their scopes, plugins and config.
 
-    Nothing here touches the process's own directory or environment, so one process can hold many.
-    Config is read once; skills are found afresh each time. `plugins` adds modules or objects that
+    Nothing here touches the process's own directory or environment, so one process can have many.
+    Config is read once; skills are found again each time. `plugins` adds modules or objects that
     are not installed, by name. `warn` is given each warning as it arises.
     """
 
@@ -59,7 +59,7 @@ class Workspace:
         return Workspace(cwd, env, plugins=self._extra_plugins, warn=self._on_warning)
 
     def repository_of(self, directory: Path) -> Path | None:
-        """The git work tree that holds `directory`. A repository at home is not a project."""
+        """The git work tree that contains `directory`. A repository at home is not a project."""
         for candidate in (directory, *directory.parents):
             if candidate == self.home:
                 break
@@ -122,7 +122,7 @@ class Workspace:
 
     @cached_property
     def cache(self) -> Cache:
-        """The cache; what it holds is dropped when the plugins change."""
+        """The cache; what it contains is dropped when the plugins change."""
         return Cache(self.cache_directory, self.plugins.fingerprint)
 
     @cached_property

@@ -14,7 +14,7 @@ PREFIX = "_taskp_"
 class Script(NamedTuple):
     """Bash code, and the shell variables that it expects: a text each, or an array of words.
 
-    `secret` says that the code itself holds a secret.
+    `secret` says that the code itself contains a secret.
     """
 
     text: str
@@ -31,7 +31,7 @@ class Script(NamedTuple):
 def bind(parts: Parts) -> Script:
     """The script in which each slot's value arrives byte for byte.
 
-    Raises TaskpError for a value that could act as code where it stands.
+    Raises TaskpError for a value that could act as code where it is.
     """
     slots = [part for part in parts if isinstance(part, Slot)]
     for part in parts:

@@ -39,7 +39,7 @@ def review(parts: Parts, place: Place) -> list[Problem]:
     except TaskpError as error:
         return [*problems, *error.problems] if slots else problems
     problems += () if raw else _syntax_errors(analysis, place)
-    # In a script that never closes something, the syntax error is the one thing to mend.
+    # In a script that never closes something, the syntax error is the one thing to fix.
     if analysis.found.unsure and problems:
         return problems
     problems += _evaluated(analysis, slots, place)

@@ -12,7 +12,7 @@ NAMING_BUILTINS = frozenset(
     | {"read", "mapfile", "readarray"}
 )
 _COMMAND = r"(?m)(?:^|[;&|(){!]|\b(?:do|then|else|if|elif|while|until|command|builtin|time)\b)"
-# Each pattern is compiled only for a script that holds the text before it.
+# Each pattern is compiled only for a script that contains the text before it.
 _COMPUTED = (
     (". ", r"(?<![^\s;&|({])\. "),
     ("${!", r"\$\{!(?!\w+\[[@*]\])"),

@@ -18,7 +18,7 @@ class Invocation(NamedTuple):
     """A simple command."""
 
     words: list[str]
-    """Its words without their quotes. One that holds an expansion is as written."""
+    """Its words without their quotes. One that contains an expansion is as written."""
     is_redirected: bool
     """Whether a pipe, file or here-document is its input, or a pipe its output."""
 

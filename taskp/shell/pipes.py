@@ -15,7 +15,7 @@ _CHUNK = 1 << 16
 
 
 class Channel:
-    """One pipe that brings a script its code and values, and one that takes back its report."""
+    """One pipe that sends a script its code and values, and one that returns its report."""
 
     def __init__(self) -> None:
         self.inbound, feed = os.pipe()

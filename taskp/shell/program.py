@@ -90,7 +90,7 @@ def visible(text: str, state: Iterable[Variable]) -> tuple[list[Variable], str, 
             if name in entries and name not in found:
                 found[name] = entry = entries[name]
                 texts += [entry.value] if entry.kind == "function" else []
-                # Arithmetic and references follow a variable that holds another's name.
+                # Arithmetic and references follow a variable that contains another's name.
                 if entry.kind == "function" or entry.value.isidentifier():
                     waiting.append(entry.value)
     return list(found.values()), "\n".join(texts), False

@@ -23,7 +23,7 @@ class Variable(NamedTuple):
     exported: bool = False
     """Whether programs get it too, in their environment."""
     secret: bool = False
-    """It must not be stored: a `secret` step set it, it holds a secret or a URL with a password,
+    """It must not be stored: a `secret` step set it, it contains a secret or a URL with a password,
     or its name looks like a credential's."""
     items: tuple[tuple[str, str], ...] = ()
     """The keys and elements of an array or map. For a function, the values that it mentions."""
@@ -35,11 +35,11 @@ class Variable(NamedTuple):
 
     @property
     def texts(self) -> list[str]:
-        """Every text that it holds."""
+        """Every text that it contains."""
         return [text for text in (self.value, *(item for _, item in self.items)) if text]
 
     def to_json(self) -> dict[str, JSON]:
-        """What `from_json` reads. It holds the value, secret or not."""
+        """What `from_json` reads. It contains the value, secret or not."""
         return self._asdict() | {"items": [list(item) for item in self.items]}
 
     @classmethod

@@ -25,7 +25,7 @@ def all_listings(workspace: Workspace, name: str | None = None) -> list[Listing]
         except Exception as error:
             problem = f"the skill source {source.name} failed: {describe_error(error)}"
             if name is not None:
-                # It may hold this name, and another skill must not run in its place.
+                # It may contain this name, and another skill must not run in its place.
                 raise TaskpError(problem, hint="fix or disable its plugin.") from error
             workspace.warn(problem)
             continue
@@ -61,7 +61,7 @@ def find_skill(
     if seen_from:
         listings = [each for each in listings if _distance(each.scope) >= _distance(seen_from)]
     if paths and not listings:
-        # A path or a heading may hold a colon itself.
+        # A path or a heading may contain a colon itself.
         if actions and (listings := _at_path(workspace, ref)):
             actions = []
         listings = listings or _at_path(workspace, name)

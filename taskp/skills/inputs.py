@@ -26,7 +26,7 @@ VALUE_LIMIT = 10_000_000
 
 
 class MissingInputError(TaskpError):
-    """Required inputs have no value, and there is nobody to ask."""
+    """Required inputs have no value, and the front end cannot prompt."""
 
     inputs: Sequence[Input] = ()
     """The inputs that have no value."""
@@ -148,7 +148,7 @@ def input_question(workspace: Workspace, skill: Skill, spec: Input, earlier: Val
 
 
 def unknown_input(name: str, names: Collection[str]) -> TaskpError:
-    """The error for a name that is no input."""
+    """The error for a name that is not an input."""
     listed = f"the inputs are: {', '.join(names)}." if names else "this skill takes no input."
     return TaskpError(f'unknown input "{name}"', hint=did_you_mean(name, names) or listed)
 

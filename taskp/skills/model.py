@@ -97,11 +97,11 @@ class Skill:
     body_line: int = 1
     """The first line of `body` in the file."""
     preamble: str = ""
-    """For an action: the text that stands above the first action."""
+    """For an action: the text that is above the first action."""
     preamble_line: int = 1
     """The first line of `preamble` in the file."""
     syntax: str = ""
-    """The template syntax of its texts. Empty: they hold no variables."""
+    """The template syntax of its texts. Empty: they contain no variables."""
     arguments: Literal["none", "text", "words", "verbatim"] = "none"
     """Whether it takes free arguments: after taskp's flags, as `text` for a prompt or as `words`
     for scripts, or `verbatim` all of them."""
@@ -125,7 +125,7 @@ class Skill:
         return self.ref.partition(":")[2]
 
     def place(self, setting: str = "") -> Place:
-        """Where a setting stands, or the nearest thing that holds it."""
+        """Where a setting is, or the nearest thing that contains it."""
         while setting and setting not in self.lines:
             setting = setting.rpartition(".")[0]
         return Place(str(self.path), self.lines.get(setting, 0))

@@ -21,7 +21,7 @@ def with_lanes(steps: Sequence[Step]) -> list[Step]:
 
 
 def parallel_problems(steps: Sequence[Step], thorough: bool) -> Iterator[Problem]:
-    """Captures that would race, and when `thorough` a step with no neighbour to run beside."""
+    """Captures that would race, and when `thorough` a step without a parallel neighbour."""
     for group in _groups(steps):
         makers = {steps[index].capture: index for index in group if steps[index].capture}
         for index in group:

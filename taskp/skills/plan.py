@@ -48,7 +48,7 @@ class Step:
     confirm: bool = False
     """It needs approval."""
     manual: bool = False
-    """It is an instruction, which a person confirms having carried out."""
+    """It is an instruction, which a person confirms having done."""
     prose: str = ""
     """The Markdown above its fence, as written. Its approval shows this."""
     undo: Step | None = None
@@ -68,7 +68,7 @@ class Step:
     own_exit_code: bool = False
     """When it fails, taskp exits with its status."""
     lane: tuple[int, ...] | None = None
-    """Neighbours with one first number run side by side; with one second number, in order.
+    """Neighbours with one first number run in parallel; with one second number, in order.
     Further pairs divide a lane in the same way."""
     label: str | None = None
     """Put before each line of its output, which then arrives in whole lines."""

@@ -1,4 +1,4 @@
-"""Frontmatter values that may hold variables, and the settings that help shows."""
+"""Frontmatter values that may contain variables, and the settings that help shows."""
 
 from __future__ import annotations
 

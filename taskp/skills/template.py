@@ -98,7 +98,7 @@ class Template(NamedTuple):
 
     @classmethod
     def literal(cls, text: str) -> Template:
-        """A text that holds no variables."""
+        """A text that contains no variables."""
         return cls("", "", text, text=text)
 
     def render(self, workspace: Workspace, values: Values) -> Parts | None:

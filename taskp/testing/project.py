@@ -117,7 +117,7 @@ class Project:
         return process
 
     def wait_for(self, condition: Callable[[], object] | str, timeout: float = 60) -> None:
-        """Wait until `condition` holds, or until a file of that name exists in `root`."""
+        """Wait until `condition` is true, or until a file of that name exists in `root`."""
         holds = (self.root / condition).exists if isinstance(condition, str) else condition
         deadline = time.monotonic() + timeout
         while not holds():

@@ -23,7 +23,7 @@ PATHS = {
 
 @record
 class Call:
-    """A tool call. `arguments` that are text are sent as they stand."""
+    """A tool call. `arguments` that are text are sent as they are."""
 
     name: str
     """The tool."""

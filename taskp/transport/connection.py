@@ -42,7 +42,7 @@ class Connection:
     def post(
         self, path: str, body: bytes, headers: Mapping[str, str], cancel: Cancel
     ) -> Iterator[HTTPResponse]:
-        """The response, for the length of the block. Network faults become provider errors."""
+        """The response, for the length of the block. Network errors become provider errors."""
         path, _, query = path.partition("?")
         query = "&".join(filter(None, [self._url.query, query]))
         target = self._url._replace(

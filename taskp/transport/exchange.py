@@ -110,7 +110,7 @@ def events(lines: Iterable[bytes]) -> Iterator[JSON]:
 
 
 def _lines(response: HTTPResponse, idle_seconds: float) -> Iterator[bytes]:
-    """Comments keep a connection open, but they are no sign of life from the model."""
+    """Comments keep a connection open, but they are not a sign of life from the model."""
     deadline = time.monotonic() + idle_seconds
     while line := response.readline(LINE_LIMIT):
         yield line

@@ -1,4 +1,4 @@
-"""The part of JSON Schema to which providers can hold a model while it writes."""
+"""The part of JSON Schema to which providers can constrain a model's output."""
 
 from __future__ import annotations
 

@@ -28,7 +28,7 @@ _STALE_SECONDS = 16
 class JobControl:
     """One process group's dealings with the terminal.
 
-    Any call on a terminal fails once it has hung up. Those failures are passed over, because the
+    Any call on a terminal fails once it has hung up. Those failures are ignored, because the
     SIGHUP that comes with them ends the run.
     """
 
@@ -106,7 +106,7 @@ class JobControl:
         return False
 
     def watch_reads(self) -> None:
-        """Start `has_read` afresh."""
+        """Reset `has_read`."""
         self._read_at = None
         with suppress(OSError):
             fd = self._device()
@@ -211,7 +211,7 @@ class JobControl:
                 termios.tcdrain(self._tty)
         except termios.error as error:
             if error.args[0] != errno.EINTR:
-                # Our shell has gone, so nobody can ever give us the terminal.
+                # Our shell has exited, so nobody can ever give us the terminal.
                 self._waiting = False
                 ask_to_stop(self._group, signal.SIGHUP)
 

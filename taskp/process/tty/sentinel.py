@@ -41,7 +41,7 @@ class Sentinel:
         self._lifeline = -1
 
     def start(self, group: int) -> None:
-        """Join `group`, unless already there. The group may have ended, which is no error."""
+        """Join `group`, unless already there. The group may have ended, which is not an error."""
         if self.pid is not None:
             return
         reader, self._lifeline = os.pipe()

@@ -52,7 +52,7 @@ class WordReader(ABC):
         """Read commands up to and including `closer`, or to the end of the text."""
 
     def edited(self) -> str:
-        """The text with the edits made. It still holds its marks."""
+        """The text with the edits made. It still contains its marks."""
         pieces: list[str] = []
         at = 0
         for start, end, text in sorted(self.edits):

@@ -1,7 +1,7 @@
-"""What reading a script finds: its words and commands, and where each slot stands.
+"""What reading a script finds: its words and commands, and where each slot is.
 
 A script is read with a mark in place of each slot: NUL, the slot's number, and byte 1. No script
-holds a NUL, so no text can pass for a mark. In the text of a word, a mark with a variable's name
+contains a NUL, so no text can pass for a mark. In the text of a word, a mark with a variable's name
 (or with nothing) stands for an expansion, whose result is not known before the script runs.
 """
 
@@ -88,7 +88,7 @@ class Need(NamedTuple):
     where: str
     hint: str = ""
     delimiter: str = ""
-    """The character that would end the literal in which the value stands."""
+    """The character that would end the literal in which the value is."""
     is_whole: bool = False
     """The text is a whole script, so even plain words in a row would be a command."""
     namers: tuple[int, ...] = ()
@@ -105,7 +105,7 @@ class Word:
         self.source = text
         self.defaults: list[Word] = []
         self.edited: list[str] = []
-        """The marks of variables that it holds in part, as `${name%.*}` does."""
+        """The marks of variables that it contains in part, as `${name%.*}` does."""
         self.commands: list[Command] = []
         self.items: list[Word] | None = None
         self.splits = False

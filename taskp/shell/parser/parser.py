@@ -307,7 +307,7 @@ class Reader(WordReader):
 
 
 def read(text: str, *, unquote_heredocs: bool = True, scope: str = "") -> tuple[Findings, str]:
-    """What `text` holds, and `text` made ready for its marks to be replaced.
+    """What `text` contains, and `text` made ready for its marks to be replaced.
 
     Raises RecursionError for nesting that is a hundred or so levels deep.
     """

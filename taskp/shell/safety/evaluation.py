@@ -226,7 +226,7 @@ class Evaluation(ScriptReader):
         before = arguments(words, valued)
         after = arguments(before.operands[1:], valued)
         settings = [*before.values("oJ?"), *after.values("oJ?")]
-        # Only the settings that hold a command or a host are read by a shell.
+        # Only the settings that contain a command or a host are read by a shell.
         local = [word for word in settings if not re.match(r"\w+(File|Path)[= ]", word.text)]
         need = Need("plain", "the host and options of ssh")
         self.variables.require([*before.operands[:1], *local], need)

@@ -51,7 +51,7 @@ class Use(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """Where a value is evaluated, and the variables and files that hold it afterwards."""
+    """Where a value is evaluated, and the variables and files that contain it afterwards."""
 
     uses: list[Use]
     holders: set[tuple[str, Form]]
@@ -80,7 +80,7 @@ class Graph:
         self.edges.setdefault(source, []).append(edge)
 
     def require(self, node: str, need: Need) -> None:
-        """Note that what `node` holds is evaluated."""
+        """Note that what `node` contains is evaluated."""
         self.needs.setdefault(node, []).append(need)
 
     def reach(self, origin: str, form: Form = Form.TEXT) -> Reach:

@@ -28,7 +28,7 @@ class Rule(NamedTuple):
 
 
 def has_active_subscript(text: str, *, even_partly: bool = False) -> bool:
-    """Whether `text` holds `name[...]` with a substitution in it, which arithmetic would run.
+    """Whether `text` contains `name[...]` with a substitution in it, which arithmetic would run.
 
     `even_partly` also counts a text that could complete such a subscript, or be decoded to one.
     """
@@ -165,7 +165,7 @@ def written(slot: Slot, binding: str = "") -> str:
 def describe(slot: Slot, use: Use, rule: Rule) -> str:
     """Where the slot arrives and what passes there, as the start of a sentence."""
     is_there = use.form >= Form.TEXT and not use.via and not use.need.hint
-    verb = "stands in" if is_there else "reaches" if use.form >= Form.PART else "may reach"
+    verb = "is used in" if is_there else "reaches" if use.form >= Form.PART else "may reach"
     via = f" through {'$' if use.via.isidentifier() else ''}{use.via}" if use.via else ""
     return f"{written(slot)} {verb} {use.need.where}{via}, where only {rule.passes} is safe"
 

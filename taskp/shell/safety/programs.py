@@ -83,7 +83,7 @@ def name_set(names: str) -> frozenset[str]:
 
 
 def program(word: Word) -> str:
-    """The program that a word names. `$SSH` is taken to hold ssh, and `$SHELL` a shell."""
+    """The program that a word names. `$SSH` is taken to contain ssh, and `$SHELL` a shell."""
     name = word.text.rpartition("/")[2]
     if name == UNKNOWN and word.commands:
         finder = [each.text for each in word.commands[0].words]
@@ -127,7 +127,7 @@ def arguments(words: Sequence[Word], valued: str = "", signs: str = "-") -> Argu
 
 
 def option_values(words: Sequence[Word], options: Sequence[str]) -> list[Word]:
-    """The values of `options`, wherever they stand among `words`."""
+    """The values of `options`, wherever they are among `words`."""
     values = []
     for word, following in zip(words, [*words[1:], Word()], strict=False):
         cluster = re.fullmatch(r"-[A-Za-z]{2,4}", word.text)

@@ -76,12 +76,12 @@ class Taint:
         return re.sub(r"\0[^\W\d]\w*\x01", lambda found: found[0] + mark(node), word.text)
 
     def node(self, word: Word, keeps: Form = Form.QUOTED) -> str:
-        """A node that holds the text of `word`."""
+        """A node that contains the text of `word`."""
         self.flow(word, node := self.graph.node(), keeps)
         return node
 
     def input(self, command: Command) -> str:
-        """A node that holds what `command` can read."""
+        """A node that contains what `command` can read."""
         if not (command.stdin or command.feeders):
             return parameter(command.scope, "input")
         source = command.stdin or command.feeders
@@ -94,7 +94,7 @@ class Taint:
         return self._nodes[id(source)][1]
 
     def output(self, commands: Sequence[Command]) -> str:
-        """A node that holds what `commands` print, once `finish` has been called."""
+        """A node that contains what `commands` print, once `finish` has been called."""
         node = self.graph.node()
         self._waiting += ((command, node) for command in commands)
         return node

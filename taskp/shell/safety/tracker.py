@@ -23,7 +23,7 @@ Source = tuple[Slot, str, Form, str]
 
 
 class Tracker:
-    """The values that variables and files hold, and the definitions of the scripts so far."""
+    """The values that variables and files contain, and the definitions of the scripts so far."""
 
     def __init__(self) -> None:
         self.held: dict[str, set[tuple[Slot, Form]]] = {}

@@ -238,7 +238,7 @@ def _is_clean(word: Word, need: Need, numeric: set[str]) -> bool:
     text = word.text.replace(NUMBER, "0")
     if all(is_count(command) for command in word.commands if not command.piped):
         text = text.replace(UNKNOWN, "0") if not word.edited else text
-    # A slot is checked where it stands, but not where it is only stored.
+    # A slot is checked where it is, but not where it is only stored.
     text = re.sub(r"\0\d+\x01", "0", text) if need.where else text
     if not need.where and re.search(r"[*?]", text):
         return False  # A stored glob gives the names of files.

@@ -243,7 +243,7 @@ def test_a_refusal_gives_the_place_and_the_fix():
     with pytest.raises(TaskpError) as caught:
         bind(["ssh host echo ", Slot("note", "a b", place=place)])
     assert caught.value.message == (
-        "{{note}} stands in the command of ssh, where only a plain word "
+        "{{note}} is used in the command of ssh, where only a plain word "
         "(letters, digits and _./:@+,-) is safe; 'a b' is refused"
     )
     assert (caught.value.code, caught.value.place) == (1, place)

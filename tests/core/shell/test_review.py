@@ -9,8 +9,8 @@ START = Place("SKILL.md", 10)
 @pytest.mark.parametrize(
     ("text", "fields", "words"),
     [
-        ("eval echo ¤", {}, "stands in eval"),
-        ("echo $((¤))", {}, "stands in arithmetic"),
+        ("eval echo ¤", {}, "is used in eval"),
+        ("echo $((¤))", {}, "is used in arithmetic"),
         ("n=¤; echo $((n + 1))", {}, "reaches arithmetic through $n"),
         ('c="echo ¤"; eval "$c"', {}, "reaches eval through $c"),
         ("python3.11 -c \"print('¤')\"", {}, "code that python runs"),
@@ -26,7 +26,7 @@ START = Place("SKILL.md", 10)
         ('printf "Hello ¤"', {}, "code that printf runs"),
         ("¤", {"binding": "raw"}, "runs its value as code"),
         ("echo ¤", {"binding": "quote"}, "no second shell"),
-        ("sh -c \"echo '¤'\"", {"binding": "quote"}, "stands in sh -c"),
+        ("sh -c \"echo '¤'\"", {"binding": "quote"}, "is used in sh -c"),
         ("curl -H 'Token: ¤' url", {"secret": True}, "other users can see"),
         ("ls | head -1", {}, "status 141"),
         ("ls | grep -iq a", {}, "status 141"),

@@ -130,7 +130,7 @@ def test_a_stalled_stream_times_out(project, agent, model):
     model.script(Reply(text="and then", end="stall"))
     result = agent()
     assert result.code == 1
-    assert "stalled: nothing came for 0.2 s" in result.err
+    assert "stalled: no data for 0.2 s" in result.err
 
 
 @pytest.mark.parametrize("reply", [Reply(end="stall"), call("bash", command="sleep 600")])

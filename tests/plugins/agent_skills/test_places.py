@@ -93,4 +93,4 @@ def test_enabled_plugins_are_found(project, model):
     assert model.requests[0].prompt == f"In {project.home}/cache/kit."
     index.write_text("{")
     workspace = project.workspace()
-    assert taskp.list_skills(workspace) == [] and "passed over" in workspace.warnings[0]
+    assert taskp.list_skills(workspace) == [] and "is skipped" in workspace.warnings[0]

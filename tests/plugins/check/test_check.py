@@ -30,7 +30,7 @@ def test_every_problem_is_reported_with_its_line(project):
         (5, 'the input "a" has no choices'),
         (6, 'invalid default: b: "many"'),
         (7, 'unknown variable "later"'),
-        (7, 'validate of "c" is no regular exp'),
+        (7, 'invalid regular expression in `validate` of "c"'),
         (8, 'unknown variable "e"'),
         (10, 'unknown attribute "retyr"'),
         (11, 'unknown filter "nope"'),

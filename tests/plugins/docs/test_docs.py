@@ -85,7 +85,7 @@ def test_nothing_outside_the_root_or_other_than_markdown_is_reached(project, doc
         (project.root / "pages" / link).symlink_to(target)
     assert every_page(project) == ["docs:index"]
     outcome = project.run("docs", "index")
-    assert "SECRET" not in outcome.out and outcome.err.count("is no page of docs") == 5
+    assert "SECRET" not in outcome.out and outcome.err.count("is not a page of docs") == 5
     for path in ("..:pages-private:secret", outside, "out", "away/secret", "env", ".env"):
         with pytest.raises(TaskpError, match="has no action"):
             read(project, f"docs:{path}")

@@ -121,7 +121,11 @@ def test_free_arguments_come_back_unless_they_held_a_password(
     workspace = project.workspace(plugins={"wrap": Wrapper()})
     taskp.execute(Request(skill="wrap", arguments=[word]), workspace, Console())
     assert bool(hints) == hinted
-    with nullcontext() if resumable else pytest.raises(taskp.TaskpError, match="held a password"):
+    with (
+        nullcontext()
+        if resumable
+        else pytest.raises(taskp.TaskpError, match="contained a password")
+    ):
         resume(workspace, Frontend())
     assert seen == [[word]] * (1 + resumable)
 

@@ -33,7 +33,7 @@ def test_resume_waits_for_the_steps_process_and_then_for_a_confirmation(project,
     group = (project.root / "groups").read_text().strip()
     assert f"kill -- -{group}" in book.refusal("--yes")
     let_the_step_end(project)
-    assert "was under way" in book.refusal()
+    assert "was running when" in book.refusal()
     book.resume("--yes")
     assert book.marks == ["a", "b", "b", "c"]
 

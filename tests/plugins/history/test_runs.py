@@ -159,7 +159,12 @@ class TestStoredFormat:
 
     @pytest.mark.parametrize(
         ("content", "message"),
-        [("", "damaged"), ("\0\0\n", "damaged"), ("[]\n", "damaged"), (None, "a later taskp")],
+        [
+            ("", "damaged"),
+            ("\0\0\n", "damaged"),
+            ("[]\n", "damaged"),
+            (None, "a newer version of taskp"),
+        ],
     )
     def test_one_that_cannot_be_read_hides_no_other(self, project, book, record, content, message):
         record.write_text(json.dumps({"version": 3}) + "\n" if content is None else content)

@@ -63,7 +63,7 @@ def test_a_hooks_comparison_is_checked_too(project):
 
 def test_check_reviews_a_step_under_a_comparison(project):
     run(project, '{{#if env == "prod"}}\n```bash\neval {{end}}\n```\n{{/if}}\n')
-    assert "stands in eval" in "".join(project.run("check")[1:])
+    assert "is used in eval" in "".join(project.run("check")[1:])
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,9 @@ def test_a_server_that_dies_is_reported_without_its_key_and_leaves_no_child(proj
 
 def test_a_server_that_never_answers_is_stopped(fake):
     fake.define("mute", more="connect_timeout_ms = 1000")
-    with pytest.raises(TaskpError, match=r"(?s)no answer within 1000 ms.*waiting for the database"):
+    with pytest.raises(
+        TaskpError, match=r"(?s)did not respond within 1000 ms.*waiting for the database"
+    ):
         fake.run("fake:pid")
     assert not fake.alive()
 
@@ -51,8 +53,8 @@ def test_a_server_that_never_answers_is_stopped(fake):
 def test_a_call_that_times_out_is_cancelled_and_not_sent_again(fake):
     fake.define(more="timeout_ms = 500")
     error = fake.run("fake:hang").error
-    assert "no answer within 500 ms" in error.message
-    assert "not sent again" in error.hint
+    assert "did not respond within 500 ms" in error.message
+    assert "not retried" in error.hint
     assert len(fake.seen("tools/call")) == len(fake.seen("notifications/cancelled")) == 1
     assert not fake.alive()
 
@@ -64,7 +66,7 @@ def test_a_refusal_is_passed_on(fake):
 
 def test_a_list_without_end_is_refused(fake):
     fake.define("endless")
-    with pytest.raises(TaskpError, match="without end"):
+    with pytest.raises(TaskpError, match="endless tool list"):
         fake.run("fake:pid")
 
 

@@ -213,7 +213,7 @@ def test_a_login_asks_for_the_scopes_that_the_server_has_since_demanded(project,
     site.protected = True
     assert project.run("mcp", "login", "far").code == 0
     site.demands = "write"
-    assert "wants more scopes" in fake.run("far:count").error.message
+    assert "requires more scopes" in fake.run("far:count").error.message
     assert project.run("mcp", "login", "far").code == 0
     assert set(site.asked["scope"].split()) == {"read", "write"}
     assert fake.run("far:count").output == "1\n"

@@ -88,7 +88,7 @@ def test_openai_at_a_server_that_has_only_chat_uses_chat(project, run, model):
     ("detail", "hint"),
     [
         ({"retryDelay": "600s"}, "asks to wait 10 minutes"),
-        ({"violations": [{"quotaId": "RequestsPerDayPerProject"}]}, "quota for the day"),
+        ({"violations": [{"quotaId": "RequestsPerDayPerProject"}]}, "daily quota"),
     ],
 )
 def test_geminis_rate_limit_says_how_long_it_lasts(run, model, detail, hint):

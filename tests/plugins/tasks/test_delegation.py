@@ -97,7 +97,7 @@ def test_an_interrupted_run_keeps_its_ticks_and_says_so(project, tasks, model):
     model.script(call("task_done", numbers=[2]), Reply(end="stall"))
     process = project.spawn("task", "run")
     project.wait_for(lambda: len(model.requests) == 2)
-    with pytest.raises(TaskpError, match="being run already"):
+    with pytest.raises(TaskpError, match="already running"):
         run_task(tasks)
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == -signal.SIGINT

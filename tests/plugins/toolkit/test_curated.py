@@ -44,7 +44,7 @@ def test_a_param_stays_one_word_of_text(kit, command):
 )
 def test_a_param_is_refused_where_it_would_be_code_before_any_step_runs(kit, command):
     kit.workflow(steps(cmd("touch", "M", append=False), {"command": command}), [{"name": "--v"}])
-    with pytest.raises(TaskpError, match=r"^\$\{v\} (stands in|reaches)"):
+    with pytest.raises(TaskpError, match=r"^\$\{v\} (is used in|reaches)"):
         kit.run("app", {"v": "a[$(touch M)]"})
     assert not (kit.project.root / "M").exists()
     assert kit.run("app", {"v": "4"}).output == "4\n"
@@ -290,13 +290,13 @@ def test_an_async_program_must_be_there(project, kit):
 @pytest.mark.parametrize(
     ("backend", "message"),
     [
-        (steps(cmd("a", capture="v"), cmd("${v}"), parallel=True), "runs beside it"),
+        (steps(cmd("a", capture="v"), cmd("${v}"), parallel=True), "runs in parallel with it"),
         (steps(cmd("${v}"), cmd("a", capture="v")), "used before the step that captures it"),
         (
             steps(
                 steps(cmd("a", capture="v"), cmd("b"), parallel=True), cmd("${v}"), parallel=True
             ),
-            "runs beside it",
+            "runs in parallel with it",
         ),
         (cmd("a", requierd=False), 'unknown key "app.commands.0.backend.requierd"'),
         (cmd("a", cwd="web"), 'unknown key "app.commands.0.backend.cwd"'),

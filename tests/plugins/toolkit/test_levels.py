@@ -98,7 +98,7 @@ def test_a_broken_file_is_never_passed_over(project, kit):
         ("{type: docs, meta: {directory: .}, exclude: [a]}", "exclude belongs under meta"),
         ("{type: docs, meta: {directory: nowhere}}", "is not a directory"),
         ("{type: docs, meta: {directory: ., exclude: 'a, b'}}", "taken as one glob"),
-        ("{type: cmd, command: a, meta: {command: b}}", "both here and beside meta"),
+        ("{type: cmd, command: a, meta: {command: b}}", "both here and next to meta"),
         ("{type: mcp}", 'needs the key "meta.command"'),
         ("{type: python-plugin}", "there is no script"),
         ("just text", "must be a table"),

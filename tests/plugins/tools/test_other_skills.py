@@ -9,7 +9,7 @@ def template(project, name, script, inputs=(), **where):
 
 
 def test_ask_user_gives_the_answer_or_says_that_nobody_is_there(use, person):
-    assert "nobody to ask" in use(call("ask_user", question="Which?"))
+    assert "cannot prompt" in use(call("ask_user", question="Which?"))
     person.answer = "the blue one"
     assert use(call("ask_user", question="Which?")) == "the blue one"
 

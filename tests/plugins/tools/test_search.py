@@ -76,7 +76,7 @@ def test_grep_says_when_there_is_more(use, project):
 def test_a_faulty_or_endless_pattern_is_an_error(use, project):
     project.write("f", "a" * 200 + "!")
     faulty, endless = use(call("grep", pattern="f("), call("grep", pattern="^(a|aa)+$"))
-    assert "no regular expression" in faulty and "takes too long on f" in endless
+    assert "invalid regular expression" in faulty and "takes too long on f" in endless
 
 
 def test_grep_cannot_feel_out_a_password(use, project):

@@ -28,7 +28,7 @@ def test_no_balance_is_not_retried_and_points_to_the_plan(run, model):
 
 def test_a_spent_quota_is_not_retried(run, model):
     model.always = Reply(status=429, body={"error": {"code": "1308", "message": "Limit reached"}})
-    assert "quota is spent" in run().err
+    assert "quota is used up" in run().err
     assert len(model.requests) == 1
 
 
