@@ -318,3 +318,16 @@ def taskp_observe(event: Event) -> None:
             metrics.timing(event.run.skill.ref, event.result.duration_ms)
     ```
     """
+
+
+@hookspec
+def taskp_problems_reported(workspace: Workspace, problems: Sequence[Problem]) -> None:
+    """See the problems that the command line has just shown: an error, or those of `taskp check`.
+
+    ```python
+    @hookimpl
+    def taskp_problems_reported(problems):
+        for problem in problems:
+            editor.mark(problem.place, problem.message)
+    ```
+    """

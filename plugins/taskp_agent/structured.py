@@ -12,6 +12,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from taskp import JSON, ExitCode, TaskpError
+from taskp.cli import json_line
 
 FAULTS_SHOWN = 5
 _FENCE = re.compile(r"^```(?:json)?[ \t]*\n(.*?)^```[ \t]*$", re.S | re.M | re.I)
@@ -31,7 +32,7 @@ def checked_json(answer: str, schema: JSON) -> str:
     fenced = _FENCE.findall(answer.replace("\r\n", "\n"))
     try:
         data = json.loads(fenced[0] if len(fenced) == 1 else answer, parse_constant=_refuse)
-        line = json.dumps(data, ensure_ascii=False, allow_nan=False)
+        json.dumps(data, allow_nan=False)  # 1e999 parses, and is no JSON number.
     except (ValueError, RecursionError) as error:
         raise ValueError(f"it is not JSON ({error})") from None
     kind = validators.validator_for(schema, default=Draft202012Validator)
@@ -43,7 +44,7 @@ def checked_json(answer: str, schema: JSON) -> str:
         raise TaskpError(message, code=ExitCode.INVALID) from None
     if faults:
         raise ValueError("; ".join(f"{f.json_path}: {f.message[:300]}" for f in faults))
-    return line
+    return json_line(data)
 
 
 def _refuse(constant: str) -> NoReturn:

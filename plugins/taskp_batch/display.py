@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from contextlib import contextmanager, suppress
 from threading import RLock
 
 from taskp import JSON, Approval, Frontend, Question, TaskpError
-from taskp.cli import duration, paint, say, show, write_out
+from taskp.cli import duration, json_line, paint, say, show, write_out
 from taskp_batch.jobs import Report
 from taskp_batch.rows import Row
 
@@ -51,7 +50,7 @@ class Display(Frontend):
                     say(f"row {row.number} (line {row.line}): {result['error']}", "red")
                 elif self._verbose:
                     say(f"row {row.number}: done in {duration(result['duration_ms'])}", "dim")
-        line = json.dumps({"row": row.number, "inputs": inputs, **result}, ensure_ascii=False)
+        line = json_line({"row": row.number, "inputs": inputs, **result})
         with self.cleared() if self._has_bar and os.isatty(STDOUT) else self._lock:
             show(line)
 

@@ -17,7 +17,16 @@ from taskp import (
     find_skill,
     skill_problems,
 )
-from taskp.cli import STDOUT, complete_skill, find_command, paint_problem, print_json, say, show
+from taskp.cli import (
+    STDOUT,
+    announce_problems,
+    complete_skill,
+    find_command,
+    paint_problem,
+    print_json,
+    say,
+    show,
+)
 
 
 @click.command(
@@ -47,6 +56,7 @@ def check(workspace: Workspace, skills: Sequence[str], json: bool) -> int:
         counts = {"skill": len(checked), "error": errors, "warning": len(ordered) - errors}
         tally = (f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
         say(", ".join(tally), "red" if errors else "yellow" if ordered else "green")
+    announce_problems(workspace, ordered)
     return ExitCode.INVALID if errors else 0
 
 

@@ -12,6 +12,7 @@ from taskp.cli.console import (
     STDOUT,
     duration,
     harmless,
+    json_line,
     paint,
     paint_problem,
     print_json,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from taskp.cli.launch import console_run, run_in_console
     from taskp.cli.layout import paragraph, table, timestamp
     from taskp.cli.markdown import markdown_lines, settled_length
+    from taskp.cli.problems import announce_problems
     from taskp.cli.reporter import ConsoleFrontend, View
     from taskp.cli.run_parser import given_inputs
     from taskp.cli.suggestions import complete_skill
@@ -38,12 +40,14 @@ __all__ = [
     "STDOUT",
     "ConsoleFrontend",
     "View",
+    "announce_problems",
     "complete_skill",
     "console_run",
     "duration",
     "find_command",
     "given_inputs",
     "harmless",
+    "json_line",
     "markdown_lines",
     "paint",
     "paint_problem",
@@ -67,6 +71,7 @@ if not TYPE_CHECKING:
         {
             "taskp.cli.command_table": ["find_command"],
             "taskp.cli.launch": ["console_run", "run_in_console"],
+            "taskp.cli.problems": ["announce_problems"],
             "taskp.cli.reporter": ["ConsoleFrontend", "View"],
             "taskp.cli.run_parser": ["given_inputs"],
             "taskp.engine.result": ["refusal_json"],

@@ -21,9 +21,24 @@ _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 def harmless(text: str) -> str:
     """`text` with control characters escaped, so that it cannot redraw or reorder a screen."""
+    text = escape_log_commands(text)
     if text.replace("\n", "").isprintable():  # Spares most commands compiling the pattern.
         return text
     return re.sub(_CONTROL, lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def escape_log_commands(text: str) -> str:
+    """Under GitHub Actions, `text` with a backslash in whatever the runner would obey."""
+    if os.environ.get("GITHUB_ACTIONS") != "true":
+        return text
+    # The runner skips white space and invisible characters at the start of a line.
+    text = re.sub(r"(?<![^\r\n])([^!-~\r\n]*+)(?=::[\w-]+(?: [^\r\n]*)?::)", r"\1\\", text)
+    return text.replace("##[", "##\\[")
+
+
+def json_line(data: JSON, indent: int | None = None) -> str:
+    """`data` as JSON in which no CI runner finds a command."""
+    return json.dumps(data, ensure_ascii=False, indent=indent).replace("##[", "##\\u005b")
 
 
 def paint(text: str, style: str | None, descriptor: int = STDERR) -> str:
@@ -97,4 +112,4 @@ def duration(milliseconds: int) -> str:
 
 def print_json(data: JSON) -> None:
     """Print JSON on stdout: one line, or indented on a terminal."""
-    show(json.dumps(data, ensure_ascii=False, indent=2 if os.isatty(STDOUT) else None))
+    show(json_line(data, 2 if os.isatty(STDOUT) else None))

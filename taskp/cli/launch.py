@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from taskp.cli.console import STDOUT, paint, print_json, report, write_out
+from taskp.cli.console import STDOUT, paint, print_json, write_out
 from taskp.cli.reporter import ConsoleFrontend
 from taskp.cli.signals import end_by_signal
 from taskp.engine.lifecycle import execute
@@ -103,5 +102,7 @@ def _close(result: Result, frontend: ConsoleFrontend, workspace: Workspace) -> N
     if isinstance(result.error, ReaderLeftError):
         return
     if result.error:
-        report(result.error, os.fspath(workspace.cwd))
+        from taskp.cli.problems import report_error
+
+        report_error(workspace, result.error)
     frontend.print_hints()

@@ -22,24 +22,28 @@ def main() -> NoReturn:
     # Nothing imported so far is garbage, so the collector need never walk it.
     gc.freeze()
     restore_environment()
-    cwd = ""
+    workspace = None
     try:
         completing = COMPLETION_VARIABLE in os.environ
         workspace = Workspace(warn=None if completing else lambda t: say(f"warning: {t}", "yellow"))
-        cwd = str(workspace.cwd)
         status = _dispatch(workspace, sys.argv[1:], completing)
     except KeyboardInterrupt:
         end_by_signal(signal.SIGINT)
     except BrokenPipeError:
         end_by_signal(signal.SIGPIPE)
     except TaskpError as error:
-        report(error, cwd)
+        if workspace:
+            from taskp.cli.problems import report_error
+
+            report_error(workspace, error)
+        else:
+            report(error, "")
         status = error.code
     except Exception as error:
         if os.environ.get("TASKP_DEBUG"):
             raise
         hint = None if isinstance(error, OSError) else "TASKP_DEBUG=1 shows where this happened."
-        report(TaskpError(describe_error(error), hint=hint), cwd)
+        report(TaskpError(describe_error(error), hint=hint), "")
         status = ExitCode.FAILED
     gc.freeze()
     sys.exit(status)

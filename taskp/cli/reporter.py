@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
+import stat
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from threading import Lock
@@ -11,7 +12,15 @@ from typing import Protocol, TypeVar
 
 from taskp import events
 from taskp.cli.caller import inherited_descriptors, outputs_are_one
-from taskp.cli.console import STDERR, STDOUT, duration, say, write_error, write_out
+from taskp.cli.console import (
+    STDERR,
+    STDOUT,
+    duration,
+    escape_log_commands,
+    say,
+    write_error,
+    write_out,
+)
 from taskp.engine.context import Run
 from taskp.engine.result import Result, StepResult
 from taskp.errors import TaskpError
@@ -87,6 +96,8 @@ class ConsoleFrontend(Frontend):
         if any(view.show(event) for view in list(self._views.values())):
             return
         match event:
+            case events.Output(markdown=True) if not (self.json or _stdout_is_file()):
+                write_out(os.fsencode(escape_log_commands(os.fsdecode(event.data))))
             case events.Output(stream="stdout") if not self.json:
                 write_out(event.data)
                 self._line_is_open = self.pty and not event.data.endswith(b"\n")
@@ -195,3 +206,7 @@ class ConsoleFrontend(Frontend):
 def _need(run: Run) -> str:
     """Needs may run in parallel, so their progress lines name them."""
     return f"{run.label} " if run.request.is_need else ""
+
+
+def _stdout_is_file() -> bool:
+    return stat.S_ISREG(os.fstat(STDOUT).st_mode)
