@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from taskp import JSON, Run, Workspace, digest
+from taskp import JSON, Run, Workspace, digest, secret_texts
 from taskp_batch import NAME
 from taskp_batch.jobs import Job
 from taskp_batch.rows import Row, Rows
@@ -54,10 +54,14 @@ class Ledger:
         entries = [[number, *entry] for number, entry in known.items()]
         keep(self._batch, NAME, {"version": VERSION, "entries": entries, **header})
 
+    def may_keep(self, name: str, text: str) -> bool:
+        """Whether an input's value contains no secret, and does not look like a credential."""
+        return self._batch.secrets.mask(text) == text and not secret_texts(name, text)
+
     def save_rows(self, rows: Rows) -> bool:
         """Keep the rows themselves, unless a password is among them. Says whether it did."""
-        mask = self._batch.secrets.mask_json
-        if rows.columns & set(self._secret) or any(mask(r.cells) != r.cells for r in rows):
+        cells = (cell for row in rows for cell in row.cells.items())
+        if rows.columns & set(self._secret) or not all(self.may_keep(*cell) for cell in cells):
             return False
         chunk: list[JSON] = []
         for row in rows:

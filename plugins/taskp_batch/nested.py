@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-from taskp import Frontend, Lineage, Progress, Workspace, as_text, input_type
+from taskp import Frontend, Lineage, Progress, Workspace
 from taskp_batch.batch import BatchSpec
 from taskp_batch.resume import continued
 from taskp_history.takeover import LINEAGE_KEY, child_id, children, earlier_claim
@@ -22,7 +22,6 @@ def joined(
     if request.dry_run or not lineage.session_id:
         return batch_spec
     skill = batch_spec.skill
-    hidden = {spec.name for spec in skill.inputs if input_type(workspace, spec).secret}
     place = os.path.relpath(workspace.cwd, data["cwd"])
     run_id = child_id(workspace, data, ["batch", skill.ref, batch_spec.rows.name, place])
     earlier = children(workspace, data["parent"]) if "resumed" in data else ()
@@ -30,9 +29,4 @@ def joined(
         progress = Progress(run_id=run_id, session_id=lineage.session_id, parent_id=data["parent"])
         return replace(batch_spec, progress=progress)
     claim = earlier_claim(workspace, location, data, console, request)
-    then = claim.saved.last.inputs
-    for name in (then.keys() & request.inputs.keys()) - hidden:
-        if not then[name].get("withheld") and then[name]["text"] != as_text(request.inputs[name]):
-            why = f"the batch of {skill.ref} ran with another value of {name}"
-            claim.resumed.questions.require("inputs", why, "Continue with the new value?")
     return continued(claim, replace(batch_spec, progress=claim.progress), quiet=quiet)

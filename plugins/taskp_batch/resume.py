@@ -17,6 +17,7 @@ from taskp import (
     Value,
     Workspace,
     match_name,
+    parse_input,
     plan_skill,
     step_index,
 )
@@ -92,7 +93,7 @@ def continued(claim: Claim, batch_spec: BatchSpec, *, quiet: bool) -> BatchSpec:
     """`batch_spec` with what the record says of its rows. Asks about what differs, or raises."""
     saved, workspace, questions = claim.saved, claim.workspace, claim.resumed.questions
     skill, rows = batch_spec.skill, batch_spec.rows
-    _, entries = last_attempt(saved.notes.get(NAME, ()))
+    header, entries = last_attempt(saved.notes.get(NAME, ()))
     if any(entry["type"] == "undoing" for entry in saved.last.events):
         runs = summaries(workspace, children(workspace, saved.id))
         undone = {run.id for run in runs if run.status != "success"}
@@ -101,6 +102,8 @@ def continued(claim: Claim, batch_spec: BatchSpec, *, quiet: bool) -> BatchSpec:
         steps = plan_skill(workspace, skill)
         check_commit(questions, workspace, saved)
         check_environment(questions, workspace, claim.resumed.checkpoint, saved, steps, steps)
+    if any(entry.state == "success" for entry in entries.values()):
+        _check_shared_values(claim, header, batch_spec.request)
     known, doubtful = renumber(workspace, entries, rows, secret_inputs(workspace, skill))
     done, waiting = _choose(rows, known, doubtful, questions)
     if not quiet:
@@ -112,6 +115,18 @@ def continued(claim: Claim, batch_spec: BatchSpec, *, quiet: bool) -> BatchSpec:
         recorded = {each.id for each in children(workspace, saved.id)}
         done = {number for number in done if known[number].run_id not in recorded}
     return replace(batch_spec, known=known, skipped=done | waiting)
+
+
+def _check_shared_values(claim: Claim, header: JSON, request: Request) -> None:
+    assert isinstance(request.skill, Skill)
+    specs = {spec.name: spec for spec in request.skill.inputs}
+    for typed, given in request.inputs.items():
+        name = match_name(typed, specs) or ""
+        if name in header["values"]:
+            text = parse_input(claim.workspace, specs[name], given).text
+            if text != header["values"][name][0]:
+                why = f"rows have succeeded with another value of {name}"
+                claim.resumed.questions.require("inputs", why, "Continue with the new value?")
 
 
 def _refuse(run_id: str, header: JSON, flags: Mapping[str, JSON]) -> None:

@@ -108,10 +108,11 @@ def undo_request(claim: Claim, asked: Request) -> Request:
 
 def has_undo(workspace: Workspace, saved: SavedRun) -> bool:
     """Whether the record shows a step to undo, a commit, or a child that may have either."""
-    steps = (saved.last.plan[index] for index in saved.last.started())
-    return any(step.get("undo") or step.get("commit") for step in steps) or bool(
-        _parts(workspace, saved.id)
-    )
+    for index, done in saved.last.started().items():
+        step, is_done = saved.last.plan[index], done["status"] == "success"
+        if step.get("undo") or (is_done and step.get("commit")):
+            return True
+    return bool(_parts(workspace, saved.id))
 
 
 def undo_children(run: Run, step: int) -> bool:

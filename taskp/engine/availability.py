@@ -79,7 +79,7 @@ def require_available(
 
 def verify_available(run: Run, planned: Iterable[tuple[int, Step, Parts | None]]) -> None:
     """The same before the first step, for values too large and steps that are left out."""
-    if run.request.progress and not run.request.only:
+    if run.results and not run.request.only:
         return  # Its state is restored step by step.
     chosen, env = selected_steps(run), run.environment()
     gaps = dict(_of_values(run, env))

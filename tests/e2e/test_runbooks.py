@@ -152,12 +152,8 @@ def test_on_a_terminal_confirm_shows_the_step_and_resume_asks_for_all_that_it_ne
 ):
     steps = ("capture=v", "export A=a; echo 1.2"), ("confirm", "echo {{v}} {{pw}} $A >shipped")
     write(project, *steps, keys="inputs: [{name: pw, type: password, message: Password?}]")
-    for words, offers, answer in [(["run", "book"], False, "n"), (["resume"], True, "y")]:
+    for words, answer in [(["run", "book"], "n"), (["resume"], "y")]:
         child = terminal(f"exec taskp {shlex.join(words)}")
-        if offers:
-            child.expect_exact("A from step 1 (Part 1) was not saved")
-            child.expect_exact("(y/N)")
-            child.send("y\r")
         child.expect_exact("Password?")
         child.send("hunter2\r")
         child.expect(r"echo 1\.2 \S*\*{8}")

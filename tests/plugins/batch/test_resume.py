@@ -155,3 +155,13 @@ def test_a_line_end_inside_a_quoted_cell_is_unchanged(batch):
     batch.skill("printf %s {{name}}")
     batch.rows('name\r\n"a\r\nb\rc\nd"\r\ne\r\n')
     assert batch.column(batch.run().out, "output") == ["a\r\nb\rc\nd", "e"]
+
+
+def test_another_shared_value_than_rows_succeeded_with_is_a_question(batch, project):
+    batch.skill(FLAKY, inputs="{name: name}, {name: env}, {name: url}")
+    batch.rows("name\na\nbad\n")
+    url = ["--set", "url=pg://app:s3cr3t-pw@db"]
+    batch.run("--env", "staging", *url)
+    assert b"s3cr3t" not in batch.stored
+    refused = project.run("resume", "--yes", "--set", "env=prod", *url)
+    assert refused.code == 5 and "--accept inputs" in refused.err

@@ -106,3 +106,24 @@ def test_a_password_of_one_letter_leaves_the_record_usable(book):
     book.mend()
     book.resume(env={"PW": "s"})
     assert book.marks == ["a"]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        ("secret", "set -x; pw=$(cat vault); false"),
+        "export API_TOKEN=$(cat vault); echo $API_TOKEN; kill -TERM $PPID; sleep 30",
+        "set -x; export API_TOKEN=$(cat vault); kill -KILL $$",
+    ],
+)
+def test_a_step_that_ends_badly_leaves_no_secret(project, book, step):
+    project.write("vault", f"tok-{PIECE}-123")
+    book.write(step)
+    assert project.run("run", "book").code != 0
+    assert book.records and PIECE not in book.stored
+
+
+def test_the_callers_credentials_and_those_in_an_input_are_not_recorded(book):
+    book.write("echo $GITHUB_TOKEN {{url}}; false", keys="inputs: [{name: url}]")
+    book.start({"url": f"pg://app:{PIECE}-pw@db"}, env={"GITHUB_TOKEN": f"ghp-{PIECE}"})
+    assert book.records and PIECE not in book.stored

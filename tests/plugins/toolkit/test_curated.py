@@ -263,7 +263,7 @@ def test_resume_keeps_a_param_that_a_finished_step_read_from_its_variable(projec
     kit.workflow(steps(build, ship, append=False), [{"name": "--env", "default": "dev"}])
     assert project.run("app").out == "[dev]\n"
     outcome = project.run("resume", "--set", "env=prod")
-    assert outcome.code == 1 and "has finished with another value of env" in outcome.err
+    assert outcome.code == 5 and "has finished with another value of env" in outcome.err
 
 
 def test_an_async_command_is_not_waited_for(project, kit):
