@@ -220,7 +220,9 @@ class Batch:
         batch_spec, request, mask = self._spec, self._common, self.run.secrets.mask_json
         ledger = Ledger(self.run, self._secret)
         defaults = {spec.name: spec.default for spec in batch_spec.skill.inputs}
-        values = {n: v for n, v in self._shared.items() if not v.secret and ledger.may_keep(n, v.text)}
+        values = {
+            n: v for n, v in self._shared.items() if not v.secret and ledger.may_keep(n, v.text)
+        }
         withheld = [
             name
             for name, value in self._shared.items()

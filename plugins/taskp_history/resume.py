@@ -73,7 +73,8 @@ def resume_request(claim: Claim, asked: Request) -> Request:
     request = recorded_request(claim, asked)
     if claim.resumed.message is not None and not asked.start_at:
         request = replace(request, start_at=_conversation_step(claim))
-    checks.check_superseded(claim.resumed.questions, saved)
+    if claim.resumed.message is None:
+        checks.check_superseded(claim.resumed.questions, saved)
     return continue_request(claim, request, request.start_at)
 
 
@@ -200,7 +201,10 @@ def restored_request(
         inputs={name: value.text for name, value in values.items() if name in captures} | given,
         start_at=None,
         progress=replace(
-            claim.progress, finished=restorer.finished, values={**still_declared, **settled}
+            claim.progress,
+            finished=restorer.finished,
+            repeated=set(restorer.repeats),
+            values={**still_declared, **settled},
         ),
     )
 

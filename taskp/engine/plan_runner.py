@@ -17,6 +17,7 @@ from taskp.engine.selection import selected_steps
 from taskp.engine.step_runner import run_step, skipped_result
 from taskp.errors import TaskpError
 from taskp.events import StepFinished
+from taskp.frontend import RefusedError
 from taskp.skills.plan import Step
 from taskp.skills.template import Value
 
@@ -51,7 +52,10 @@ def run_steps(run: Run) -> None:
         run.emit(StepFinished(run, result))
         if error := result.error:
             final = is_final(error) or result.status == "cancelled"
-            if step.optional and not final:
+            if not final and run.request.progress and index in run.request.progress.repeated:
+                # Its work is done. That a vault is down now is no reason to undo the run.
+                run.stop(RefusedError(error.message, place=error.place, hint=error.hint))
+            elif step.optional and not final:
                 run.notify(f"{error.message}; continuing", "warning")
             elif run.request.force and not final:
                 failures.append(error)

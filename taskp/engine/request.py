@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -34,6 +34,8 @@ class Progress:
     """These steps do not run again; their captures count."""
     unfinished: Sequence[StepResult] = ()
     """These steps failed or were cut off, and run again. Until then their `undo always` is due."""
+    repeated: Collection[int] = ()
+    """Finished steps that run again only for their values. If one fails, the run stops."""
     succeeded: bool = False
     """The run is a child that has already succeeded. It is only restored, and no hook runs."""
     variables: Sequence[Variable] = ()

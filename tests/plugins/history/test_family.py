@@ -160,3 +160,13 @@ def test_a_failed_row_leaves_the_others_until_the_batch_is_undone(project, book)
     book.mend()
     book.resume("--accept", "repeat")
     assert book.marks[3:] == ["-a", "a", "b"]
+
+
+def test_a_secret_that_cannot_be_fetched_again_undoes_nothing(project, book):
+    vault = project.write("vault", "s3cr3t-pw")
+    book.write(("secret", "cat vault"), mark("a"), undo("-a"), ("confirm", mark("b")))
+    book.start()
+    vault.rename(project.root / "away")
+    assert book.again(yes=True).status == "stopped"
+    project.write("vault", "s3cr3t-pw")
+    assert book.again(yes=True).ok and book.marks == ["a", "b"]
