@@ -113,7 +113,7 @@ class Client:
                 explained = self._explain(error, attempt)
                 if pause is None:
                     raise explained from None
-                run.notify(f"{explained.message}; trying again in {pause:.1f} s", "warning")
+                run.notify(f"{explained.message}; retrying in {pause:.1f} s", "warning")
             step_context.cancel.wait(pause)
             attempt += 1
 
@@ -132,9 +132,9 @@ class Client:
         if answer.finish_reason is None:
             raise TransientError("the stream ended before the answer was finished")
         if answer.finish_reason in BROKEN_OFF:
-            raise TransientError(f"the provider broke the answer off ({answer.finish_reason})")
+            raise TransientError(f"the provider aborted the response ({answer.finish_reason})")
         if answer.lost_its_calls:
-            raise TransientError("the model stopped to call a tool, but no call came")
+            raise TransientError("the model stopped to call a tool, but sent no tool call")
         counts = counted(answer.usage)
         is_metered = counts["input_tokens"] or counts["output_tokens"]
         if not is_metered and budget.limited_by(self._step_context.run) - {"steps"}:
@@ -170,7 +170,7 @@ class Client:
                 error.hint = error.hint or f"set {route.provider.key_env[0]}."
             elif not error.hint:
                 table = f"[ai.providers.{route.provider.name}]"
-                error.hint = f"name the variable that holds its key as api_key_env in {table}."
+                error.hint = f"set api_key_env to the name of the key's variable in {table}."
         error.message = self._step_context.mask(
             message + (f" (try {attempt + 1})" if attempt else "")
         )

@@ -48,7 +48,7 @@ def runs_table(runs: Sequence[Summary], *, named: bool = False) -> str:
         for run in runs
     ]
     headings = ["ID", "SKILL", "STATUS", "STARTED", "TIME", "CALLER", ""]
-    return table([headings, *rows], header=True, optional=(5, 6, 4))
+    return table([headings, *rows], header=True, optional=(5, 6, 4, 3))
 
 
 def run_text(run: SavedRun, children: Sequence[Summary]) -> str:

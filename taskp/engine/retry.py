@@ -51,7 +51,7 @@ def _retry(
             break
         pause = min(FIRST_RETRY_SECONDS * 2 ** min(number - 1, 10), LONGEST_RETRY_SECONDS)
         if not run.cancel.is_set:
-            run.notify(f"{result.error.message}; trying again in {pause:g} s", "warning")
+            run.notify(f"{result.error.message}; retrying in {pause:g} s", "warning")
         if run.cancel.wait(pause):
             break
         number += 1

@@ -52,7 +52,7 @@ def test_json_adds_usage(agent, model):
         (Reply(text="half", finish="length"), "cut off"),
         (Reply(calls=[call("bash", command="touch ran")], finish="length"), "cut off"),
         (Reply(text="half", finish="content_filter"), "filtered"),
-        (Reply(text="half", finish="network_error"), "broke the answer off"),
+        (Reply(text="half", finish="network_error"), "aborted the response"),
         (Reply(text="half", finish="novel"), "finish_reason: novel"),
         (Reply(text="half", end="cut"), "ended before the answer was finished"),
         (Reply(calls=[call("bash", command="touch ran")], end="drop"), "mock/m"),
@@ -91,7 +91,7 @@ def test_retry_after_is_waited_for(agent, model):
     model.script(Reply(status=429, headers={"Retry-After": "0.2"}), "done")
     result = agent()
     assert result.out == "done\n"
-    assert "HTTP 429: scripted failure; trying again in 0.2 s" in result.err
+    assert "HTTP 429: scripted failure; retrying in 0.2 s" in result.err
 
 
 def test_retries_come_to_an_end(agent, model):
@@ -243,7 +243,7 @@ def test_stopping_for_a_call_that_never_comes_is_no_answer(project, agent, model
     model.configure(project, more="max_retries = 0")
     model.script(call("bash", command="true"), only("tool_calls", content="Let me look."))
     result = agent()
-    assert (result.code, result.out) == (1, "") and "no call came" in result.err
+    assert (result.code, result.out) == (1, "") and "sent no tool call" in result.err
 
 
 def test_a_chunk_of_another_shape_is_named(agent, model):

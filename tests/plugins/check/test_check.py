@@ -28,9 +28,9 @@ def test_every_problem_is_reported_with_its_line(project):
     assert [(line, message[:33]) for _, line, message in found(outcome)] == [
         (3, 'unknown key "hook"'),
         (5, 'the input "a" has no choices'),
-        (6, 'invalid default: b: "many"'),
+        (6, 'invalid default: b: "many" is not'),
         (7, 'unknown variable "later"'),
-        (7, 'invalid regular expression in `validate` of "c"'),
+        (7, "invalid regular expression in `va"),
         (8, 'unknown variable "e"'),
         (10, 'unknown attribute "retyr"'),
         (11, 'unknown filter "nope"'),

@@ -64,7 +64,7 @@ def test_tools_run_with_the_providers_headers(project, run, model):
     [
         (Reply(text="half", finish="length"), "cut off"),
         (Reply(text="half", finish="content_filter"), "filtered"),
-        (Reply(text="half", finish="network_error"), "broke the answer off"),
+        (Reply(text="half", finish="network_error"), "aborted the response"),
         (Reply(text="half", finish="novel"), "finish_reason: novel"),
         (Reply(text="half", end="cut"), "before"),
         (Reply(events=[]), "before"),

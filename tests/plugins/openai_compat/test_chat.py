@@ -81,7 +81,7 @@ def test_a_local_server_that_is_down_is_reported_at_once(project, run, model):
         project.config(f'[ai.providers.mock]\nbase_url = "http://{address}/v1"\n')
         result = run()
     assert f"cannot connect to {address}" in result.err and "start the server" in result.err
-    assert "trying again" not in result.err
+    assert "retrying" not in result.err
 
 
 @given(

@@ -73,7 +73,7 @@ def test_an_unknown_certificate_is_refused_at_once(project, secure, route):
     secure.configure(project, route)
     result = project.run("run", "a")
     assert (result.code, secure.requests) == (1, [])
-    assert "SSL_CERT_FILE" in result.err and "trying again" not in result.err
+    assert "SSL_CERT_FILE" in result.err and "retrying" not in result.err
 
 
 @pytest.mark.parametrize("route", ROUTES)

@@ -32,7 +32,7 @@ def test_a_turn_that_failed_its_schema_runs_no_call(project, run, model):
     model.script(
         Reply(calls=[call("bash", command="touch ran")], finish="schema_enforcement_failed")
     )
-    assert "broke the answer off" in run("anthropic").error.message
+    assert "aborted the response" in run("anthropic").error.message
     assert not (project.root / "ran").exists()
 
 
@@ -100,7 +100,7 @@ def test_geminis_rate_limit_says_how_long_it_lasts(run, model, detail, hint):
 @pytest.mark.parametrize(
     ("reply", "said"),
     [
-        (Reply(text="half", finish="MALFORMED_FUNCTION_CALL"), "broke the answer off"),
+        (Reply(text="half", finish="MALFORMED_FUNCTION_CALL"), "aborted the response"),
         (Reply(events=[{"promptFeedback": {"blockReason": "OTHER"}}]), "blocked the prompt"),
     ],
 )
