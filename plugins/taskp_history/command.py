@@ -9,7 +9,15 @@ from typing import Any
 import click
 
 from taskp import Frontend, Request, RunOption, TaskpError, Workspace
-from taskp.cli import console_run, given_inputs, print_json, refusal_json, run_in_console, say
+from taskp.cli import (
+    console_run,
+    given_inputs,
+    print_json,
+    refusal_json,
+    run_in_console,
+    say,
+    write_run_options,
+)
 from taskp_history.checks import check_superseded
 from taskp_history.completion import complete_run
 from taskp_history.locking import Claim, latest_unfinished, lock_record, lock_run
@@ -21,7 +29,7 @@ _CONSOLE_FLAGS = ("json", "no_input", "verbose", "quiet")
 _SHARED = (
     click.argument("run_id", metavar="[ID]", required=False, shell_complete=complete_run),
     click.option(
-        "-s", "--set", metavar="NAME=VALUE", multiple=True, help="Give an input or a capture."
+        "-s", "--set", metavar="NAME=VALUE", multiple=True, help="Set an input or a capture."
     ),
     click.option(
         "--set-file", metavar="NAME=PATH", multiple=True, help="Read one from a file; - is stdin."
@@ -39,7 +47,7 @@ _SHARED = (
         type=click.Choice(list(ACCEPTABLE)),
         help=f"Continue despite this difference: {', '.join(ACCEPTABLE)}.",
     ),
-    click.option("--no-input", is_flag=True, help="Ask nothing."),
+    click.option("--no-input", is_flag=True, help="Never prompt."),
     click.option("-y", "--yes", is_flag=True, help="Approve steps in advance."),
     click.option(
         "--yes-to",
@@ -47,9 +55,9 @@ _SHARED = (
         multiple=True,
         help="Approve this step, or confirm a manual one.",
     ),
-    click.option("--json", is_flag=True, help="Print one JSON object in place of the output."),
+    click.option("--json", is_flag=True, help="Print one JSON object instead of the output."),
     click.option("-v", "--verbose", is_flag=True, help="Show each step's text and time."),
-    click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
+    click.option("-q", "--quiet", is_flag=True, help="Hide progress."),
 )
 
 
@@ -68,6 +76,9 @@ class _WithRunOptions(click.Command):
         options = ctx.obj.plugins.all(RunOption) if ctx.obj else ()
         added = [_click_option(each) for each in options if not each.takes_over]
         return [*own[:-1], *(each for each in added if taken.isdisjoint(each.opts)), own[-1]]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_run_options(ctx, formatter)
 
 
 def _click_option(option: RunOption) -> click.Option:

@@ -130,7 +130,7 @@ def continue_request(
     offer_repeats(resumed.questions, steps, kept, restorer.repeats)
     chosen = [str(index + 1) for index in range(len(steps)) if index not in match.left_out]
     if steps and not chosen:
-        raise TaskpError(f"the steps of {saved.id} are all gone", hint="choose one with --from.")
+        raise TaskpError(f"the steps of {saved.id} no longer exist", hint="choose one with --from.")
     resumed.notice = _notice(claim, steps, match)
     resumed.recorded = [done for _, done in sorted(match.kept.items())]
     resumed.kept, resumed.repeats = list(kept.values()), restorer.repeats

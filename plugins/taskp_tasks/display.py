@@ -61,8 +61,8 @@ def status(found: Status, _: Words) -> str:
 def briefing(task: Task, _: Words) -> str:
     """What an agent is told when its session starts."""
     rule = _(
-        "{path} holds the user's current task. It is the truth, and your own todo list is only a "
-        "mirror: run `taskp task done N` as you finish each subtask.",
+        "{path} contains the user's current task. It is the truth, and your own todo list is only "
+        "a mirror: run `taskp task done N` as you finish each subtask.",
         path=task.path,
     )
     return "\n".join([rule, short(task, _), *checklist(task)])

@@ -54,7 +54,7 @@ JAPANESE = {
         "セッションをまたいで残る task.md のタスクを扱います。タスクの開始、再開、分割、"
         "アーカイブ、残りの確認をするとき、サブタスクを終えたときに使います。"
     ),
-    "{path} holds the user's current task. It is the truth, and your own todo list is only a "
+    "{path} contains the user's current task. It is the truth, and your own todo list is only a "
     "mirror: run `taskp task done N` as you finish each subtask.": (
         "ユーザーの現在のタスクは {path} にあります。このファイルが正で、あなたの ToDo リストは"
         "写しです。サブタスクを終えるたびに `taskp task done N` を実行してください。"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.markdown import CodeBlock, Heading, Markdown
+from rich.markdown import CodeBlock, Markdown
 from rich.padding import Padding
 from rich.syntax import Syntax
 from rich.theme import Theme
@@ -21,11 +21,6 @@ _THEME = Theme(
 )
 
 
-class _Heading(Heading):
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield self.text
-
-
 class _Code(CodeBlock):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         # The "light" theme keeps to the plain colours, which dark backgrounds show well too.
@@ -35,7 +30,6 @@ class _Code(CodeBlock):
 
 class _Compact(Markdown):
     elements: ClassVar[dict[str, Any]] = Markdown.elements | {
-        "heading_open": _Heading,
         "fence": _Code,
         "code_block": _Code,
     }

@@ -26,6 +26,7 @@ from taskp.plugin.lazy import lazy, lazy_attributes
 
 if TYPE_CHECKING:
     from taskp.cli.command_table import find_command
+    from taskp.cli.help import write_run_options
     from taskp.cli.launch import console_run, run_in_console
     from taskp.cli.layout import paragraph, table, timestamp
     from taskp.cli.markdown import markdown_lines, settled_length
@@ -63,6 +64,7 @@ __all__ = [
     "timestamp",
     "write_error",
     "write_out",
+    "write_run_options",
 ]
 
 if not TYPE_CHECKING:
@@ -70,6 +72,7 @@ if not TYPE_CHECKING:
         globals(),
         {
             "taskp.cli.command_table": ["find_command"],
+            "taskp.cli.help": ["write_run_options"],
             "taskp.cli.launch": ["console_run", "run_in_console"],
             "taskp.cli.problems": ["announce_problems"],
             "taskp.cli.reporter": ["ConsoleFrontend", "View"],

@@ -9,7 +9,7 @@ import click
 
 from taskp.cli.command_table import CORE_COMMANDS, all_commands, find_command
 from taskp.cli.console import show
-from taskp.cli.help import Formatter, usage_error, write_groups
+from taskp.cli.help import Formatter, usage_error, write_groups, write_run_options
 from taskp.plugin.lazy import load
 from taskp.project.workspace import Workspace
 
@@ -59,13 +59,7 @@ class RunCommand(click.Command):
         ]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from taskp.cli.flags import own_flags
-
-        rows = [
-            (flag.group, f"{', '.join(flag.names)} {flag.metavar or ''}".strip(), flag.help)
-            for flag in own_flags(ctx.obj)
-        ]
-        write_groups(formatter, rows, ("Inputs", "Steps", "Approval", "Output"))
+        write_run_options(ctx, formatter)
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return ["[OPTIONS]", "SKILL[:ACTION]", "[--INPUT VALUE]...", "[-- ARGUMENT...]"]

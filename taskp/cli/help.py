@@ -12,6 +12,7 @@ from taskp.errors import TaskpError, did_you_mean
 
 EXAMPLES = "Examples:\n"
 """An epilog that starts with this is a list of command lines, each with an optional `# comment`."""
+_RANGE = re.compile(r"  \[[\d.<=>]*x[\d.<=>]+\]$")
 
 
 class Formatter(click.HelpFormatter):
@@ -26,7 +27,7 @@ class Formatter(click.HelpFormatter):
     def write_dl(
         self, rows: Iterable[tuple[str, str]], col_max: int = 30, col_spacing: int = 2
     ) -> None:
-        painted = [(paint(term, "cyan", STDOUT), text) for term, text in rows]
+        painted = [(paint(term, "cyan", STDOUT), _RANGE.sub("", text)) for term, text in rows]
         super().write_dl(painted, col_max if self.width >= 70 else 12, col_spacing)
 
     def write_text(self, text: str) -> None:
@@ -59,10 +60,24 @@ def write_groups(
                 formatter.write_dl(members)
 
 
+def write_run_options(ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    """For a command's `format_options`: list its flags under the headings of `taskp run --help`."""
+    from taskp.cli.flags import own_flags
+
+    groups = {name: flag.group for flag in own_flags(ctx.obj) for name in flag.names}
+    rows = [
+        (groups.get(option.opts[-1], "Options"), *record)
+        for option in ctx.command.get_params(ctx)
+        if isinstance(option, click.Option) and (record := option.get_help_record(ctx))
+    ]
+    write_groups(formatter, rows, ("Options", "Inputs", "Steps", "Approval", "Output"))
+
+
 def usage_error(error: click.ClickException) -> TaskpError:
     """One of click's errors as taskp's own."""
     message, *suggestion = re.split(r" \(?Did you mean ", " ".join(error.format_message().split()))
     message = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), message.removesuffix("."))
+    message = message.replace("a valid integer range", "an integer")
     hint = f"did you mean {suggestion[0].rstrip(')')}".replace("'", '"') if suggestion else None
     if isinstance(error, click.NoSuchOption):
         message = f"unknown flag {error.option_name}"

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from markdown_it import MarkdownIt
-from rich.console import Console
-from rich.markdown import Markdown
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.markdown import Heading, Markdown
 
 # rich leaves HTML out, and a model's `List<String>` is not to vanish.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+class _LeftHeading(Heading):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield self.text
 
 
 def markdown_lines(text: str, console: Console, markdown: Markdown) -> list[str]:
     """`text` as `console` shows it, in the style of the empty `markdown`."""
     if not text.strip():
         return []
+    vars(markdown)["elements"] = markdown.elements | {"heading_open": _LeftHeading}
     markdown.parsed = _PARSER.parse(text)
     with console.capture() as captured:
         console.print(markdown)
