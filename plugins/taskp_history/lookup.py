@@ -7,11 +7,13 @@ import os
 from taskp import (
     ExitCode,
     Place,
+    Result,
     Run,
     Skill,
     TaskpError,
     Workspace,
     all_listings,
+    events,
     find_skill,
     runnable,
 )
@@ -50,3 +52,16 @@ def is_resumable(run: Run) -> bool:
     except TaskpError:
         return False
     return True
+
+
+def offer_commands(run: Run, result: Result) -> None:
+    """Print the commands that undo and continue a run that did not succeed."""
+    # A nested run's parent says it, and a wrapped command should sound like that command alone.
+    if run.lineage.parent_id or run.skill.arguments == "verbatim" or not run.frontend.has_shell:
+        return
+    hints = [f"To undo: taskp runs undo {run.id}"] if result.undo_pending else []
+    if run.request.undo != "only":
+        hints.append(f"To continue: taskp resume {run.id}")
+    for hint in hints:
+        # Not through `notify`, where a short password would mask a part of the command.
+        run.emit(events.Notice(run, hint, "hint"))

@@ -15,10 +15,11 @@ from taskp_history import FAMILY, RECORDER, RESUMED, WATCHED
 from taskp_history.checkpoint import Checkpoint, delete_checkpoint, expire_checkpoints
 from taskp_history.entries import attempt_entry, error_text, finish_entry, input_entries, run_entry
 from taskp_history.family import is_enabled
-from taskp_history.journal import Journal, read_entries
+from taskp_history.journal import Journal
 from taskp_history.provenance import head_commit, provenance
 from taskp_history.pruning import prune_when_due
-from taskp_history.redaction import Redactor, join_output
+from taskp_history.redaction import Redactor
+from taskp_history.scrubbing import Scrubber
 from taskp_history.store import Location, project_folder, store_folder
 from taskp_history.truncation import OutputWindow, truncate_message
 
@@ -29,8 +30,6 @@ REPLAY_LIMIT = 10_000_000
 """How much of a step's stdout a child run keeps, to give it to its parent again on resume."""
 FLUSH_AFTER_MS = 250
 """After a step this long, waiting for the disk costs little in comparison."""
-FREE_SCRUBS = 10
-"""After this many rewrites of the record, they may take only a tenth of the run's time."""
 # By name, so that a run without a model does not import its events.
 _SAID = ("taskp.model_events", "Said")
 
@@ -78,15 +77,15 @@ class Recorder:
         self._journal: Journal | None = None
         self._redactor = Redactor(run)
         self._checkpoint = Checkpoint(run, self._family.root, self._redactor.mask)
+        self._scrubber = Scrubber(self._redactor, self._checkpoint, is_due=bool(self._resumed))
         self._lock = RLock()
         self._windows: dict[int | None, OutputWindow] = {}
         self._stdout: dict[int, Tail] = {}
         self._running: set[int] = set()
         self._undone: set[int] = set()
         self._inputs = {spec.name: run.values[spec.name] for spec in run.skill.inputs}
-        self._output_size = self._transcript_size = self._scrubs = 0
-        self._next_scrub = 0.0
-        self._needs_flush = self._needs_scrub = False
+        self._output_size = self._transcript_size = 0
+        self._needs_flush = False
 
     @property
     def is_in_secret_step(self) -> bool:
@@ -222,7 +221,6 @@ class Recorder:
             return
         self._journal = journal = resumed.take_journal()
         journal.drop_partial_line()
-        self._needs_scrub = True  # This attempt may know secrets that earlier ones did not.
         if self._is_undo:
             self._append({"type": "undoing"} | provenance(run.workspace))
         else:
@@ -264,7 +262,8 @@ class Recorder:
             if stdout:
                 entry["printed"] = True
         self._append(entry)
-        self._scrub_if_due()
+        if self._journal:
+            self._scrubber.scrub_if_due(self._journal)
 
     def _is_repeat(self, step: int) -> bool:
         return bool(self._resumed and step in self._resumed.repeats and not self._run.undoing)
@@ -293,7 +292,7 @@ class Recorder:
         for step in list(self._windows):
             self._end_output(step, failed=not result.ok)
         if self._redactor:
-            self._scrub()
+            self._scrubber.scrub(journal)
         status: str = result.status
         if self._is_undo and self._resumed and result.ok:
             saved = self._resumed.saved
@@ -309,7 +308,7 @@ class Recorder:
         if run.skipped:
             ending["skipped"] = run.skipped
         if not result.ok:
-            from taskp_history.lookup import is_resumable
+            from taskp_history.lookup import is_resumable, offer_commands
 
             self.is_resumable = not (run.parent or self.has_notes) and is_resumable(run)
             ending["resumable"] = self.is_resumable or self.has_notes
@@ -324,40 +323,7 @@ class Recorder:
         if not run.parent:
             expire_checkpoints(run.workspace)
         if ending.get("resumable"):
-            self._offer_commands(result)
-
-    def _offer_commands(self, result: Result) -> None:
-        run = self._run
-        # A nested run's parent says it, and a wrapped command should sound like that command alone.
-        if run.lineage.parent_id or run.skill.arguments == "verbatim" or not run.frontend.has_shell:
-            return
-        hints = [f"To undo: taskp runs undo {run.id}"] if result.undo_pending else []
-        if not self._is_undo:
-            hints.append(f"To continue: taskp resume {run.id}")
-        for hint in hints:
-            # Not through `notify`, where a short password would mask a part of the command.
-            run.emit(events.Notice(run, hint, "hint"))
-
-    def _scrub_if_due(self) -> None:
-        self._needs_scrub |= self._redactor.has_leaked()
-        is_affordable = self._scrubs < FREE_SCRUBS or time.monotonic() > self._next_scrub
-        if self._needs_scrub and self._redactor and is_affordable:
-            started = time.monotonic()
-            self._scrub()
-            self._next_scrub = started + 10 * (time.monotonic() - started)
-
-    def _scrub(self) -> None:
-        """Take out what was stored before it was known to be secret."""
-        assert self._journal
-        self._needs_scrub, self._scrubs = False, self._scrubs + 1
-        redact = self._redactor.redact
-        with open(self._journal.path, "rb") as file:
-            # Notes are never redacted, and a batch has too many to keep in memory for nothing.
-            entries = join_output(each for each in read_entries(file) if each["type"] != "note")
-            if any(redact(entry) != entry for entry in entries):
-                file.seek(0)
-                self._journal.write(map(redact, join_output(read_entries(file))))
-        self._checkpoint.scrub()
+            offer_commands(run, result)
 
     def _end_output(self, step: int | None, *, failed: bool) -> None:
         if window := self._windows.pop(step, None):

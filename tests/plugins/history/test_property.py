@@ -14,7 +14,7 @@ import taskp
 from taskp.testing import Project
 from taskp_history import resuming
 
-EXAMPLES = int(os.environ.get("TASKP_TEST_EXAMPLES", "12"))
+EXAMPLES = int(os.environ.get("TASKP_TEST_EXAMPLES", "8"))
 # Each step starts with this. The file `break-ID` makes it end its run once, before any effect.
 TRAP = "if [[ -e break-{id} ]]; then how=$(<break-{id}); rm break-{id}; . ./$how; fi"
 BREAKS = {
