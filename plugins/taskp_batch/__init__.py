@@ -80,7 +80,7 @@ def taskp_executors() -> Iterator[taskp.Executor | StepKind]:
 @hookimpl
 def taskp_commands() -> Iterator[RunOption]:
     # Each takes over, so that one without --each is refused before any input is asked for.
-    option = partial(RunOption, takes_over=lazy("taskp_batch.command:run_each"))
+    option = partial(RunOption, group="Batches", takes_over=lazy("taskp_batch.command:run_each"))
     text = "Run once for each row of a CSV or JSON Lines file; - is stdin."
     yield option(name="each", metavar="FILE", help=text)
     yield option(name="pool", metavar="NAME", help="With --each: where the rows run.")
