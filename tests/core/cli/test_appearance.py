@@ -32,9 +32,11 @@ false
 @pytest.fixture
 def screen(terminal):
     def output(line, columns=80):
-        child = terminal(f"stty cols {columns}; unset NO_COLOR; export TERM=xterm; {line}")
+        child = terminal(f"read; {line}")
+        child.setwinsize(24, columns)
+        child.sendline()
         child.expect(pexpect.EOF)
-        return child.before.replace("\r", "")
+        return child.before.replace("\r", "").removeprefix("\n")
 
     return output
 
