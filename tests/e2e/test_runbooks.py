@@ -119,8 +119,8 @@ def test_retries_back_off_and_only_the_last_attempt_is_captured(project):
     outcome = run(project, "--json")
     assert outcome.json["output"].endswith("got 3\n")
     assert outcome.json["steps"][0]["attempts"] == 3
-    assert "again in 0.5 s" in outcome.err
-    assert "again in 1 s" in outcome.err
+    assert "retrying in 0.5 s" in outcome.err
+    assert "retrying in 1 s" in outcome.err
 
 
 def test_a_timeout_ends_each_attempt(project):

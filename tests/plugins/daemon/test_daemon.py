@@ -156,7 +156,7 @@ def test_a_kill_between_calls_is_survived_with_a_warning(project):
     os.kill(pid := status(project)["pid"], signal.SIGKILL)
     wait_for_exit(project, pid)
     out, err = client.communicate(b"\n", 60)
-    assert (b'"hosted": true' in out, b"starts afresh" in err) == (True, True)
+    assert (b'"hosted": true' in out, b"session restarts" in err) == (True, True)
     assert calls(project) == ["one", "two"]
 
 
