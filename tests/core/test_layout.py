@@ -29,7 +29,8 @@ def test_every_plugin_is_under_the_import_contracts():
 
 def test_every_import_is_a_declared_dependency_and_every_dependency_is_used():
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
-    declared = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]}
+    required = project["dependencies"] + project["optional-dependencies"]["litellm"]
+    declared = {re.match(r"[\w-]+", line)[0] for line in required}
     sources = [*CHECKOUT.glob("taskp/**/*.py"), *CHECKOUT.glob("plugins/**/*.py")]
     modules = set()
     for node in (node for path in sources for node in ast.walk(ast.parse(path.read_bytes()))):

@@ -75,7 +75,7 @@ def test_a_missing_directory_fails_its_step(project):
         ("retry=many", "retry= must be"),
         ("confirm=no", "takes no value"),
         ("id=a id=b", "given twice"),
-        ("cwd={{v}}", "without variables"),
+        ("cwd={{v}}", 'unknown variable "v"'),
     ],
 )
 def test_a_faulty_attribute_is_refused_before_any_step(project, attribute, message):
@@ -170,7 +170,7 @@ def test_step_asks_before_every_step(project, terminal):
     for number, answer in [(1, "y\r"), (2, "\r")]:
         child.expect_exact(f"step {number} (Part {number})?")
         child.send(answer)
-    assert status(child) == 1
+    assert status(child) == 5
     assert [(project.root / name).exists() for name in "ab"] == [True, False]
 
 

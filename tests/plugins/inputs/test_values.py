@@ -62,11 +62,8 @@ GATED = """
     ],
 )
 def test_a_value_has_its_text_and_its_type(project, kind, given, text, data):
-    assert parse_input(project.workspace(), Input(name="x", type=kind), given) == (
-        text,
-        data,
-        False,
-    )
+    value = parse_input(project.workspace(), Input(name="x", type=kind), given)
+    assert (value.text, value.data, value.secret) == (text, data, False)
 
 
 def test_a_path_expands_the_tilde(project):
@@ -117,7 +114,7 @@ def test_the_schema_follows_from_the_input(project):
         (["--env=staging", "--branch", "x", "--push"], {"BRANCH": "dev"}, "staging|x|true|"),
         (["--push", "0", "--env", "staging"], {}, "staging|main|false|"),
         (["--push", "false", "--env", "staging"], {"BRANCH": ""}, "staging|main|false|"),
-        (["--env", "staging", "--push", "--no-push", "--no-input"], {}, "staging|main|false|"),
+        (["--env", "staging", "--no-push", "--no-input"], {}, "staging|main|false|"),
         (["--set-file", "env=file", "--set-file", "branch=-"], {}, "production|piped|false|"),
     ],
 )

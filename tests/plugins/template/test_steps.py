@@ -226,7 +226,7 @@ def test_a_condition_on_its_own_lines_does_not_break_a_continued_command(project
     ("opening", "closing", "message"),
     [
         ("{{#unless push}}", "{{/unless}}", "cannot read {{#unless push}}"),
-        ("{{#if push == 1}}", "{{/if}}", "cannot read {{#if push == 1}}"),
+        ("{{#if push > 1}}", "{{/if}}", "cannot read {{#if push > 1}}"),
         ("{{#if push}}", "", "{{#if push}} has no {{/if}}"),
         ("{{#if psuh}}", "{{/if}}", 'unknown variable "psuh"'),
     ],

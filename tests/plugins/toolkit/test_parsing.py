@@ -40,7 +40,7 @@ APPS = st.one_of(
 def test_any_app_is_usable_or_has_an_error_with_a_line(app):
     parsed = json.loads(json.dumps(parse_file(json.dumps({"app": app}), Path("tasak.yaml"))))
     details = parsed["apps"]["app"]
-    errors = [place for _, place, _, severity in details["problems"] if severity == "error"]
+    errors = [place for _, place, _, severity, _ in details["problems"] if severity == "error"]
     usable = details.keys() & {"argv", "text", "actions", "steps", "directory", "server", "script"}
     assert errors or usable
     assert all(place == ["tasak.yaml", 1] for place in errors)
