@@ -446,6 +446,9 @@ def test_ctrl_c_in_a_repl_leaves_it_and_the_run_alone(desk):
     desk.skill(REPL, "touch next")
     desk.enter("taskp run s")
     desk.see("repl>")
+    # Python misses a signal that comes between its prompt and its read.
+    repl = psutil.Process(int(desk.read("groups").split()[0]))
+    desk.until(lambda: repl.status() == psutil.STATUS_SLEEPING)
     desk.interrupt()
     desk.see("caught")
     time.sleep(6)
