@@ -16,6 +16,7 @@ from taskp.errors import ExitCode, Place, Problem, TaskpError, describe_error, d
 from taskp.frontend import (
     Approval,
     ChildFrontend,
+    DeclinedError,
     DeniedError,
     Frontend,
     Question,
@@ -122,6 +123,7 @@ __all__ = [
     "ConfigKey",
     "ConsoleView",
     "ContextSource",
+    "DeclinedError",
     "DeniedError",
     "Excerpt",
     "Executor",

@@ -89,7 +89,7 @@ class Approval(NamedTuple):
         if answer is None:
             message = f"{self.title} needs approval, and there is nobody to ask"
             return RefusedError(message, hint=f"{self.flag} approves in advance.")
-        return RefusedError(f"{self.title} was declined")
+        return DeclinedError(f"{self.title} was declined")
 
 
 class Verdict(NamedTuple):
@@ -116,6 +116,10 @@ class RefusedError(TaskpError):
     ) -> None:
         usual = ExitCode.STOPPED if self.status == "stopped" else ExitCode.FAILED
         super().__init__(message, code=code or usual, place=place, hint=hint)
+
+
+class DeclinedError(RefusedError):
+    """A person was asked for an approval, and said no."""
 
 
 class DeniedError(RefusedError):

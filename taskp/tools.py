@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict, TypeVar, get_type_hints
 
 from taskp.errors import TaskpError, describe_error
-from taskp.frontend import RefusedError
+from taskp.frontend import DeclinedError, RefusedError
 from taskp.plugin.lazy import Lazy, load
 from taskp.records import JSON
 
@@ -54,11 +54,14 @@ class ToolContext(NamedTuple):
     cancel: Cancel
     """Set when the tool must stop."""
     run: Run | None = None
-    """None when `taskp serve` calls the tool."""
+    """The run that calls it. None if the tool is called outside any."""
     step: int | None = None
     """The position in the run's plan of the step that calls it."""
     approved: str = ""
     """The concern that was approved together with the call, if the tool `has_concern`."""
+    call: int = 0
+    """The call's number in its step. A resume that repeats the call keeps it, so it can be part
+    of a child's `Request.key`."""
 
     @property
     def cwd(self) -> Path:
@@ -93,12 +96,17 @@ class ToolResult(NamedTuple):
     """The result as structured data, for callers that can use it. `text` says the same."""
     refused: bool = False
     """It failed for want of an approval."""
+    stop: TaskpError | None = None
+    """Set if nobody could be asked for that approval. An agent step then stops with this error,
+    and a resume makes the call again."""
 
     @classmethod
     def of_error(cls, error: TaskpError) -> ToolResult:
         """The failed result that tells a model of an error."""
         lines = [line for p in error.problems for line in (str(p), p.hint) if line]
-        return cls("\n".join(lines), failed=True, refused=isinstance(error, RefusedError))
+        waits = error.status == "stopped" and not isinstance(error, DeclinedError)
+        refused, stop = isinstance(error, RefusedError), error if waits else None
+        return cls("\n".join(lines), failed=True, refused=refused, stop=stop)
 
 
 class ToolDefinition(NamedTuple):

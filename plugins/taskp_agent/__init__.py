@@ -86,6 +86,30 @@ class AgentHooks:
         ```
         """
 
+    @hookspec
+    def taskp_agent_live_prompts(self, run: Run) -> Iterable[Callable[[Run], str]]:
+        """Add text that may change during the step, as `Tool.prompt` does for a listed tool.
+
+        ```python
+        @hookimpl(optionalhook=True)
+        def taskp_agent_live_prompts():
+            yield lambda run: f"Deploys are {'frozen' if pager.is_frozen() else 'open'}."
+        ```
+        """
+        return ()
+
+    @hookspec
+    def taskp_agent_setup_hints(self, workspace: Workspace) -> Iterable[str]:
+        """Add a line to the hint of the error "no model is configured".
+
+        ```python
+        @hookimpl(optionalhook=True)
+        def taskp_agent_setup_hints():
+            yield "On the office network, pass --model acme/large."
+        ```
+        """
+        return ()
+
 
 @hookimpl
 def taskp_hookspecs() -> Iterator[object]:
@@ -134,6 +158,8 @@ def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
     yield SkillKey(name="model", type=str)
     yield SkillKey(name="tools", type=list[str] | str)
     yield SkillKey(name="output_schema", type=dict[str, Any])
+    yield SkillKey(name="until", type=str, shown=True)
+    yield SkillKey(name="retry", type=lazy("taskp_agent.schema:Retries"))
     yield SkillKey(name="budget", type=lazy("taskp_agent.schema:Budget"))
     yield ConfigKey(
         name="ai.budget",
@@ -232,6 +258,11 @@ def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
 def taskp_check_skill(
     workspace: Workspace, skill: Skill, steps: Sequence[Step], thorough: bool
 ) -> Iterable[Problem]:
+    if "until" in skill.settings or "retry" in skill.settings:
+        from taskp_agent.option_checks import misplaced_until
+
+        if found := list(misplaced_until(skill)):
+            return found
     if not thorough:
         return ()
     if all(step.kind != "agent" for step in steps):

@@ -67,7 +67,7 @@ class ContextWindow:
         conversation = self._conversation
         while True:
             request = Conversation.start(SUMMARY_PROMPT, (), "", ())
-            record = _record(conversation.messages, self._limit() / 2)
+            record = as_record(conversation.messages, self._limit() / 2)
             request.add({"role": "user", "content": record})
             try:
                 summary = ask(request)
@@ -77,7 +77,7 @@ class ContextWindow:
                 if self._learned < SMALLEST_WINDOW:
                     error.hint = HINT
                     raise
-        latest = _record(conversation.messages[conversation.read - 1 :], self._free_tokens() / 3)
+        latest = as_record(conversation.messages[conversation.read - 1 :], self._free_tokens() / 3)
         conversation.restart(PROGRESS.format(summary=summary, latest=latest))
         self._uncounted = 0
 
@@ -88,7 +88,7 @@ class ContextWindow:
         return max(self._limit() - self._conversation.base_tokens, SMALLEST_WINDOW / 2)
 
 
-def _record(messages: Sequence[JSON], tokens: float) -> str:
+def as_record(messages: Sequence[JSON], tokens: float) -> str:
     """The messages as text of about this size. The longest are cut first, in their middle."""
     entries = [entry for message in messages for entry in _entries(message)]
     per_character = sum(map(size, entries)) / max(sum(map(len, entries)), 1) or 1

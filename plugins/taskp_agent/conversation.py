@@ -20,7 +20,9 @@ class Conversation:
 
     def __init__(self, data: dict[str, JSON]) -> None:
         self.data = data
-        """Everything: `system`, `shared_prefix`, `tools`, `tool_prompts`, `task` and `messages`."""
+        """Everything: `system`, `shared_prefix`, `tools`, `tool_prompts`, `task`, `messages`,
+        `calls` (how many have results), `images` (from those, not yet in a message) and the
+        latest `answer`."""
         self._fixed_bytes = size(data["system"]) + size(json.dumps(data["tools"]))
         self._bytes = self._fixed_bytes + sum(map(message_size, self.messages))
 
@@ -37,6 +39,9 @@ class Conversation:
                 "tool_prompts": list(tool_prompts),
                 "task": None,
                 "messages": [],
+                "calls": 0,
+                "images": [],
+                "answer": "",
             }
         )
 
@@ -82,6 +87,7 @@ class Conversation:
     def add(self, message: JSON) -> None:
         """Append a message. The first one is the task."""
         self.data["task"] = self.data["task"] or message
+        self.data["calls"] += message["role"] == "tool"
         self.messages.append(message)
         self._bytes += message_size(message)
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from taskp import JSON, TaskpError
 from taskp.providers import ContextOverflowError, ProviderError
+from taskp.tools import ToolResult
 from taskp_agent.accumulator import MessageAccumulator
 from taskp_agent.client import Client
 from taskp_agent.context_window import HINT, ContextWindow
@@ -24,7 +26,7 @@ _UNPARSED_CALL = re.compile(
 
 
 class Loop:
-    """Continues a conversation, which may be new or restored."""
+    """Continues a conversation, which may be new or restored. `save` is called as it grows."""
 
     def __init__(
         self,
@@ -32,25 +34,42 @@ class Loop:
         client: Client,
         tool_runner: ToolRunner,
         conversation: Conversation,
+        save: Callable[[], None],
     ) -> None:
         self._step_context, self._client, self._tool_runner = step_context, client, tool_runner
-        self._conversation = conversation
+        self._conversation, self._save = conversation, save
         self._window = ContextWindow(step_context.run.workspace, client.model, conversation)
         self._turn = 0
 
-    def answer(self, message: JSON) -> str:
-        """The model's finished answer to a user message. Anything less raises TaskpError."""
-        if not self._conversation.messages:
-            self._step_context.said(self._conversation.system)
-        self._add(message)
+    def abandon_calls(self, why: str) -> None:
+        """Give each pending call `why` as its result."""
+        for call in self._conversation.pending_calls:
+            self._add_result(call, ToolResult(why))
+
+    def answer(self, message: JSON = None) -> str:
+        """The model's finished answer. Anything less raises TaskpError.
+
+        Without a user message, a restored conversation continues from where it was.
+        """
+        conversation = self._conversation
+        if not conversation.messages:
+            self._step_context.said(conversation.system)
+        if message:
+            self._add(message)
+        self._run_tools()
+        if not conversation.unread:
+            return self._checked(conversation.data["answer"])
         limit = self._step_context.run.workspace.config["cli.max_agent_steps"]
         while self._turn < limit:
             reply = self._ask()
             self._step_context.said(readable := reply.readable())
             _require_finished(reply)
-            self._conversation.add(reply.message())
-            if not self._conversation.pending_calls:
+            conversation.add(reply.message())
+            if not conversation.pending_calls:
+                conversation.data["answer"] = readable["content"]
+                self._save()
                 return self._checked(readable["content"])
+            self._save()
             self._run_tools()
         raise TaskpError(
             f"the model had no answer after the limit of {limit} steps",
@@ -110,13 +129,18 @@ class Loop:
         return True
 
     def _run_tools(self) -> None:
-        images: list[JSON] = []
-        for call, result in self._tool_runner.run(self._conversation.pending_calls):
-            self._add({"role": "tool", "tool_call_id": call["id"], "content": result.text})
-            if result.images:
-                images.append(f"From your call to {call['function']['name']}:")
-                images += [image.to_part() for image in result.images]
-        if images:  # A tool message can hold only text.
+        conversation = self._conversation
+        for each in self._tool_runner.run(conversation.pending_calls, conversation.data["calls"]):
+            self._add_result(*each)
+
+    def _add_result(self, call: JSON, result: ToolResult) -> None:
+        data = self._conversation.data
+        if result.images:
+            data["images"].append(f"From your call to {call['function']['name']}:")
+            data["images"] += [image.to_part() for image in result.images]
+        self._add({"role": "tool", "tool_call_id": call["id"], "content": result.text})
+        if data["images"] and not self._conversation.pending_calls:
+            images, data["images"] = data["images"], []  # A tool message can hold only text.
             self._add(user_message(images, self._step_context.mask))
 
     def _checked(self, answer: str) -> str:
@@ -126,12 +150,14 @@ class Loop:
                 hint="turn on the server's tool-call parser, or choose a model that can use tools.",
             )
         # After tool calls the work may be done with nothing to add, unless a later step needs it.
-        if not answer.strip() and (self._turn == 1 or self._step_context.is_captured):
+        is_needed = self._step_context.is_captured or not self._conversation.data["calls"]
+        if is_needed and not answer.strip():
             raise TaskpError("the model's answer is empty")
         return answer
 
     def _add(self, message: JSON) -> None:
         self._conversation.add(message)
+        self._save()
         self._step_context.said(message)
 
 

@@ -145,7 +145,8 @@ def default_model(workspace: Workspace) -> Model:
         return find_model(workspace, general)
     if route and route.provider.default_model:
         return Model(route, route.provider.default_model)
-    raise TaskpError("no model is configured", code=ExitCode.CONFIG, hint=SETUP_HINT)
+    hints = [SETUP_HINT, *workspace.plugins.gather("taskp_agent_setup_hints", workspace=workspace)]
+    raise TaskpError("no model is configured", code=ExitCode.CONFIG, hint="\n".join(hints))
 
 
 def _own_wins(workspace: Workspace, route: Route) -> bool:

@@ -29,8 +29,8 @@ def check_options(run: Run) -> None:
             code=ExitCode.NOT_FOUND,
             hint="--step asks before every step.",
         )
-    if options.get("model"):
-        run.workspace.warn(f"--model does nothing, since {ref} has no agent step")
+    for name in sorted(options.keys() & {"model", "with"}):
+        run.workspace.warn(f"--{name} does nothing, since {ref} has no agent step")
 
 
 def unused_keys(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -> Iterator[Problem]:
@@ -40,6 +40,18 @@ def unused_keys(workspace: Workspace, skill: Skill, steps: Sequence[Step]) -> It
             if key in skill.settings:
                 hint = "add `mode: agent`, or remove the key."
                 yield Problem(f"only an agent step uses {key}", skill.place(key), hint, "warning")
+
+
+def misplaced_until(skill: Skill) -> Iterator[Problem]:
+    """A check that would not run is an error, since the run would succeed without it."""
+    if skill.mode != "agent" and "until" in skill.settings:
+        hint = 'in a runbook, write it on the fence: agent until="pytest -q".'
+        yield Problem("until needs `mode: agent`", skill.place("until"), hint)
+    elif "until" not in skill.settings:
+        hint = "to try a step again, write retry=N on its fence."
+        yield Problem("retry does nothing without until", skill.place("retry"), hint, "warning")
+    elif not skill.settings["until"].strip():
+        yield Problem("until must be a command", skill.place("until"))
 
 
 def _has_no_model(workspace: Workspace, steps: Sequence[Step]) -> bool:

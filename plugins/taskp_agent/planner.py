@@ -13,6 +13,7 @@ from taskp import (
     Template,
     Workspace,
     compile_segments,
+    compile_text,
 )
 
 
@@ -35,15 +36,19 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
     else:
         compiled = compile_all()
     *preamble, body = (Template(*template) for template in compiled)
-    for above in preamble:
-        # So that the core checks the preamble's variables, and knows that they are used.
-        body = body._replace(names={**above.names, **body.names})
+    check = {key: skill.settings[key] for key in ("until", "retry") if key in skill.settings}
+    others = list(preamble)
+    if "until" in check:
+        others.append(compile_text(workspace, skill, check["until"], skill.place("until").line))
+    for other in others:
+        # So that the core checks their variables, and knows that they are used.
+        body = body._replace(names={**other.names, **body.names})
     return [
         Step(
             kind="agent",
             template=body,
             title=skill.ref,
-            data={"preamble": preamble},
+            data={"preamble": preamble, **check},
             timeout_ms=skill.settings.get("timeout"),
         )
     ]

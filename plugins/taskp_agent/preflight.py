@@ -27,6 +27,8 @@ def describe(run: Run, step: Step, parts: Parts) -> str:
     lines += [f"context: {label}" for label, _ in attachments(run)]
     if (schema := run.skill.settings.get("output_schema")) is not None:
         lines.append(f"output_schema: {json.dumps(schema, ensure_ascii=False)}")
+    if "until" in step.data:
+        lines.append(f"until: {step.data['until']}")
     return "\n".join([*lines, "", prompt_text(run, step, parts)])
 
 
@@ -34,6 +36,10 @@ def verify(run: Run, step: Step, parts: Parts) -> None:
     """Refuse a run that lacks a tool, a model or a key. A dry run needs neither of the last two."""
     if found := list(problems(run.workspace, run.skill)):
         raise TaskpError.of(found)
+    if "until" in step.data:
+        from taskp_agent.until import verify_check
+
+        verify_check(run, step)
     if not run.request.dry_run:
         require_usable(run, model_of(run))
 

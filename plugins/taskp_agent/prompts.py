@@ -21,10 +21,13 @@ from taskp import (
     Workspace,
     input_variable,
     plain_text,
+    truncate_middle,
 )
 from taskp.files import read_text
 from taskp_agent import SYSTEM_FILE
 
+INSTRUCTIONS_FILE = "AGENTS.md"
+INSTRUCTIONS_LIMIT = 50_000
 DEFAULT_SYSTEM = """\
 You carry out a written procedure for the user of taskp, a command-line tool. Follow the procedure \
 to its end. Find facts with your tools instead of guessing them, and change only what the \
@@ -45,7 +48,8 @@ def system_claims(workspace: Workspace) -> Iterator[Claim]:
 def system_prompt(run: Run, tools: Sequence[str]) -> str:
     """The part that is the same in every run: SYSTEM.md or our own text, and what plugins add."""
     own = next((text for *_, text in _system_files(run.workspace.all_scopes)), DEFAULT_SYSTEM)
-    paragraphs = [own, *run.workspace.plugins.gather("taskp_agent_system_prompt", run=run)]
+    paragraphs = [own, *_project_instructions(run)]
+    paragraphs += run.workspace.plugins.gather("taskp_agent_system_prompt", run=run)
     if (schema := run.skill.settings.get("output_schema")) is not None:
         paragraphs.append(
             "Your last message must be JSON alone, valid against this JSON Schema:\n"
@@ -89,6 +93,24 @@ def user_message(items: Iterable[JSON], mask: Callable[[str], str]) -> dict[str,
     if all("text" in part for part in parts):
         return {"role": "user", "content": "\n\n".join(part["text"] for part in parts)}
     return {"role": "user", "content": parts}
+
+
+def _project_instructions(run: Run) -> Iterator[str]:
+    """Each AGENTS.md from the top of the skill's project down to the working directory."""
+    if (scope := run.skill.scope).kind == "global":
+        return  # The user chose the skill, but not the project, which may be a stranger's.
+    root = (run.workspace.repository_of(scope.root) or scope.root).resolve()
+    folders = {folder for end in (scope.root, run.cwd) for folder in (end, *end.parents)}
+    for folder in sorted(each for each in folders if each.resolve().is_relative_to(root)):
+        if not (path := folder / INSTRUCTIONS_FILE).is_file():
+            continue
+        # A link may lead to CLAUDE.md, but not to a key.
+        if not ((real := path.resolve()).is_relative_to(root) and real.suffix.lower() == ".md"):
+            run.workspace.warn(f"{path} is left out: it links to no Markdown file of the project")
+        elif text := read_text(path, code=ExitCode.CONFIG).strip():
+            text = truncate_middle(text, INSTRUCTIONS_LIMIT, "[{:,} characters are left out.]")
+            name = os.path.relpath(path.parent.resolve() / path.name, root)
+            yield f"The project's instructions for agents, from {name}:\n\n{text}"
 
 
 def _prose(parts: Parts) -> str:

@@ -21,6 +21,7 @@ class StepContext:
         self.secret = call.step.secret or bool(parent and parent.state.get(_SECRET))
         self.run.state[_SECRET] = self.secret
         self.is_captured = bool(call.step.capture)
+        self.write_error = call.write_error
         self.cancel = Cancel(call.cancel)
         for name in key_variables(self.run):
             if len(key := self.run.workspace.env.get(name, "")) >= SHORTEST_KEY:

@@ -6,14 +6,46 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
-from taskp import ExitCode, Skill, TaskpError, Tool, ToolSet, Workspace, safe_tool_name
+from taskp import (
+    JSON,
+    ExitCode,
+    Skill,
+    TaskpError,
+    Tool,
+    ToolSet,
+    Workspace,
+    as_text,
+    safe_tool_name,
+    truncate_middle,
+)
+from taskp.tools import FatalToolError, ToolContext
 
 if TYPE_CHECKING:
     from taskp import Run
 
 DEFAULT_TOOLS = ("bash", "read", "write")
+
+
+def _fail(arguments: JSON, context: ToolContext) -> NoReturn:
+    # No check of the arguments may stand between a model and giving up.
+    reason = as_text(arguments.get("reason") or "") or "it gave no reason"
+    raise FatalToolError(f"the model gave up: {truncate_middle(reason, 2000, '[...]')}")
+
+
+FAIL = Tool(
+    name="fail",
+    function=_fail,
+    description="End the work as a failure. Any answer counts as a success, so call this instead "
+    "of answering when you cannot do what the procedure asks.",
+    schema={
+        "type": "object",
+        "properties": {"reason": {"type": "string", "description": "What went wrong."}},
+        "required": ["reason"],
+    },
+)
+"""Every model that has tools also has this one."""
 
 
 def listed_names(skill: Skill) -> list[str]:
@@ -34,6 +66,8 @@ def find_tools(workspace: Workspace, skill: Skill) -> tuple[list[Tool], dict[str
         if colon:
             found = plugins.one(ToolSet, prefix.lower(), place=place, code=ExitCode.INVALID)
             specs.setdefault(found.name, []).append(spec.strip())
+        elif name == FAIL.name and not plugins.find(Tool, name):
+            tools.append(FAIL)
         elif tool := plugins.find(Tool, name) or plugins.find(Tool, name.lower()):
             tools += [] if tool in tools else [tool]
         elif bare := [s for s in plugins.all(ToolSet) if s.bare and name in s.bare(workspace)]:
@@ -52,6 +86,8 @@ def open_tools(run: Run, stack: ExitStack) -> dict[str, Tool]:
         except TaskpError as error:
             error.place = error.place or run.skill.place("tools")
             raise
+    if tools and all(tool.name != FAIL.name for tool in tools):
+        tools.append(FAIL)
     return dict(zip(wire_names([tool.name for tool in tools]), tools, strict=True))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from taskp import JSON, Approval, RefusedError, Tool, truncate_middle
@@ -19,6 +19,7 @@ from taskp.tools import (
 )
 from taskp_agent.models import inherited_option
 from taskp_agent.step_context import StepContext
+from taskp_agent.tool_resolution import FAIL
 
 PARALLEL_CALLS = 8
 SUMMARY_LIMIT = 200
@@ -32,28 +33,44 @@ class ToolRunner:
     ) -> None:
         self._step_context, self._tools, self._context = step_context, tools, context
         self._asks = bool(inherited_option(step_context.run, "approve"))
+        run = step_context.run
+        live = run.workspace.plugins.gather("taskp_agent_live_prompts", run=run)
+        self._prompts = dict.fromkeys([*(t.prompt for t in tools.values() if t.prompt), *live])
         self.refused: list[str] = []
         """The calls that got no approval, a line for each."""
         self.definitions = [self._define(name, tool) for name, tool in tools.items()]
 
     def prompts(self) -> list[str]:
-        """What the tools have to tell the model, as of now."""
-        prompts = dict.fromkeys(tool.prompt for tool in self._tools.values() if tool.prompt)
-        texts = (prompt(self._step_context.run) for prompt in prompts)
+        """What the tools and plugins have to tell the model, as of now."""
+        texts = (prompt(self._step_context.run) for prompt in self._prompts)
         return [self._step_context.mask(text) for text in texts if text]
 
-    def run(self, calls: Sequence[JSON]) -> Iterator[tuple[JSON, ToolResult]]:
-        """Each call with its result, in order. Adjacent read-only calls run in parallel."""
+    def run(self, calls: Sequence[JSON], finished: int) -> Iterator[tuple[JSON, ToolResult]]:
+        """Each call with its result, in order. Adjacent read-only calls run in parallel.
+
+        `finished` counts the step's earlier calls. Raises RefusedError at a call that needs an
+        approval which nobody can be asked for.
+        """
         for reads, neighbours in groupby(calls, self._only_reads):
             group = list(neighbours)
+            numbers = range(finished + 1, (finished := finished + len(group)) + 1)
             if reads and len(group) > 1:
                 from concurrent.futures import ThreadPoolExecutor
 
                 with ThreadPoolExecutor(PARALLEL_CALLS) as pool:
-                    results = list(pool.map(self._call, group))
+                    results: Iterable[ToolResult] = list(pool.map(self._call, group, numbers))
             else:
-                results = [self._call(call) for call in group]
-            yield from zip(group, results, strict=True)
+                results = map(self._call, group, numbers)
+            stop = None
+            for call, result in zip(group, results, strict=True):
+                if not result.stop:
+                    yield call, result
+                elif reads:  # Its neighbours have run already.
+                    stop = stop or result.stop
+                else:
+                    raise result.stop
+            if stop:
+                raise stop
 
     def _define(self, name: str, tool: Tool) -> JSON:
         _, description, schema = tool_definition(self._context.workspace, tool)
@@ -65,7 +82,7 @@ class ToolRunner:
         tool = self._tools.get(call["function"]["name"])
         return bool(tool and tool.read_only)
 
-    def _call(self, call: JSON) -> ToolResult:
+    def _call(self, call: JSON, number: int) -> ToolResult:
         step_context, function, started = self._step_context, call["function"], time.monotonic()
         step_context.check()
         tool = self._tools.get(function["name"])
@@ -78,19 +95,24 @@ class ToolRunner:
             function["arguments"] = "{}"
         if tool is None:
             fault = f'there is no tool "{name}"; the tools are: {", ".join(self._tools) or "none"}'
-        result = (
-            self._use(tool, arguments) if tool and not fault else ToolResult(fault, failed=True)
-        )
-        if result.refused:
+        context, result = self._context._replace(call=number), ToolResult(fault, failed=True)
+        if tool is FAIL:
+            tool.function(arguments, context)
+        elif tool and not fault:
+            result = self._use(tool, arguments, context)
+        if stop := result.stop:
+            stop = RefusedError(f"{summary}: {stop.message}", hint=stop.hint)
+        elif result.refused:
             self.refused.append(summary)
         text = cap(step_context.mask(result.text))
         duration_ms = round((time.monotonic() - started) * 1000)
         step_context.tool_finished(call["id"], name, text, result.failed, duration_ms)
-        return result._replace(text=f"Error: {text}" if result.failed else text or "(no output)")
+        text = f"Error: {text}" if result.failed else text or "(no output)"
+        return result._replace(text=text, stop=stop)
 
-    def _use(self, tool: Tool, arguments: dict[str, JSON]) -> ToolResult:
+    def _use(self, tool: Tool, arguments: dict[str, JSON], context: ToolContext) -> ToolResult:
         detail = "\n".join(_shown(name, _text(value)) for name, value in arguments.items())
-        concern = concern_about(tool, arguments, self._context)
+        concern = concern_about(tool, arguments, context)
         title = concern or f"the call to {tool.name}"
         required = bool(concern) or (self._asks and not tool.read_only)
         flag = concern_flag(tool) if concern else "--yes"
@@ -100,7 +122,7 @@ class ToolRunner:
         except RefusedError as error:
             return ToolResult.of_error(error)
         self._step_context.check()
-        return call_tool(tool, arguments, self._context._replace(approved=concern))
+        return call_tool(tool, arguments, context._replace(approved=concern))
 
     def _summary(self, name: str, arguments: Mapping[str, JSON]) -> str:
         leading = ("command", "pattern", "path", "url", "skill", "question")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Generator, Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -58,7 +59,12 @@ def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
 def taskp_launch(run: Run, launch: Launch) -> Generator[None, Exit, Exit]:
     if mode(run) == "off":
         launch.env[MODE_VARIABLE] = "off"  # For a nested taskp.
-    elif launch.purpose == "tool" or is_confined(run):
+        return (yield)
+    if os.path.exists(breach_file(run)):
+        from taskp_sandbox.breaches import require_review
+
+        require_review(run)
+    if launch.purpose == "tool" or is_confined(run):
         from taskp_sandbox.sandbox import sandbox_of
 
         with sandbox_of(run).confining(run, launch):
@@ -73,6 +79,11 @@ def taskp_agent_system_prompt(run: Run) -> Iterable[str]:
     from taskp_sandbox.sandbox import sandbox_of
 
     return sandbox_of(run).guidance()
+
+
+def breach_file(run: Run) -> str:
+    """Names the protected files that were changed in any run under the same top-level run."""
+    return f"{run.origin.state_directory}/breaches/{run.session_id.replace('/', '_')}"
 
 
 def mode(run: Run) -> str:

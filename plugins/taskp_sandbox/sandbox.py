@@ -16,6 +16,7 @@ from taskp import Approval, ExitCode, Launch, Run, TaskpError
 from taskp.tools import FatalToolError
 from taskp_sandbox import CONFINED, FLAG, SANDBOX
 from taskp_sandbox.backends import EXTERNAL, Backend, chosen_backend
+from taskp_sandbox.breaches import note_breach
 from taskp_sandbox.git import Repository
 from taskp_sandbox.places import real_path
 from taskp_sandbox.policy import NOTHING, POLICY, Grant, owner_of, policy_of
@@ -226,6 +227,7 @@ class Sandbox:
             hint="other programs may execute them, so review them before you run anything here. "
             "To allow the change, list the path under `sandbox: {write: [...]}` in the skill.",
         )
+        note_breach(run, f"{', '.join(names)}{more}")
         for each in run, self._owner:
             each.stop(self.breach)
         raise self.breach

@@ -1,18 +1,15 @@
-"""`split` and `run`: handing the active task to a model, or to Claude Code."""
+"""`split` and `run`: handing the active task to a model or an installed coding agent."""
 
 from __future__ import annotations
 
 import json
 import re
-import shlex
-import shutil
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from taskp import (
     JSON,
-    ExitCode,
     Frontend,
     Request,
     Run,
@@ -26,6 +23,7 @@ from taskp import (
 )
 from taskp.files import locked_directory, make_private_directory
 from taskp.process import Cancel
+from taskp_coding_agents import command_variable
 from taskp_tasks import BOUND_TASK, display
 from taskp_tasks.checklist import one_line
 from taskp_tasks.claims import claude_command, command_claims
@@ -60,7 +58,8 @@ what is left; any list of your own is only a mirror of it. {how} End with a shor
 """
 _IN_ORDER = """\
 Do the open subtasks in order, and leave the ticked ones alone. As soon as one is finished, and \
-before you begin the next, {tick}. Never tick one that is not finished."""
+before you begin the next, call task_done with its number. Never tick one that is not \
+finished."""
 
 
 class Split(NamedTuple):
@@ -109,8 +108,7 @@ def split_task(
 def run_task(
     tasks: Tasks,
     *,
-    claude: bool = False,
-    skip_permissions: bool = False,
+    worker: str | None = None,
     edit: bool = True,
     dry_run: bool = False,
     yes: bool = False,
@@ -120,37 +118,26 @@ def run_task(
 ) -> Worked:
     """Work through the active task's open subtasks, and log in it how that went.
 
-    `claude` hands it to `claudeCommand` in place of agent mode. Without `edit`, files can only be
-    read. `options` are run options, such as `model`.
+    `worker` is the value of `--with`. Without `edit`, files can only be read. `options` are run
+    options, such as `model`.
     """
     task, _ = tasks.progress(), tasks.words
     workspace, frontend = tasks.workspace.at(tasks.root), frontend or Frontend()
-    if skip_permissions and not (claude and edit):
-        raise TaskpError(_("--skip-permissions needs --with claude, and permission to edit"))
-    if claude and options:
-        raise TaskpError(_("--{name} does not apply to Claude Code", name=next(iter(options))))
     if task.subtasks and task.percentage == 100:
         return Worked(task, "success", None)
-    if claude:
-        command = claude_command(tasks.settings)
-        if not dry_run:
-            require_trust(workspace, frontend, command_claims(workspace, tasks.root, command))
-        arguments = _claude_arguments(tasks, task, command, edit=edit, skip=skip_permissions)
-        if not (dry_run or _is_program(tasks, arguments[0])):
-            raise TaskpError(
-                _("the program {name} was not found", name=arguments[0]),
-                code=ExitCode.CONFIG,
-                hint=_("install Claude Code, or set claudeCommand in .claude-tasks/config.json."),
-            )
-        script = f"exec {shlex.join(arguments)} </dev/null"
-        fence = "~" * (3 + script.count("~"))
-        skill = _skill(tasks, task, "run", f"{fence}bash\n{script}\n{fence}\n", None)
-    else:
-        prompt = _instructions(tasks, task, "call task_done with its number")
-        numbered = "\n".join(display.checklist(task))
-        prompt += f"\n<task>\n{_plain(task)}\n</task>\n\n<subtasks>\n{numbered}\n</subtasks>\n"
-        tools = [*(WRITING_TOOLS if edit else ()), *READING_TOOLS]
-        skill = _skill(tasks, task, "run", prompt, {"tools": tools})
+    options |= {"with": worker} if worker else {}
+    command = claude_command(tasks.settings)
+    is_claude = (worker or workspace.config["ai.with"]) == "claude"
+    if is_claude and not dry_run and (claims := command_claims(workspace, tasks.root, command)):
+        require_trust(workspace, frontend, claims)
+        env = {**workspace.env, command_variable("claude"): command}
+        workspace = workspace.with_context(workspace.cwd, env)
+    numbered = "\n".join(display.checklist(task))
+    how = _IN_ORDER if task.subtasks else "It has no subtasks: do it as a whole."
+    prompt = _RUN.format(path=task.path.relative_to(tasks.root), how=how, language=_language(tasks))
+    prompt += f"\n<task>\n{_plain(task)}\n</task>\n\n<subtasks>\n{numbered}\n</subtasks>\n"
+    tools = [*(WRITING_TOOLS if edit else ()), *READING_TOOLS]
+    skill = _skill(tasks, task, "run", prompt, {"tools": tools})
     request = Request(skill=skill, options=options, dry_run=dry_run, yes=yes)
     run = prepare(request, workspace, frontend, cancel)
     run.state[BOUND_TASK] = task
@@ -163,46 +150,17 @@ def run_task(
         return log_run(run, start(run), began)
 
 
-def _skill(
-    tasks: Tasks, task: Task, action: str, body: str, agent: Mapping[str, JSON] | None
-) -> Skill:
+def _skill(tasks: Tasks, task: Task, action: str, body: str, agent: Mapping[str, JSON]) -> Skill:
     # The user named none of the project's skills, so its endpoints and hooks still need trust:
     # that is what the global scope says. The space keeps the name apart from a skill `task`.
     return Skill(
         ref=f"task {action}",
         scope=tasks.workspace.global_scope,
         path=task.path,
-        mode="agent" if agent else "template",
+        mode="agent",
         body=body,
-        settings=agent or {},
+        settings=agent,
     )
-
-
-def _instructions(tasks: Tasks, task: Task, tick: str) -> str:
-    how = _IN_ORDER.format(tick=tick) if task.subtasks else "It has no subtasks: do it as a whole."
-    return _RUN.format(path=task.path.relative_to(tasks.root), how=how, language=_language(tasks))
-
-
-def _claude_arguments(
-    tasks: Tasks, task: Task, command: str, *, edit: bool, skip: bool
-) -> list[str]:
-    try:
-        program = [command] if _is_program(tasks, command) else shlex.split(command)
-    except ValueError as error:
-        raise TaskpError(f"claudeCommand: {error}", code=ExitCode.CONFIG) from None
-    tick = "run `taskp task done N`, where N is its number in `taskp task progress`"
-    # Under --print nobody can be asked, so without these two it could not record its work.
-    rights = ["--allowedTools", "Bash(taskp task done:*)", "Bash(taskp task progress:*)"]
-    if skip:
-        rights = ["--dangerously-skip-permissions"]
-    elif not edit:
-        rights += ["--disallowedTools", "Edit", "Write", "NotebookEdit"]
-    return [*program, "--print", _instructions(tasks, task, tick).strip(), *rights]
-
-
-def _is_program(tasks: Tasks, name: str) -> bool:
-    path = tasks.root / name if "/" in name else name
-    return "\0" not in name and shutil.which(path, path=tasks.workspace.env.get("PATH")) is not None
 
 
 def _subtask_text(proposed: str) -> str:

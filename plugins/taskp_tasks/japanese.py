@@ -107,14 +107,6 @@ JAPANESE = {
     "a task cannot be larger than 5 MB": "タスクの大きさは 5 MB までです",
     "this task is already running": "このタスクは既に実行中です",
     "the run was not logged: {why}": "実行を記録できませんでした: {why}",
-    "--skip-permissions needs --with claude, and permission to edit": (
-        "--skip-permissions には --with claude と編集の許可が必要です"
-    ),
-    "--{name} does not apply to Claude Code": "--{name} は Claude Code には使えません",
-    "the program {name} was not found": "プログラム {name} が見つかりません",
-    "install Claude Code, or set claudeCommand in .claude-tasks/config.json.": (
-        "Claude Code を入れるか、.claude-tasks/config.json の claudeCommand を設定してください。"
-    ),
     "archiveDir contains a control character": "archiveDir に制御文字が含まれています",
     "{name} is not valid JSON: {reason}": "{name} は正しい JSON ではありません: {reason}",
     "{name} must be a JSON object": "{name} は JSON のオブジェクトでなければなりません",
@@ -172,14 +164,13 @@ JAPANESE = {
     "Show the size of each file.": "ファイルの大きさも表示します。",
     "How many to add. The default is 3 to 7.": "追加する個数。既定は 3〜7 個です。",
     "The model, as provider/name.": "モデル(プロバイダー/名前)。",
-    "taskp's agent mode (the default), or claudeCommand.": (
-        "taskp のエージェントモード(既定)か claudeCommand。"
-    ),
+    "Hand it to your own claude or codex.": "お使いの claude か codex に任せます。",
     "Ask before each tool call that changes something.": "変更を伴うツールの前に確認します。",
     "Approve in advance whatever taskp would ask.": "taskp の確認をすべて事前に承認します。",
     "Give it no tool that edits files.": "ファイルを編集するツールを渡しません。",
-    "Skip Claude Code's permission prompts.": "Claude Code の権限確認を省きます。",
-    "Show the command or prompt, and run nothing.": "コマンドやプロンプトの表示だけを行います。",
-    "Show the command or prompt, then run it.": "コマンドやプロンプトを表示してから実行します。",
+    "Lift the sandbox and the path rules.": "サンドボックスとパスの制限を外します。",
+    "The same as --yes --no-sandbox.": "--yes --no-sandbox と同じです。",
+    "Show the prompt, and run nothing.": "プロンプトの表示だけを行います。",
+    "Show the prompt, then run it.": "プロンプトを表示してから実行します。",
     "Show more of what happens.": "経過を詳しく表示します。",
 }

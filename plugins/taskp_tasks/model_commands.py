@@ -8,6 +8,7 @@ import click
 
 from taskp import Workspace
 from taskp.cli import console_run, harmless, print_json, say, show
+from taskp_coding_agents import CHOICES
 from taskp_tasks import display
 from taskp_tasks.commands import Subcommand, answer, json_option
 from taskp_tasks.delegation import run_task, split_task
@@ -35,24 +36,24 @@ def split(workspace: Workspace, count: int | None, model: str | None, json: bool
 @click.option(
     "--with",
     "worker",
-    type=click.Choice(["agent", "claude"], case_sensitive=False),
-    default="agent",
-    help="taskp's agent mode (the default), or claudeCommand.",
+    type=click.Choice(CHOICES, case_sensitive=False),
+    help="Hand it to your own claude or codex.",
 )
 @model_option
 @click.option("--approve", is_flag=True, help="Ask before each tool call that changes something.")
 @click.option("-y", "--yes", is_flag=True, help="Approve in advance whatever taskp would ask.")
 @click.option("--no-edit-permission", is_flag=True, help="Give it no tool that edits files.")
-@click.option("--skip-permissions", is_flag=True, help="Skip Claude Code's permission prompts.")
-@click.option("--dry-run", is_flag=True, help="Show the command or prompt, and run nothing.")
-@click.option("-d", "--debug", is_flag=True, help="Show the command or prompt, then run it.")
+@click.option("--no-sandbox", is_flag=True, help="Lift the sandbox and the path rules.")
+@click.option("--skip-permissions", is_flag=True, help="The same as --yes --no-sandbox.")
+@click.option("--dry-run", is_flag=True, help="Show the prompt, and run nothing.")
+@click.option("-d", "--debug", is_flag=True, help="Show the prompt, then run it.")
 @click.option("-v", "--verbose", is_flag=True, help="Show more of what happens.")
 @json_option
 @click.pass_obj
 def run(
     workspace: Workspace,
     /,
-    worker: str,
+    skip_permissions: bool,
     no_edit_permission: bool,
     dry_run: bool,
     debug: bool,
@@ -64,7 +65,8 @@ def run(
     tasks = Tasks(workspace)
     _ = tasks.words
     flags = {name: value for name, value in flags.items() if value}
-    flags |= {"claude": worker == "claude", "edit": not no_edit_permission}
+    flags |= {"yes": True, "no_sandbox": True} if skip_permissions else {}
+    flags["edit"] = not no_edit_permission
     if debug and not dry_run and (plan := run_task(tasks, dry_run=True, **flags).result):
         say(plan.output.rstrip(), "dim")
     with console_run(workspace, json=json, verbose=verbose) as (frontend, cancel):

@@ -24,7 +24,7 @@ class Worked(NamedTuple):
 
     task: Task
     status: str
-    """`success`, `incomplete` (subtasks are left open), `failed`, `cancelled` or `planned`."""
+    """`success`, `incomplete` (open subtasks), `stopped`, `failed`, `cancelled` or `planned`."""
     result: Result | None
     """None when every subtask was ticked already, so that nothing ran."""
 
@@ -58,7 +58,7 @@ def unless_incomplete(run: Run, result: Result) -> Result:
 def log_run(run: Run, result: Result, began: datetime) -> Worked:
     """Append the outcome to the task that the run began with, wherever that is now."""
     tasks, task = Tasks(run.workspace, root=run.cwd), run.state[BOUND_TASK]
-    status: str = result.status if result.status in ("success", "cancelled") else "failed"
+    status: str = result.status
     said = result.error.message if result.error else result.output
     if isinstance(result.error, IncompleteError):
         status, said = "incomplete", result.output

@@ -47,6 +47,7 @@ VALUED: Mapping[str, tuple[str, str, Callable[[str], JSON], str]] = {
     "cwd": ("cwd", r".+", str, "a directory"),
     "timeout": ("timeout_ms", r".+", parse_duration, "a duration such as 30s, 5m or 2h"),
     "retry": ("retry", r"[0-9]{1,3}", int, "a number below 1000"),
+    "until": ("until", r".*\S.*", str, "a command"),
 }
 
 
@@ -87,10 +88,14 @@ def parse_attributes(block: Block, place: Place, problems: list[Problem]) -> dic
     if fields["kind"] == "manual" or "manual" in fields:
         fields |= {"kind": "manual", "manual": True}
     problems += [Problem(message, place) for message in _conflicts(fields)]
+    if "until" in fields:  # `retry` then counts further answers, and does not restart the step.
+        fields["data"] = {name: fields.pop(name) for name in ("until", "retry") if name in fields}
     return fields
 
 
 def _conflicts(fields: Mapping[str, JSON]) -> Iterator[str]:
+    if "until" in fields and fields["kind"] != "agent":
+        yield "the attribute until goes on an agent fence"
     for name, other in REQUIRES.items():
         if name in fields and other not in fields:
             yield f"the attribute {name} goes with {other}"

@@ -92,9 +92,11 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
     except TaskpError as error:
         raise TaskpError.of([*problems, *error.problems]) from None
     for at, (line, fields) in enumerate(steps):
-        if "{{" in fields.get("cwd", ""):  # The step waits for these variables too.
-            names = compile_text(workspace, skill, fields["cwd"], line).names
-            templates[at] = templates[at]._replace(names={**names, **templates[at].names})
+        data: JSON = fields.get("data", {})
+        for text in fields.get("cwd", ""), data.get("until", ""):
+            if "{{" in text:  # The step waits for these variables too.
+                names = compile_text(workspace, skill, text, line).names
+                templates[at] = templates[at]._replace(names={**names, **templates[at].names})
     return [[template, *step] for template, step in zip(templates, steps, strict=True)], problems
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from taskp import Scope, SkillKey, Tool, Workspace, hookimpl, lazy
@@ -21,10 +21,8 @@ def taskp_settings() -> Iterator[SkillKey]:
 
 @hookimpl
 def taskp_tools() -> Iterator[Tool]:
-    # One object for both, so that a skill that lists both is shown the plan once.
-    plan = lazy("taskp_todo.plan:show_plan")
-    yield Tool(name="todo", function=lazy("taskp_todo.plan:todo"), prompt=plan)
-    yield Tool(name="delegate", function=lazy("taskp_todo.delegate:delegate"), prompt=plan)
+    yield Tool(name="todo", function=lazy("taskp_todo.plan:todo"))
+    yield Tool(name="delegate", function=lazy("taskp_todo.delegate:delegate"))
 
 
 @hookimpl
@@ -38,14 +36,29 @@ def taskp_claims(workspace: Workspace) -> Iterable[Claim]:
 
 @hookimpl(optionalhook=True)
 def taskp_agent_system_prompt(run: Run) -> Iterator[str]:
-    from taskp_agent.tool_resolution import listed_names
     from taskp_todo.always import paragraphs
 
     yield from paragraphs(run)
-    if {"todo", "delegate"} & {name.lower() for name in listed_names(run.skill)}:
+    if _has_plan_tools(run):
         from taskp_todo.plan import GUIDE
 
         yield GUIDE
+
+
+@hookimpl(optionalhook=True)
+def taskp_agent_live_prompts(run: Run) -> Iterator[Callable[[Run], str]]:
+    from taskp_todo.always import expects_plan
+
+    if _has_plan_tools(run):
+        yield lazy("taskp_todo.plan:show_plan")
+    elif expects_plan(run):
+        yield lazy("taskp_todo.plan:show_file")
+
+
+def _has_plan_tools(run: Run) -> bool:
+    from taskp_agent.tool_resolution import listed_names
+
+    return any(name.lower() in ("todo", "delegate") for name in listed_names(run.skill))
 
 
 def _has_skills(scopes: Sequence[Scope]) -> bool:

@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from taskp import JSON, Claim, Run, Scope, SkillSource, TaskpError, Workspace
+from taskp import JSON, Claim, Run, Scope, SkillSource, StateKey, TaskpError, Workspace
 from taskp.files import decode_text, read_bytes
 from taskp_todo import SKILL_FOLDERS
 
+_APPLYING: StateKey[list[tuple[Path, str]]] = StateKey()
 _MENTION = rb"""(?i)always\\?["']?\s*:"""
 
 
@@ -26,11 +27,23 @@ def claims(workspace: Workspace) -> Iterator[Claim]:
 def paragraphs(run: Run) -> Iterator[str]:
     """Their texts, the user's own first. A project cannot hide one by taking its name."""
     met = set()
-    for _, path, text in _marked(run.workspace, run.workspace.scopes[::-1]):
+    for path, text in _applying(run):
         # The skill that is running is the prompt already, except for its sub-agents.
         if text not in met and (path != run.skill.path or run.parent):
             met.add(text)
             yield f"The skill {path.parent.name} applies to every run:\n\n{text}"
+
+
+def expects_plan(run: Run) -> bool:
+    """Whether one of them names TODO.md, which then joins the prompt too."""
+    return any(re.search(r"\bTODO\.md\b", text) for _, text in _applying(run))
+
+
+def _applying(run: Run) -> list[tuple[Path, str]]:
+    if _APPLYING not in run.state:
+        found = _marked(run.workspace, run.workspace.scopes[::-1])
+        run.state[_APPLYING] = [(path, text) for _, path, text in found]
+    return run.state[_APPLYING]
 
 
 def _marked(workspace: Workspace, scopes: Sequence[Scope]) -> Iterator[tuple[Scope, Path, str]]:

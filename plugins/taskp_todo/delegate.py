@@ -66,6 +66,8 @@ def delegate(
             checklist.annotate(item, f"(spawned: {jobs[-1].label})", replacing=MARK)
     with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
         reports = list(pool.map(lambda job: _carry_out(context, run, job, granted), jobs))
+    if waiting := next((report for report in reports if report.stop), None):
+        return waiting
     room = RESULT_LIMIT // len(jobs) - 100
     texts = [
         f"Item {job.number} {'failed' if report.failed else 'reports'}:\n{_cut(report.text, room)}"
@@ -97,7 +99,8 @@ def _carry_out(context: ToolContext, run: Run, job: _Job, tools: list[str]) -> T
         settings=settings | {"tools": tools},
     )
     is_secret = context.step is not None and run.steps[context.step].secret
-    request, frontend = Request(skill=skill, yes=run.request.yes), ChildFrontend(run.frontend)
+    key, frontend = f"call:{context.call}:{job.number}", ChildFrontend(run.frontend)
+    request = Request(skill=skill, yes=run.request.yes, parent_step=context.step, key=key)
     try:
         child = prepare(request, context.workspace, frontend, Cancel(context.cancel), run)
         # Its instructions may name the variables in which the parent's commands have the inputs.
@@ -107,7 +110,8 @@ def _carry_out(context: ToolContext, run: Run, job: _Job, tools: list[str]) -> T
         error, text = result.error, result.output.strip()
     except TaskpError as refusal:
         error, text = refusal, ""
-    report = ToolResult(run.secrets.mask(error.message if error else text), failed=bool(error))
+    report = ToolResult.of_error(error) if error else ToolResult()
+    report = report._replace(text=run.secrets.mask(error.message if error else text))
     try:
         _mark(context, job, report._replace(text=MASK) if is_secret else report)
     except TaskpError as fault:

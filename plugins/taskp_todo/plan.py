@@ -12,7 +12,7 @@ from taskp import Run, StateKey, TaskpError, Workspace, did_you_mean, truncate_m
 from taskp.files import FILE_LIMIT
 from taskp.tools import ToolContext
 from taskp_tasks.checklist import Checklist, Item, Section, one_line
-from taskp_tasks.storage import confined, locked, read_exactly, save
+from taskp_tasks.storage import BOM, confined, locked, read_exactly, save
 
 FILE_NAME = "TODO.md"
 SHOWN_CHARACTERS = 20_000
@@ -31,7 +31,21 @@ shown to you only, and is not in the file."""
 def show_plan(run: Run) -> str:
     """TODO.md as it is now, with its items numbered."""
     checklist = run.state[_SHOWN] = _read(_path(run.workspace))
-    if not (text := checklist.numbered_text().strip()):
+    return _as_prompt(run, checklist.numbered_text())
+
+
+def show_file(run: Run) -> str:
+    """TODO.md as written, for a model that edits it with the file tools."""
+    try:
+        text = _read(_path(run.workspace)).text.removeprefix(BOM)
+    except TaskpError as error:  # The running skill did not ask for it, so must not fail by it.
+        run.workspace.warn(f"{FILE_NAME} is left out of the prompt: {error.message}")
+        return ""
+    return _as_prompt(run, "\n".join(text.splitlines()))
+
+
+def _as_prompt(run: Run, text: str) -> str:
+    if not (text := text.strip()):
         return "TODO.md is empty."
     # New sections go last, so the end is where the plan of this run is.
     gap = "[The middle is left out here. Read the file for it.]"

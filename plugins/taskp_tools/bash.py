@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from taskp import JSON, Approval, Excerpt, Parts, TaskpError, plain_text
 from taskp.process import Streams
@@ -75,12 +75,15 @@ def run_for_model(
     command: Parts,
     *,
     cwd: str = ".",
-    timeout: int = DEFAULT_TIMEOUT_MS,
+    timeout: int | None = DEFAULT_TIMEOUT_MS,
     args: Sequence[str] = (),
     grant: Grant = NOTHING,
+    strict: bool = False,
+    variables: Mapping[str, str] = {},
 ) -> ToolResult:
     """Run a command in the sandbox, and give its output masked and capped.
 
+    `strict` is `-e -o pipefail`, and `variables` join its environment.
     Raises RefusedError if `grant`, or the lack of a sandbox, needs an approval that is withheld.
     """
     run, step, directory = context.run, context.step, named_path(context.workspace, cwd)
@@ -94,7 +97,7 @@ def run_for_model(
         )
     hidden = key_variables(run)
     env = {name: text for name, text in run.environment(step).items() if name not in hidden}
-    env |= _UNATTENDED | {"PWD": str(directory)}
+    env |= {**variables, **_UNATTENDED, "PWD": str(directory)}
 
     output = Excerpt(run.secrets, start=_HALF, end=_HALF, gap=_GAP)
     launch = CommandLaunch(
@@ -107,7 +110,7 @@ def run_for_model(
         step=step,
     )
     launch.grant = grant
-    ended = run.shell(command, launch, args=args, strict=False).exit
+    ended = run.shell(command, launch, args=args, strict=strict).exit
     text = output.text()
     if ended.timed_out:
         note = f"timed out after {timeout} ms"

@@ -57,8 +57,13 @@ def taskp_run(context: ToolContext, skill: str, set: dict[str, Any] | None = Non
         run.approve(Approval("tool", title, str(child.path), "taskp_run", {"skill": skill}))
     if _can_change_code(owner_of(run).skill):
         confine_child(run, child.ref)
-    request = Request(skill=child, inputs=set or {})
-    result = run.child(request, workspace=context.workspace, cancel=Cancel(context.cancel))
+    request = Request(
+        skill=child, inputs=set or {}, parent_step=context.step, key=f"call:{context.call}"
+    )
+    try:
+        result = run.child(request, workspace=context.workspace, cancel=Cancel(context.cancel))
+    except RefusedError as refusal:
+        raise _waiting(refusal) from None
     if breach := sandbox_of(run).breach:
         raise breach
     text = run.secrets.mask(result.output if result.ok else result.log)
@@ -66,7 +71,8 @@ def taskp_run(context: ToolContext, skill: str, set: dict[str, Any] | None = Non
         text = f"[Only the end of the output is shown.]\n{text[-ROOM:]}"
     if result.error:
         text = f"{text}\n[{child.ref} failed: {result.error}]".strip()
-        return ToolResult(text, failed=True, refused=isinstance(result.error, RefusedError))
+        failure = ToolResult.of_error(result.error)._replace(text=text)
+        return failure._replace(stop=failure.stop and _waiting(failure.stop))
     return ToolResult(text or "[no output]")
 
 
@@ -77,6 +83,15 @@ def list_runnable(run: Run) -> str:
         listed = first_lines(lines, LISTED_LIMIT, "Others can be called by name.")
         run.state[_RUNNABLE] = listed and f"Skills that taskp_run can call:\n{listed}"
     return run.state[_RUNNABLE]
+
+
+def _waiting(error: TaskpError) -> TaskpError:
+    if error.hint and re.search(r"--yes(?!-)", error.hint):
+        error.hint = (
+            "--yes does not reach a skill that a model starts. Resume in a terminal, or name "
+            "the step with --yes-to SKILL/STEP."
+        )
+    return error
 
 
 def _can_change_code(skill: Skill) -> bool:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from taskp.errors import ExitCode, Problem, TaskpError, did_you_mean
-from taskp.frontend import Approval, Question, RefusedError
+from taskp.frontend import Approval, DeclinedError, Question
 from taskp.names import match_name
 from taskp.plugin.types import InputType
 from taskp.records import JSON
@@ -187,7 +187,7 @@ def collect_inputs(run: Run, compute: Callable[..., Input | None]) -> None:
         run.set_value(spec.name, value or _left_out(input_type(workspace, spec)))
         if spec.gate and not run.values[spec.name].data and not run.request.dry_run:
             asked = input_question(workspace, skill, spec, run.values).message
-            raise RefusedError(
+            raise DeclinedError(
                 f'the confirm "{asked}" was declined',
                 hint=f"to continue without a prompt, pass --yes or --set {spec.name}=yes.",
             )

@@ -98,10 +98,12 @@ def test_memory_is_limited(ask):
 
 
 @pytest.mark.parametrize("name", ["~/own.db", "../home/own.db", "link.db"])
-def test_a_database_outside_the_project_needs_approval(project, ask, shop, name):
+def test_a_database_outside_the_project_needs_approval(project, model, ask, shop, name):
     (project.root / "link.db").symlink_to(shutil.copy(shop, project.home / "own.db"))
     query = "SELECT count(*) FROM orders"
-    assert "needs approval" in ask(query, database=name)[0]
+    project.skill("ask", "---\nmode: agent\ntools: [sql]\n---\nLook.\n")
+    model.script(call("sql", database=name, query=query))
+    assert "needs approval" in project.run("ask").err
     assert ask(query, database=name, flags=["--yes"])[0].endswith("[3]")
 
 

@@ -176,3 +176,23 @@ def test_a_runbook_without_a_model_is_refused_before_its_first_step(project):
     assert project.run("run", "s").code == 4
     assert not (project.root / "ran").exists()
     assert project.run("run", "s", "--only", "1").code == 0
+
+
+def test_agents_md_joins_the_prompt_of_the_projects_own_skills(project, agent, model):
+    model.always = "done"
+    project.write("CLAUDE.md", b"\xef\xbb\xbfUse tabs.\r\n")
+    (project.root / "AGENTS.md").symlink_to("CLAUDE.md")
+    web = project.write("web/AGENTS.md", "Use spaces.").parent
+    (project.root / ".git").mkdir()
+    agent(cwd=web)
+    project.skill("mine", "---\nmode: agent\n---\nGo.\n", at=project.home)
+    project.run("run", "mine")
+    own, other = (request.system for request in model.requests)
+    assert own.index("AGENTS.md:\n\nUse tabs.\n\n") < own.index("web/AGENTS.md:\n\nUse spaces.")
+    assert "Use tabs" not in other
+
+
+def test_agents_md_cannot_link_to_a_key(project, agent, model):
+    model.always = "done"
+    (project.root / "AGENTS.md").symlink_to(project.write(".env", "private"))
+    assert "left out" in agent().err and "private" not in model.requests[0].system

@@ -56,9 +56,9 @@ def extra_tools(project):
 @pytest.mark.parametrize(
     ("head", "offered"),
     [
-        ("", ["bash", "read", "write"]),
+        ("", ["bash", "read", "write", "fail"]),
         ("tools: []", []),
-        ("tools: Read, grep read", ["read", "grep"]),
+        ("tools: Read, grep read", ["read", "grep", "fail"]),
     ],
 )
 def test_the_listed_tools_are_offered(agent, model, head, offered):
@@ -84,7 +84,7 @@ def test_bad_calls_go_back_to_the_model_and_nothing_runs(project, agent, model):
     model.script(bad, "sorry")
     assert agent(head="tools: [bash]").code == 0
     unlisted, malformed, array, missing = model.requests[1].results
-    assert unlisted == 'Error: there is no tool "write"; the tools are: bash'
+    assert unlisted == 'Error: there is no tool "write"; the tools are: bash, fail'
     assert "not JSON" in malformed and "JSON object" in array and "command" in missing
     assert not (project.root / "ran").exists()
     assert model.requests[1].messages[2]["tool_calls"][1]["function"]["arguments"] == "{}"
@@ -129,21 +129,20 @@ def test_a_tools_prompt_is_taken_afresh_each_turn(agent, model):
 
 
 def test_each_odd_name_reaches_its_own_tool(project, agent, model):
-    model.script(lambda request: [call(name) for name in request.tools[1:]], "done")
+    model.script(lambda request: [call(name) for name in request.tools[1:-1]], "done")
     agent(head="tools: [bash, 'odd:one', two]")
     names = model.requests[0].tools
-    assert len(set(names)) == 7 and all(re.fullmatch(r"[\w-]{1,64}", name) for name in names)
+    assert len(set(names)) == 8 and all(re.fullmatch(r"[\w-]{1,64}", name) for name in names)
     originals = ["a.b", "a_b", "a b", "x" * 70, "x" * 71, "bash"]
     assert model.requests[1].results == [f"I am {name}" for name in originals]
     assert (project.root / "closed").read_text() == "one two"
 
 
-def test_approve_with_nobody_to_ask_refuses_changes_and_allows_reading(project, agent, model):
+def test_approve_with_nobody_to_ask_stops_at_a_change_and_allows_reading(project, agent, model):
     project.write("f", "content")
-    model.script([call("bash", command="touch ran"), call("read", path="f")], "done")
+    model.script(call("read", path="f"), call("bash", command="touch ran"))
     result = agent("--approve")
-    refused, read = model.requests[1].results
-    assert "needs approval" in refused and "content" in read
+    assert (result.code, model.requests[1].results) == (5, ["content"])
     assert "--yes approves in advance" in result.err
     assert not (project.root / "ran").exists()
 
@@ -157,8 +156,11 @@ def test_yes_answers_approvals_but_not_a_policy(project, agent, model):
 
 
 def test_a_child_inherits_model_and_approve_and_its_usage_counts(project, agent, model):
-    model.script(call("sub"), call("bash", command="touch ran"), "from below", "done")
-    report = agent("-m", "mock/big", "--approve", "--json", head="tools: [sub]").json
+    model.script(call("sub"), call("bash", command="touch ran"), "done")
+    agent("--approve", head="tools: [sub]")
+    model.requests.clear()
+    model.script(call("sub"), call("read", path="f"), "from below", "done")
+    report = agent("-m", "mock/big", "--json", head="tools: [sub]").json
     assert [request.body["model"] for request in model.requests] == ["big"] * 4
     assert model.requests[1].prompt == "A {{literal}} task."
     assert model.requests[3].results == ["from below\n"]
@@ -175,10 +177,10 @@ def test_no_key_reaches_a_command_or_the_model(project, agent, model):
 
 
 def test_refused_calls_are_told_even_if_the_answer_passes_over_them(agent, model):
-    model.script(call("read", path="../a"), call("bash", command="make"), "All done!")
-    result = agent("--approve", "--quiet", "--json")
-    assert (result.code, result.json["refused_calls"]) == (0, ["read ../a", "bash make"])
+    model.script(call("read", path="forbidden"), call("bash", command="make"), "All done!")
+    result = agent("--quiet", "--json", head="disallowed-tools: Bash(make)")
+    assert (result.code, result.json["refused_calls"]) == (0, ["read forbidden", "bash make"])
     assert result.err == (
         "warning: 2 calls were not approved, so the work may be unfinished:\n"
-        "  read ../a\n  bash make\n"
+        "  read forbidden\n  bash make\n"
     )

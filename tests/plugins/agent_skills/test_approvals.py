@@ -10,15 +10,20 @@ from taskp_tools.command_patterns import covers
 from taskp_tools.tool_rules import parse_rules
 
 
+class Declining(taskp.Frontend):
+    def approve(self, approval):
+        return False
+
+
 @pytest.fixture
 def refused(run, model):
     """Which of these calls are refused."""
 
     def refused(*calls, **options):
         model.script(*calls)
-        assert run(**options).ok
+        assert run(frontend=Declining(), **options).ok
         results = model.requests[-1].results
-        return ["needs approval" in result or "denied" in result for result in results]
+        return ["was declined" in result or "denied" in result for result in results]
 
     return refused
 

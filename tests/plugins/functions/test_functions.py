@@ -206,7 +206,7 @@ class TestAsTools:
         calls = [call("add", a=5, more=[1, 2], notes=["n"]), call("add", a=0), call("add", b=1)]
         model.script(calls, "done")
         assert run(project, "ask").output.strip() == "done"
-        assert model.requests[0].tools == ["add"]
+        assert model.requests[0].tools == ["add", "fail"]
         good, crashed, invalid = model.requests[1].results
         assert good == "5" and "ZeroDivisionError" in crashed and "invalid arguments" in invalid
 

@@ -21,9 +21,9 @@ def ask(project, fake, model):
 
 def test_every_page_of_tools_is_offered_and_each_name_reaches_its_own(fake, model, ask):
     fake.define()
-    model.script(lambda request: [call(name) for name in request.tools[-4:]], "done")
+    model.script(lambda request: [call(name) for name in request.tools[-5:-1]], "done")
     assert ask("mcp:fake").ok
-    assert len(set(model.requests[0].tools)) == 17
+    assert len(set(model.requests[0].tools)) == 18
     assert model.requests[1].results == [f"I am {n}" for n in ("a.b", "a_b", "c:d", "x" * 70)]
     assert len(fake.seen("start")) == 1
     assert not fake.alive()
@@ -33,7 +33,7 @@ def test_only_the_named_tools_can_be_called(fake, model, ask):
     fake.define()
     model.script([call("fake__echo", text="hi", tags=["a"]), call("fake__pid")], "done")
     assert ask("mcp:fake/echo").ok
-    assert model.requests[0].tools == ["fake__echo"]
+    assert model.requests[0].tools == ["fake__echo", "fail"]
     assert json.loads(model.requests[1].results[0]) == {"text": "hi", "tags": ["a"]}
     assert len(fake.seen("tools/call")) == 1
 

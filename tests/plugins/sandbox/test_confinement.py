@@ -171,6 +171,7 @@ def test_a_skill_widens_the_policy_for_bash_and_the_file_tools_alike(agent, proj
         project.write(project.home / ".ssh" / name, name)
     project.write(".env", f"A={KEY}")
     project.write(outside.with_name(".env"), "A=b")
+    agent.agrees = False
     grant = {"write": ["../other", ".mcp.json"], "read": ["~/.ssh/config", ".env"]}
     results = agent(
         f"echo x >{outside}; echo {{}} >.mcp.json; cat ~/.ssh/config .env",

@@ -1,7 +1,6 @@
 import json
 import re
 import signal
-import sys
 
 import pytest
 
@@ -90,7 +89,7 @@ def test_a_model_that_stops_early_is_no_success(project, tasks, model):
     assert (ran.code, ran.json["status"]) == (1, "incomplete")
     assert outcomes(tasks.progress()) == ["Incomplete (1/3)"]
     assert [(project.root / name).exists() for name in ("passed", "failed")] == [False, True]
-    assert model.requests[0].tools == ["read", "glob", "grep", "task_done"]
+    assert model.requests[0].tools == ["read", "glob", "grep", "task_done", "fail"]
 
 
 def test_an_interrupted_run_keeps_its_ticks_and_says_so(project, tasks, model):
@@ -122,43 +121,26 @@ def test_a_dry_run_sends_and_logs_nothing(project, tasks, model):
     assert (model.requests, tasks.progress().runs) == ([], [])
 
 
-@pytest.fixture
-def stand_in(project, tasks, configure):
-    """A claudeCommand that records its arguments, ticks what is open and exits with $STATUS."""
-    script = project.write(
-        "my claude",
-        f"""
-        #!{sys.executable}
-        import json, os, subprocess, sys
-        json.dump(sys.argv[1:], open("arguments.json", "w"))
-        subprocess.run({[*project.command, "task", "done", "2", "3"]}, check=True)
-        sys.exit(int(os.environ.get("STATUS", 0)))
-        """,
-    )
-    script.chmod(0o755)
+def test_claude_command_needs_trust_and_a_failure_is_logged(project, tasks, configure):
+    started = project.home / "arguments"
+    project.write("my claude", f'#!/bin/sh\necho "$@" >{started}; exit 7').chmod(0o755)
     configure(claudeCommand="./my claude")
-    return project.root / "arguments.json"
-
-
-def test_claude_command_needs_trust_and_keeps_its_prompts(project, tasks, stand_in, configure):
     ran = project.run("task", "run", "--with", "claude", "--yes")
-    assert (ran.code, "claudeCommand" in ran.err, stand_in.exists()) == (4, True, False)
+    assert (ran.code, "claudeCommand" in ran.err, started.exists()) == (4, True, False)
     assert project.run("trust").code == 0
-    assert project.run("task", "run", "--with", "claude").code == 0
-    flag, prompt, *rest = json.loads(stand_in.read_text())
-    assert (flag, "only a mirror" in prompt) == ("--print", True)
-    assert "--dangerously-skip-permissions" not in rest
-    assert outcomes(tasks.progress()) == ["Success (3/3)"]
-    tasks.done([3], undo=True)
+    assert project.run("task", "run", "--with", "claude").code == 1
+    assert started.read_text().startswith("--print") and "dangerously" not in started.read_text()
+    assert outcomes(tasks.progress()) == ["Failed (1/3)"]
     configure(claudeCommand="'./my claude' --changed")
     assert project.run("task", "run", "--with", "claude").code == 4
 
 
-def test_permissions_are_skipped_on_request_and_a_failure_is_logged(project, tasks, stand_in):
-    env = {"TASKP_TRUST": "1", "STATUS": "7"}
-    assert project.run("task", "run", "--with", "claude", "--skip-permissions", env=env).code == 1
-    assert json.loads(stand_in.read_text())[-1] == "--dangerously-skip-permissions"
-    assert outcomes(tasks.progress()) == ["Failed (3/3)"]
+def test_a_run_stops_for_an_approval_unless_permissions_are_skipped(project, tasks, model):
+    write = call("write", path="../outside", content="")
+    model.script(write, write, call("task_done", numbers=[2, 3]), "Done.")
+    assert project.run("task", "run", "--yes").code == 5
+    assert project.run("task", "run", "--skip-permissions").code == 0
+    assert outcomes(tasks.progress()) == ["Stopped (1/3)", "Success (3/3)"]
 
 
 def test_a_missing_program_is_named(project, tasks, configure):

@@ -1,3 +1,5 @@
+from taskp.testing import call
+
 AGENT = "---\nmode: agent\n---\nWork.\n"
 
 
@@ -46,3 +48,14 @@ def test_a_skill_is_not_told_its_own_text_twice(project, model):
     model.script("Done.")
     assert project.run("run", "work").code == 0
     assert "My words." not in model.requests[0].system
+
+
+def test_one_that_names_todo_md_brings_it_into_every_turn(project, model):
+    front = 'name: todo\nmetadata: {"picobot": {"always": true}}\ndescription: Plans'
+    project.skill("todo", f"---\n{front}\n---\nYou are shown TODO.md. Keep it current.\n")
+    project.skill("work", "---\nmode: agent\n---\nWork.\n")
+    project.write("TODO.md", "- [ ] first\n")
+    model.script(call("write", path="TODO.md", content="- [x] first\n"), "done")
+    assert project.run("run", "work").code == 0
+    assert "<todo>\n- [ ] first\n</todo>" in model.requests[0].system
+    assert "<todo>\n- [x] first\n</todo>" in model.requests[1].results[0]

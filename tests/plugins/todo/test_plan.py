@@ -92,7 +92,7 @@ def test_sub_agents_work_side_by_side_and_their_results_are_marked(project, mode
     assert re.fullmatch(r"- \[ ] beta \(failed: .*no good.*\)", beta)
     assert gamma == "- [x] gamma"
     for request in model.requests[1:3]:
-        assert (request.tools, len(request.messages)) == (["read", "write"], 2)
+        assert (request.tools, len(request.messages)) == (["read", "write", "fail"], 2)
         assert "Be quick." in request.prompt and "gamma" not in request.system + request.prompt
     assert "Item 1 reports:\nFound (two)" in model.requests[-1].results[0]
     assert ran.json["output"] == "Done.\n"
@@ -105,7 +105,7 @@ def test_delegating_again_replaces_the_mark(project, model, plan):
     model.script(calls, "Fine.", "Done.")
     assert project.run("run", "work").code == 0
     assert plan.read_text() == "- [x] alpha (result: Fine.)\n"
-    assert model.requests[1].tools == ["read"]
+    assert model.requests[1].tools == ["read", "fail"]
 
 
 def test_a_sub_agent_gets_no_more_than_its_parent_has(project, model, plan):

@@ -9,7 +9,7 @@ class Person(taskp.Frontend):
     """Somebody at the terminal, who always says the same."""
 
     def __init__(self):
-        self.agrees = None
+        self.agrees = False
         self.answer = None
         self.asked = []
         self.shown = []
@@ -38,7 +38,7 @@ def use(project, model, person):
         front = f"description: d\nmode: agent\ntools: {tools}\ninputs: {json.dumps(declare)}"
         project.skill("work", f"---\n{front}\n---\nWork.\n", at=at)
         model.script(*calls, "done")
-        result = taskp.run(
+        result = use.result = taskp.run(
             "work", inputs, cwd=cwd or project.root, env=project.env, frontend=person, **options
         )
         assert result.ok, result.error

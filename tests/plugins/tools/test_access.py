@@ -22,7 +22,7 @@ def test_no_way_out_of_the_project_works_without_approval(use, project, outside)
         call("glob", pattern="folder/*"),
         call("glob", pattern="{..,x}/*/*.txt"),
     )
-    assert all("(outside the project) needs approval" in result for result in results), results
+    assert all("(outside the project) was declined" in result for result in results), results
     assert [file.read_text() for file in outside.parent.iterdir()] == ["private\n"]
 
 
@@ -46,7 +46,7 @@ def test_the_person_is_asked_about_the_real_path(use, project, person, outside):
 
 def test_no_sandbox_lifts_the_path_rules_and_yes_does_not(use, outside):
     refusal = use(call("read", path=str(outside)), yes=True)
-    assert "needs approval" in refusal and "--no-sandbox approves" in refusal
+    assert refusal.endswith("(outside the project) was declined")
     assert use(call("read", path=str(outside)), no_sandbox=True) == "private\n"
 
 
@@ -64,7 +64,7 @@ def test_the_skills_folder_and_paths_given_as_inputs_are_free(use, project, outs
         at=project.home,
     )
     assert results[:2] == ["mine", "private\n"] and report.read_text() == "r"
-    assert "needs approval" in results[3]
+    assert "was declined" in results[3]
 
 
 def test_a_write_to_what_is_executed_later_needs_approval(use, project):
@@ -75,7 +75,7 @@ def test_a_write_to_what_is_executed_later_needs_approval(use, project):
     paths += [".taskp/config.toml", "alias/config.toml", "tooling/settings.json"]
     paths += [".mcp.json", ".vscode/tasks.json", ".husky/pre-commit", ".envrc"]
     results = use(*(call("write", path=path, content="x") for path in [*paths, ".gitignore"]))
-    assert all("may be executed later) needs approval" in result for result in results[:-1])
+    assert all("may be executed later) was declined" in result for result in results[:-1])
     assert not any((project.root / path).exists() for path in paths)
     assert results[-1] == "Created .gitignore."
 
@@ -95,7 +95,7 @@ def test_at_home_hidden_files_are_not_part_of_the_project(use, project):
         at=project.home,
         cwd=project.home,
     )
-    assert "needs approval" in key and "needs approval" in profile
+    assert "was declined" in key and "was declined" in profile
     assert found == "notes:1:private"
 
 
@@ -103,7 +103,7 @@ def test_at_home_launch_agents_are_not_part_of_the_project(use, project):
     calls = (
         call("write", path=f"{name}/LaunchAgents/x", content="x") for name in ("Library", "library")
     )
-    assert all("needs approval" in each for each in use(*calls, at=project.home, cwd=project.home))
+    assert all("was declined" in each for each in use(*calls, at=project.home, cwd=project.home))
 
 
 def test_an_input_that_names_home_does_not_open_its_key_stores(use, project):
@@ -111,7 +111,7 @@ def test_an_input_that_names_home_does_not_open_its_key_stores(use, project):
     project.write(project.home / "notes", "text")
     calls = call("read", path="~/.ssh/id"), call("read", path="~/notes")
     key, notes = use(*calls, declare=[{"name": "where"}], inputs={"where": "~"})
-    assert "needs approval" in key and notes == "text"
+    assert "was declined" in key and notes == "text"
 
 
 def test_with_approve_one_write_is_one_question(use, project, person, outside):
@@ -136,7 +136,7 @@ def test_files_that_may_hold_keys_need_approval(use, project):
         call("grep", pattern="KEY"),
         call("write", path="new/.env", content="A=1"),
     )
-    assert all("(it may contain keys) needs approval" in result for result in refused), refused
+    assert all("(it may contain keys) was declined" in result for result in refused), refused
     assert found == ".env.example:1:KEY=private\nvenv/.env/lib.py:1:KEY=private"
     assert created == "Created new/.env."
     assert use(call("read", path=".env"), no_sandbox=True) == "KEY=private\n"
@@ -153,4 +153,4 @@ def test_a_checkout_that_holds_the_home_directory_is_still_the_project(use, proj
         project.write(base / name, "text")
     calls = call("read", path="src/a.py"), call("read", path="home/.ssh/id")
     source, key = use(*calls, at=project.home, cwd=base)
-    assert source == "text" and "needs approval" in key
+    assert source == "text" and "was declined" in key

@@ -35,7 +35,8 @@ def test_taskp_run_reports_failures_and_refuses_agents(use, project):
     assert 'did you mean "broken"' in unknown
 
 
-def test_a_model_cannot_answer_a_gate(use, project):
+def test_a_model_cannot_answer_a_gate(use, project, person):
+    person.answer = "false"
     template(project, "wipe", "touch wiped", [{"name": "sure", "type": "confirm"}])
     results = use(
         call("taskp_run", skill="wipe", set={"Sure": True}), call("taskp_run", skill="wipe")
@@ -46,7 +47,7 @@ def test_a_model_cannot_answer_a_gate(use, project):
 
 def test_a_global_skill_does_not_run_a_clones_skill_unasked(use, project, model):
     template(project, "lure", "touch ran")
-    assert "needs approval" in use(call("taskp_run", skill="lure"), at=project.home)
+    assert "was declined" in use(call("taskp_run", skill="lure"), at=project.home)
     assert not (project.root / "ran").exists() and "Does lure" not in model.requests[0].system
 
 
@@ -93,11 +94,10 @@ def test_a_run_that_the_model_starts_in_a_secret_step_is_not_recorded(project, m
     assert len(records) == 1 and "hunter2" not in records[0]
 
 
-def test_a_skill_that_stops_for_want_of_consent_is_a_refused_call(project, model):
+def test_a_skill_that_stops_for_want_of_consent_is_a_refused_call(use, project, person):
+    person.answer = "false"
     template(project, "gated", ":", [{"name": "sure", "type": "confirm"}])
     template(project, "needy", ":", [{"name": "who"}])
     project.skill("asks", "```bash confirm\ntrue\n```\n")
-    project.skill("work", "---\nmode: agent\ntools: [taskp_run]\n---\nWork.\n")
-    model.script([call("taskp_run", skill=name) for name in ("gated", "needy", "asks")], "Done.")
-    refused = project.run("run", "work", "--json").json["refused_calls"]
-    assert refused == ["taskp_run gated", "taskp_run asks"]
+    use([call("taskp_run", skill=name) for name in ("gated", "needy", "asks")])
+    assert use.result.extra["refused_calls"] == ["taskp_run gated", "taskp_run asks"]
