@@ -19,6 +19,21 @@ BODIES = {
     "template": '```bash\necho "Hello, {{who}}!"\n```\n',
     "agent": "Greet {{who}}, then say in two sentences what this directory contains.\n",
 }
+TESTS = {
+    "template": """\
+  # stubs:
+  #   kubectl: [{args: "apply *", exit: 1, stderr: timed out}]
+  expect:
+    status: success
+    stdout: Hello, Ada!
+""",
+    "agent": """\
+  model: ["Hello, Ada!"]
+  expect:
+    status: success
+    prompt: Greet Ada
+""",
+}
 
 
 @click.command(
@@ -52,7 +67,7 @@ def init(
     source: str | None,
     plugin: bool,
 ) -> None:
-    """Write a skill that already runs, to .taskp/skills/NAME/SKILL.md."""
+    """Write a skill that already runs, and a test for it, to .taskp/skills/NAME."""
     if source and (plugin or actions or mode != "template"):
         raise click.UsageError("--from cannot be combined with --mode, --actions or --plugin.")
     if plugin:
@@ -84,6 +99,10 @@ def init(
         file.write(text)
     show(str(path if at_home else path.relative_to(workspace.cwd)))
     say(f"Edit it, then: taskp run {':'.join([name, *names[:1]])}")
+    if not (source or os.path.lexists(folder / "tests")):
+        (folder / "tests").mkdir()
+        (folder / "tests" / "cases.yaml").write_text(_test_text(mode, names), encoding="utf-8")
+        say(f"Test it with: taskp skill test {name}")
     if not PORTABLE_NAME.fullmatch(name):
         say("To share it as an Agent Skill, name it with lower-case letters, digits and hyphens.")
 
@@ -97,6 +116,12 @@ def _example(name: str, mode: str, actions: Sequence[str]) -> tuple[dict[str, JS
         keys["actions"] = {each: {"description": f"Say what {each} does"} for each in actions}
         body = "\n".join(f"## action:{action}\n\n{body}" for action in actions)
     return keys, f"# {name}\n\n{body}"
+
+
+def _test_text(mode: str, actions: Sequence[str]) -> str:
+    cases = [f'- name: {each} greets by name\n  action: "{each}"\n' for each in actions]
+    body = f"  inputs: {{who: Ada}}\n{TESTS[mode]}"
+    return "\n".join(head + body for head in cases or ["- name: greets by name\n"])
 
 
 def _skill_text(
