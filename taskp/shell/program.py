@@ -19,6 +19,8 @@ _CODE, _END, _REPORT = f"{PREFIX}code", f"{PREFIX}end", f"{PREFIX}report"
 _DONE, _LATE = f"{PREFIX}done", f"{PREFIX}late"
 _MAY_TRAP = r"\b(?:trap|source|eval)\b|(?<![^\s;&|({])\.\s"
 _SETTING_WORDS = NAMING_BUILTINS | {"coproc", "for", "function", "select", "wait"}
+# Keywords that a program may be named after, and the commonest builtins.
+_NOT_PROGRAMS = frozenset({"time", "coproc", "echo", "printf"})
 _SETTING_SIGNS = ("=", "((", "()", "( )", "-v", "}<", "}>")
 _MAY_DEFINE = r"\([ \t]*\)|\b(?:function|unset)\b|-f\b"
 _MAY_EXEC = (
@@ -171,6 +173,9 @@ def compose(
             setup.append("set -E")
     if may_overtake and "read" in text and re.search(_MAY_PROMPT, text):
         setup.append(f"[[ -o posix ]] || {_PATIENT_READ}")
+    is_plain = not (report or is_compound) and text == script.text
+    if is_plain and "BASH_ENV" not in env:  # That file may have set a trap.
+        setup += _in_place_of_the_shell(body)
 
     # The first line's number differs between versions of bash.
     code = f"{PREFIX}top=$LINENO; {body}" if explains else body
@@ -187,8 +192,17 @@ def compose(
         # In a multibyte locale bash takes quadratic time over a long quoted word.
         load = f'LC_ALL=C command eval "$(</dev/fd/{inbound})"; eval "${PREFIX}rest"'
         data = f"{load}\0{head}\n{PREFIX}rest={quote_ansi(tail)}"
-    is_plain = not (report or is_compound) and text == script.text
     return Program(data.encode(), text, lists, must_finish, is_plain)
+
+
+def _in_place_of_the_shell(line: str) -> list[str]:
+    """Code that makes `eval` skip the fork for a lone program, as `bash -c` does."""
+    word = line.partition(" ")[0].strip()
+    if not word.replace("-", "_").isidentifier() or word[0] == "-" or word in _NOT_PROGRAMS:
+        return []
+    # Bash hashes neither a builtin nor a function.
+    is_program = f"builtin hash {word} && builtin hash -t {word} >/dev/null"
+    return [f'if {is_program}; then {_CODE}="exec ${_CODE}"; fi']
 
 
 def _may_change_state(text: str, env: Mapping[str, str]) -> bool:

@@ -205,6 +205,14 @@ def test_a_bash_that_was_started_early_sees_what_a_new_one_would(project):
     assert len(os.listdir("/dev/fd")) <= before[0] and psutil.Process().children() == before[1]
 
 
+def test_a_lone_program_takes_the_place_of_a_bash_that_was_started_early(project):
+    (project.root / "parent.sh").write_text("echo $PPID\n")
+    steps = ["true", "sh parent.sh", "sh parent.sh # why", "type -t cd", "time -p true", "no-such"]
+    result = run(project, *steps)
+    assert result.output.split() == [str(os.getpid()), str(os.getpid()), "builtin"]
+    assert result.steps[-1].exit_code == 127 and "no-such: command not found" in result.log
+
+
 def test_a_launch_hook_decides_how_every_step_starts(project):
     project.plugin(
         "wrap",
