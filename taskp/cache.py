@@ -39,7 +39,8 @@ class Cache:
         """The value stored for this key, or None."""
         if self._directory:
             with suppress(OSError):
-                seal, _, payload = (self._directory / digest(name)).read_bytes().partition(b"\n")
+                with open(f"{self._directory}/{digest(name)}", "rb", buffering=0) as file:
+                    seal, _, payload = file.readall().partition(b"\n")
                 if seal == self._seal(key, payload):
                     return json.loads(payload)
         return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 # Compiled on first use, by the cache of `re`.
 _NAME_PART = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
@@ -23,6 +24,7 @@ _SHORTEST_SECRET = 8
 _LONGEST_WORD = 14
 
 
+@lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     """Whether a variable called `name` probably contains a credential.
 

@@ -25,14 +25,19 @@ def record(cls: type[T]) -> type[T]:
     has_post_init = hasattr(cls, "__post_init__")
     defaults = {each.name: each.default for each in declared if each.default is not MISSING}
     factories = {e.name: e.default_factory for e in declared if e.default_factory is not MISSING}
+    required = names - defaults.keys() - factories.keys()
 
     def initialise(self: T, **given: Any) -> None:
-        values = defaults | {n: make() for n, make in factories.items() if n not in given} | given
-        if not given.keys() <= names <= values.keys():
-            wrong = (names - values.keys()) | (given.keys() - names)
+        if not required <= given.keys() <= names:
+            wrong = (required - given.keys()) | (given.keys() - names)
             faults = [f"{'needs' if n in names else 'has no'} {n!r}" for n in wrong]
             raise TypeError(f"{cls.__name__} {' and '.join(sorted(faults))}")
-        vars(self).update(values)
+        values = vars(self)
+        values |= defaults
+        for name, make in factories.items():
+            if name not in given:
+                values[name] = make()
+        values |= given
         if has_post_init:
             self.__post_init__()  # type: ignore[attr-defined]
 

@@ -41,7 +41,6 @@ class Slot(NamedTuple):
     """Where the template uses it."""
     spelling: str = ""
     """How its author wrote it, for messages, if that is not `{{name}}`."""
-    """Where the template uses it."""
 
 
 Parts = Sequence[str | Slot]

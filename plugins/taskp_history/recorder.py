@@ -10,7 +10,7 @@ from functools import partial
 from threading import RLock
 from typing import Any
 
-from taskp import JSON, RefusedError, Result, Run, StepResult, Tail, TaskpError, events
+from taskp import JSON, RESERVED, RefusedError, Result, Run, StepResult, Tail, TaskpError, events
 from taskp_history import FAMILY, RECORDER, RESUMED, WATCHED
 from taskp_history.checkpoint import Checkpoint, delete_checkpoint, expire_checkpoints
 from taskp_history.entries import attempt_entry, error_text, finish_entry, input_entries, run_entry
@@ -211,7 +211,8 @@ class Recorder:
     def _open(self) -> None:
         run, family, resumed = self._run, self._family, self._resumed
         for name, value in run.values.items():
-            self._redactor.learn(name, value.text)
+            if name not in RESERVED:
+                self._redactor.learn(name, value.text)
         if resumed is None:
             journal = Journal(Location.now(project_folder(run.origin), run.id, run.parent_id).path)
             journal.write(

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from taskp import JSON, SHORTEST_GUESS, Run, Secrets, secret_texts
 
 _FREE_TEXT = ("title", "text", "detail", "error", "message", "label", "settings")
+_FIXED_TEXT = frozenset({"type", "status", "slot", "saved", "key", "kind", "fingerprint"})
 _VALUE_TABLES = ("inputs", "options")
 _ASSIGNMENT = r"\b([A-Z][A-Z0-9_]{2,99})='?([^\s']{8,4000})(?=[\s'])"
 _OVERLAP = 4200
@@ -59,8 +60,15 @@ class Redactor:
 
     def remember(self, stored: JSON) -> None:
         """Take note of an entry that has been stored."""
-        for text in _texts(stored):
-            self._stored += text.encode(errors="surrogatepass")
+        if isinstance(stored, str):
+            self._stored += stored.encode(errors="surrogatepass")
+        elif isinstance(stored, dict):
+            for key, each in stored.items():
+                if each and key not in _FIXED_TEXT:
+                    self.remember(each)
+        elif isinstance(stored, list | tuple):
+            for each in stored:
+                self.remember(each)
 
     def has_leaked(self) -> bool:
         """Whether something that became secret since the last call had already been stored."""
@@ -72,18 +80,6 @@ class Redactor:
                 fresh.add(secret)
         stored = self._stored.decode(errors="surrogatepass") if fresh else ""
         return fresh.mask(stored) != stored
-
-
-def _texts(data: JSON) -> Iterator[str]:
-    if isinstance(data, str):
-        yield data
-    elif isinstance(data, list | tuple):
-        for each in data:
-            yield from _texts(each)
-    elif isinstance(data, dict):
-        for key, each in data.items():
-            if key not in ("type", "status", "slot", "saved", "key", "kind", "fingerprint"):
-                yield from _texts(each)
 
 
 def redact(entry: JSON, secrets: Secrets) -> JSON:

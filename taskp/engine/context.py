@@ -103,7 +103,6 @@ class Run:
         """Set it if a plugin needs the steps' stdout without their stderr."""
         self.standby: Standby | None = None
         """The bash processes that were started early for its next steps. For the core alone."""
-        """A bash that was started early, for the next step."""
         self.results: dict[int, StepResult] = {}
         """The result of each finished step, by index."""
         self.undone: list[StepResult] = []

@@ -59,12 +59,12 @@ def run_step(run: Run, index: int) -> StepResult:
 
     result = with_retries(run, step, attempt)
     # From a failed step too: `after: rm -r "$WORK"/*` must not find it empty.
-    result = replace(result, changes=calls[0].changes)
+    changes = calls[0].changes
     if not step.label:  # Else its neighbours must not see them; `run_steps` applies them.
-        run.variables.apply(result.changes)
+        run.variables.apply(changes)
     if run.cancel.is_set and result.error:
         result = replace(result, status="cancelled")
-    return replace(result, duration_ms=round((time.monotonic() - started) * 1000))
+    return replace(result, changes=changes, duration_ms=round((time.monotonic() - started) * 1000))
 
 
 def _require_captures(run: Run, index: int) -> None:

@@ -46,6 +46,9 @@ class _Manager(pluggy.PluginManager):
         # Inspecting every name that a plugin imports would be half the cost of loading it.
         return super().parse_hookimpl_opts(plugin, name) if name.startswith("taskp_") else None
 
+    def parse_hookspec_opts(self, module_or_class: Any, name: str) -> Any:
+        return None if name.startswith("__") else super().parse_hookspec_opts(module_or_class, name)
+
 
 class Registry:
     """The plugins of one workspace."""

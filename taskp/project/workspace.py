@@ -60,11 +60,11 @@ class Workspace:
 
     def repository_of(self, directory: Path) -> Path | None:
         """The git work tree that contains `directory`. A repository at home is not a project."""
-        for candidate in (directory, *directory.parents):
-            if candidate == self.home:
-                break
-            if os.path.exists(candidate / ".git"):
-                return candidate
+        candidate, below, home = str(directory), None, str(self.home)
+        while candidate not in (home, below):
+            if os.path.exists(os.path.join(candidate, ".git")):
+                return Path(candidate)
+            candidate, below = os.path.dirname(candidate), candidate
         return None
 
     @cached_property
