@@ -43,13 +43,13 @@ class Question(NamedTuple):
     gate: bool = False
     """It decides whether the run starts, so only a person may answer, never a model."""
     fault: Callable[[str], str | None] = lambda text: None
-    """Says what is wrong with an answer, so that it can be mended on the spot."""
+    """Says what is wrong with an answer, so that it can be fixed on the spot."""
     initial: str = ""
     """Text that is typed already, for the person to edit."""
 
 
 class Approval(NamedTuple):
-    """Something that is about to happen. `title` and `detail` hold no secret."""
+    """Something that is about to happen. `title` and `detail` contain no secret."""
 
     kind: Literal["step", "manual", "tool", "trust", "resume"]
     """`manual` asks whether the person has done something; the others ask for permission."""
@@ -82,12 +82,12 @@ class Approval(NamedTuple):
         return f"{'Have you done' if self.kind == 'manual' else 'Go ahead with'} {self.title}?"
 
     def refusal(self, answer: bool | None) -> RefusedError:
-        """The error to raise when the person said no (False), or nobody was there (None)."""
+        """The error to raise when the person said no (False), or could not be asked (None)."""
         if self.kind == "manual":
             hint = f"once it is done, confirm that with {self.flag}."
-            return RefusedError(f"{self.title} waits for a person to do it", hint=hint)
+            return RefusedError(f"{self.title} is a manual step and needs confirmation", hint=hint)
         if answer is None:
-            message = f"{self.title} needs approval, and there is nobody to ask"
+            message = f"{self.title} needs approval, but taskp cannot prompt: not interactive"
             return RefusedError(message, hint=f"{self.flag} approves in advance.")
         return DeclinedError(f"{self.title} was declined")
 
@@ -129,7 +129,7 @@ class DeniedError(RefusedError):
 
 
 class Frontend:
-    """A front end with nobody to ask and nothing to show. Override what yours can do.
+    """A non-interactive front end that shows nothing. Override what yours can do.
 
     Its methods may be called from any thread; one run tree asks one question at a time.
     """
@@ -145,7 +145,7 @@ class Frontend:
     stdin = False
     """Whether steps read this process's stdin."""
     terminal: Terminal | None = None
-    """The terminal to lend to one step at a time."""
+    """The terminal to hand to one step at a time."""
     pty = False
     """Whether a step's stdout should look like a terminal."""
     share_stderr = False
@@ -166,11 +166,11 @@ class Frontend:
         self.descriptors = parent.descriptors
 
     def ask(self, question: Question) -> str | None:
-        """The person's answer (`true` or `false` for a toggle), or None if there is nobody."""
+        """The person's answer (`true` or `false` for a toggle), or None if it cannot prompt."""
         return None
 
     def approve(self, approval: Approval) -> bool | None:
-        """The person's decision, or None if there is nobody."""
+        """The person's decision, or None if it cannot prompt."""
         return None
 
     def show(self, event: Event) -> None:

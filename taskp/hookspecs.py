@@ -160,7 +160,7 @@ def taskp_services() -> Iterable[types.Service | types.ServiceHost]:
 
 @hookspec
 def taskp_hookspecs() -> Iterable[object]:
-    """Add hooks of the plugin's own, as modules or classes that hold their specifications.
+    """Add hooks of the plugin's own, as modules or classes that contain their specifications.
 
     ```python
     @hookimpl
@@ -190,7 +190,7 @@ def taskp_check_skill(
 
 @hookspec
 def taskp_claims(workspace: Workspace) -> Iterable[Claim]:
-    """Name what the project brings, outside config.toml, that needs the user's trust.
+    """Name what the project defines, outside config.toml, that needs the user's trust.
 
     ```python
     @hookimpl
@@ -282,7 +282,7 @@ def taskp_launch(run: Run, launch: Launch) -> Exit | None:
 
 @hookspec
 def taskp_key_variables(workspace: Workspace) -> Iterable[str]:
-    """Name environment variables that hold API keys, beyond each provider's `key_env`.
+    """Name environment variables that contain API keys, beyond each provider's `key_env`.
 
     They are masked in agent steps and removed from the environment of a model's commands.
 

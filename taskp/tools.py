@@ -84,7 +84,7 @@ class Image(NamedTuple):
 
 
 class ToolResult(NamedTuple):
-    """What a call gave. A tool may also return plain text, None, or anything that JSON can hold."""
+    """What a call gave. A tool may also return plain text, None, or any JSON value."""
 
     text: str = ""
     """What the model reads."""
@@ -135,7 +135,7 @@ def tool_definition(workspace: Workspace, tool: Tool) -> ToolDefinition:
         except (TypeError, NameError) as error:
             raise TaskpError(
                 f"the function of the tool {tool.name} cannot be described: {error}",
-                hint="give each parameter a type that JSON can hold, imported at run time.",
+                hint="give each parameter a JSON-compatible type, imported at run time.",
             ) from error
 
     if isinstance(tool.function, Lazy) and (source := _source(tool.function)):
@@ -164,7 +164,7 @@ def has_concern(
 
 def concern_about(tool: Tool, arguments: JSON, context: ToolContext) -> str:
     """What the tool would ask about these unchecked arguments, if it `has_concern`."""
-    # Most tools have none; and of faulty arguments, the call itself will tell.
+    # Most tools have none; and of invalid arguments, the call itself will tell.
     with suppress(Exception):
         return str(vars(load(tool.function))["taskp_concern"](context, arguments))
     return ""
@@ -299,7 +299,7 @@ def _check(schema: Mapping[str, JSON], arguments: dict[str, JSON]) -> None:
     from referencing import Registry
 
     fault = None
-    # A stranger's schema may be faulty; the tool is then the only judge of its arguments.
+    # A stranger's schema may be invalid; the tool is then the only judge of its arguments.
     with suppress(Exception):
         kind = validators.validator_for(schema, default=Draft202012Validator)
         # With an empty registry, a `$ref` is never fetched.

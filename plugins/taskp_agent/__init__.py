@@ -1,4 +1,4 @@
-"""Agent mode: a model carries out a skill's text, with the tools that the skill lists."""
+"""Agent mode: a model runs a skill's text, with the tools that the skill lists."""
 
 from __future__ import annotations
 
@@ -133,7 +133,7 @@ def taskp_commands() -> Iterator[Command | RunOption | ConsoleView]:
     yield ConsoleView(name="taskp.model_events", open=lazy("taskp_agent.console_view:ModelView"))
     yield Command(
         name="models",
-        help="Show the providers, which have a key, and the default model.",
+        help="List the providers, their API key status and the default model.",
         command=lazy("taskp_agent.command:models"),
         group="Agents",
     )
@@ -143,7 +143,7 @@ def taskp_commands() -> Iterator[Command | RunOption | ConsoleView]:
     yield RunOption(
         name="budget_usd",
         metavar="DOLLARS",
-        help="Fail once models have cost this much. With --each: for all rows together.",
+        help="Fail when model costs reach this amount (with --each, across all rows).",
         type=lazy("taskp_agent.option_checks:amount"),
         group="Models",
     )
@@ -164,7 +164,7 @@ def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
     yield ConfigKey(
         name="ai.budget",
         type=lazy("taskp_agent.schema:Budget"),
-        description="The most that a run may spend on models. The lowest of any file counts.",
+        description="The most that a run may spend on models. The lowest in any file applies.",
         example="{ usd = 0.50, tokens = 200000, steps = 20 }",
         applies_untrusted=True,
     )
@@ -178,7 +178,7 @@ def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
     yield ConfigKey(
         name="ai.default_model",
         type=str,
-        description="The model for skills that name none.",
+        description="The model for skills that do not set one.",
         example=f'"{EXAMPLE_MODEL}"',
         needs_trust=True,
     )
@@ -193,7 +193,7 @@ def taskp_settings() -> Iterator[SkillKey | ConfigKey]:
         name="ai.max_retries",
         type=lazy("taskp_agent.schema:Retries"),
         default=3,
-        description="How often a request is sent again after a transient failure.",
+        description="How many times a request is retried after a transient failure.",
         example="3",
     )
     yield ConfigKey(

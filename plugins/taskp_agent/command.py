@@ -13,7 +13,7 @@ from taskp_agent.models import default_model, find_route, is_variable, provider_
 @click.option("--json", is_flag=True, help="Print a JSON object.")
 @click.pass_obj
 def models(workspace: Workspace, json: bool) -> None:
-    """Show the providers, which have a key, and the default model. No provider is contacted."""
+    """List the providers, their API key status and the default model. No provider is contacted."""
     entries = [_entry(workspace, name) for name in provider_names(workspace)]
     try:
         default, fault = str(default_model(workspace)), None

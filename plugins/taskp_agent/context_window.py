@@ -15,7 +15,7 @@ FULL = 0.8
 MARGIN = 1.2
 """How far the estimate must exceed the window before a first request is refused unsent."""
 SMALLEST_WINDOW = 1000
-HINT = "give it less context, or choose a model that reads more."
+HINT = "give it less context, or choose a model with a larger context window."
 SUMMARY_PROMPT = """\
 The user's message is the record of an agent that is partway through a task and has run out of \
 context. It will continue with only the task and your summary. Write that summary: what has been \

@@ -72,7 +72,7 @@ class Loop:
             self._save()
             self._run_tools()
         raise TaskpError(
-            f"the model had no answer after the limit of {limit} steps",
+            f"the model did not finish within the limit of {limit} steps",
             hint="raise max_agent_steps under [cli] in config.toml.",
         )
 

@@ -54,10 +54,10 @@ class Route(NamedTuple):
                 f"give it a base_url under [ai.providers.{name}]. If the slash is part of the "
                 "model's own name, put its provider before that."
             )
-            raise TaskpError(f'there is no provider "{name}"', code=ExitCode.CONFIG, hint=hint)
+            raise TaskpError(f'unknown provider "{name}"', code=ExitCode.CONFIG, hint=hint)
 
     def key_variable(self, workspace: Workspace) -> str | None:
-        """The variable that holds its key now."""
+        """The variable that contains its key now."""
         return next((n for n in self.provider.key_env if workspace.env.get(n, "").strip()), None)
 
     def key(self, workspace: Workspace) -> str | None:
@@ -66,7 +66,9 @@ class Route(NamedTuple):
         if variable := self.key_variable(workspace):
             if re.fullmatch(r"[ -~]+", key := workspace.env[variable].strip()):
                 return key
-            message = f"{variable} holds a line break or another character that no key has"
+            message = (
+                f"{variable} contains a line break or another character that is invalid in a key"
+            )
             raise TaskpError(message, code=ExitCode.CONFIG)
         if not wanted or self.key_is_optional:
             return None

@@ -21,7 +21,7 @@ def plan(skill: Skill, workspace: Workspace) -> list[Step]:
     """The one step. For an action, the text above the first action goes with it."""
     place = Place(str(skill.path), skill.body_line)
     if not skill.body.strip():
-        hint = "write what the model is to do below the frontmatter."
+        hint = "write the model's instructions below the frontmatter."
         raise TaskpError(f"{skill.ref} has no text", code=ExitCode.INVALID, place=place, hint=hint)
     segments = [Segment(skill.body, skill.body_line)]
     if skill.preamble.strip():

@@ -45,7 +45,7 @@ def verify(run: Run, step: Step, parts: Parts) -> None:
 
 
 def verify_later_steps(run: Run) -> None:
-    """Verify a step that waits for a capture too, if it comes whatever the capture holds."""
+    """Verify a step that waits for a capture too, if it comes whatever the capture contains."""
     for index in sorted(selected_steps(run)):
         step = run.steps[index]
         awaited = [name for name in step.template.names if name not in run.values]
@@ -71,7 +71,9 @@ def problems(workspace: Workspace, skill: Skill, *, thorough: bool = False) -> I
         from taskp_agent.structured import schema_fault
 
         if fault := schema_fault(schema):
-            yield Problem(f"output_schema is no JSON Schema: {fault}", skill.place("output_schema"))
+            yield Problem(
+                f"output_schema is not a valid JSON Schema: {fault}", skill.place("output_schema")
+            )
 
 
 def _spec_problems(

@@ -123,7 +123,8 @@ def _report_refusals(run: Run, calls: list[str]) -> None:
     """The model's answer may pass over them, and the run still succeeds."""
     record_refusals(run, calls)
     lines = [f"\n  {call}" for call in calls[:REFUSALS_SHOWN]]
-    lines += ["\n  ..."] * (len(calls) > REFUSALS_SHOWN)
+    if len(calls) > REFUSALS_SHOWN:
+        lines.append("\n  ...")
     count = "1 call was" if len(calls) == 1 else f"{len(calls)} calls were"
     run.notify(f"{count} not approved, so the work may be unfinished:{''.join(lines)}", "warning")
 
@@ -141,17 +142,19 @@ def _json(loop: Loop, step_context: StepContext, schema: JSON, first: JSON) -> s
     from taskp_agent.structured import checked_json
 
     def ask(message: JSON) -> str:
-        # Checked as it will be written: a masked number is no JSON.
+        # Checked as it will be written: a masked number is not JSON.
         return checked_json(step_context.as_output(loop.answer(message)), schema)
 
     try:
         return ask(first)
     except ValueError as fault:
-        again = f"That answer does not fit the JSON Schema: {fault}\nSend only the corrected JSON."
+        again = (
+            f"That answer does not match the JSON Schema: {fault}\nSend only the corrected JSON."
+        )
     try:
         return ask({"role": "user", "content": again})
     except ValueError as fault:
-        raise TaskpError(f"the answer did not fit output_schema, twice: {fault}") from None
+        raise TaskpError(f"the answer did not match output_schema, twice: {fault}") from None
 
 
 @contextmanager

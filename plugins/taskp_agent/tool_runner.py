@@ -91,7 +91,7 @@ class ToolRunner:
         summary = name if step_context.secret else self._summary(name, arguments)
         step_context.tool_started(call["id"], name, arguments, summary)
         if not arguments:
-            # Some servers refuse a whole conversation that holds arguments that are no object.
+            # Some servers refuse a whole conversation with arguments that are not an object.
             function["arguments"] = "{}"
         if tool is None:
             fault = f'there is no tool "{name}"; the tools are: {", ".join(self._tools) or "none"}'
@@ -128,7 +128,7 @@ class ToolRunner:
         leading = ("command", "pattern", "path", "url", "skill", "question")
         shown = [arguments[key] for key in leading if key in arguments] or arguments.values()
         line = self._step_context.mask(" ".join([name, *map(_text, shown)]))
-        return " ".join(line[:SUMMARY_LIMIT].split()) + "…" * (len(line) > SUMMARY_LIMIT)
+        return " ".join(line[:SUMMARY_LIMIT].split()) + ("…" if len(line) > SUMMARY_LIMIT else "")
 
 
 def cap(text: str) -> str:

@@ -52,7 +52,9 @@ def checked_answer(
             answer = ask(user_message([feedback], step_context.mask))
     output = truncate_middle(step_context.mask(result.text), SHOWN_CHARACTERS, "[...]")
     step_context.write_error(f"{output}\n".encode())
-    raise TaskpError(f"the check `{shown}` still fails after {tries} answer{'s' * (tries > 1)}")
+    raise TaskpError(
+        f"the check `{shown}` still fails after {tries} answer{'s' if tries > 1 else ''}"
+    )
 
 
 def _command(run: Run, step: Step) -> Parts:

@@ -57,8 +57,9 @@ def _refuse_approvals(run: Run) -> None:
         is_decided = all(name in run.values for name in step.template.names)
         if not is_decided or run.render(step.template) is not None:
             flag = f"--yes-to {step.id or index + 1}{'' if step.manual else ' or --yes'}"
+            label = step_label(run, index)
             raise RefusedError(
-                f"{step_label(run, index)} needs approval, and there is nobody to ask",
+                f"{label} needs approval, but taskp cannot prompt: not interactive",
                 place=step.place,
                 hint=f"{flag} approves it for every row.",
             )

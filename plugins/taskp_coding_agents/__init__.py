@@ -16,7 +16,7 @@ CHOICES = ("claude", "codex", OWN)
 
 
 def command_variable(name: str) -> str:
-    """The variable that holds the command line of a program, if that is not just its name."""
+    """The variable that contains the command line of a program, if that is not just its name."""
     return f"TASKP_{name.upper()}_COMMAND"
 
 

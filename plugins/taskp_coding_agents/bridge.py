@@ -2,7 +2,7 @@
 
 A call that arrives over MCP becomes the model's turn, and the next request brings its result. So
 approvals, the sandbox, history and resume are those of any other model. A request that is no such
-result starts the program anew, with the conversation so far in its prompt.
+result starts the program again, with the conversation so far in its prompt.
 """
 
 from __future__ import annotations

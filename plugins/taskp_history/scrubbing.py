@@ -34,7 +34,7 @@ class Scrubber:
         self._is_due, self._count = False, self._count + 1
         redact = self._redactor.redact
         with open(journal.path, "rb") as file:
-            # Notes are never redacted, and a batch has too many to hold for nothing.
+            # Notes are never redacted, and a batch has too many to keep in memory for nothing.
             entries = join_output(each for each in read_entries(file) if each["type"] != "note")
             if any(redact(entry) != entry for entry in entries):
                 file.seek(0)

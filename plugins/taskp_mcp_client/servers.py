@@ -177,7 +177,7 @@ def _remote(workspace: Workspace, server: Server, given: JSON) -> dict[str, JSON
     headers = given.get("headers_env", {}) | given.get("headers", {})
     for name, value in headers.items():
         if not re.fullmatch(r"[\t -~]*", value.strip()):
-            raise config_error(server, f"the header {name} holds a line break, or is not ASCII")
+            raise config_error(server, f"the header {name} contains a line break, or is not ASCII")
     tokens = token_directory(workspace, url)
     return {
         "url": url,

@@ -8,7 +8,7 @@ from taskp import Approval, ChildFrontend, LabelledLines, Question, Run, events
 
 
 class NeedFrontend(ChildFrontend):
-    """A need that runs alone gets stdin and the terminal. Beside others, its lines are labelled."""
+    """A need that runs alone gets stdin and the terminal. In parallel, its lines are labelled."""
 
     output_limit = 0
 

@@ -30,10 +30,14 @@ def taskp_settings() -> Iterator[SkillKey]:
 @hookimpl
 def taskp_commands() -> Iterator[RunOption]:
     yield RunOption(
-        name="sandbox", help="Confine the skill's own steps and hooks too.", group="Sandbox"
+        name="sandbox",
+        help="Run the skill's own steps and hooks in the sandbox too.",
+        group="Sandbox",
     )
     yield RunOption(
-        name="no_sandbox", help="Lift the sandbox and the file tools' path rules.", group="Sandbox"
+        name="no_sandbox",
+        help="Disable the sandbox and the file tools' path rules.",
+        group="Sandbox",
     )
 
 

@@ -32,7 +32,7 @@ SWITCHES = (
     "commit",
     "parallel",
 )
-# An attribute that means something only beside another.
+# An attribute that means something only together with another.
 REQUIRES = {"renewable": "secret", "always": "undo"}
 # The attributes that a fence of each sort has no use for.
 EXCLUDES = {

@@ -73,7 +73,7 @@ def parse_steps(workspace: Workspace, skill: Skill) -> JSON:
                 problems.append(Problem(why, place, hint))
             steps.append((place.line, fields))
             above_fence = fields
-            # Code in another language is no template, but conditions around it apply.
+            # Code in another language is not a template, but conditions around it apply.
             text = "" if fields["kind"] == PROGRAM else block.text
             segments.append(Segment(text, place.line + 1))
     segments.append(Segment("\n".join(lines[done:]), start.line + done, False))
@@ -155,7 +155,9 @@ def _structure_problems(block: Block, place: Place, first_line: str) -> Iterator
         place = place.down(block.text.count("\n", 0, found.start()))
         if block.marker == "html":
             hint = "put an empty line above it, or mark it `skip`."
-            yield Problem("Markdown takes this fence for part of the HTML above it", place, hint)
+            yield Problem("Markdown treats this fence as part of the HTML above it", place, hint)
         else:
             hint = "unindent it, or mark it `skip`."
-            yield Problem("this fence is indented too far to be one", place, hint)
+            yield Problem(
+                "this fence is indented too far, so Markdown treats it as text", place, hint
+            )

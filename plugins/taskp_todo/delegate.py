@@ -22,7 +22,7 @@ INHERITED_SETTINGS = ("model", "history")
 _PARENT_ONLY = ("delegate", "todo")
 _PROMPT = """\
 Another agent has handed you one item of its plan. Do that item and nothing else; other agents \
-may be working beside you. Then report what you did or found, beginning with a one-line summary, \
+may be working in parallel. Then report what you did or found, beginning with a one-line summary, \
 or say plainly why you could not.
 
 Plan: {heading}
@@ -40,7 +40,7 @@ class _Job(NamedTuple):
 def delegate(
     context: ToolContext, items: list[int], instructions: str = "", tools: list[str] | None = None
 ) -> ToolResult:
-    """Give open items of TODO.md to sub-agents, one each, side by side, and wait for their reports.
+    """Give open items of TODO.md to sub-agents, one each, in parallel, and wait for their reports.
 
     Each item is marked with its result but stays open: read the report, and tick it if it is done.
 

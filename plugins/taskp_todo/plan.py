@@ -146,7 +146,7 @@ def _has_notes(checklist: Checklist, section: Section) -> bool:
 
 
 def _sections(checklist: Checklist, title: str) -> list[Section]:
-    # The file's own title is no section: removing it would take every other with it.
+    # The file's own title is not a section: removing it would take every other with it.
     sections = (section for section in checklist.outline.sections if section.level > 1)
     return [section for section in sections if section.title.casefold() == title.casefold()]
 

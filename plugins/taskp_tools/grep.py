@@ -105,7 +105,7 @@ def _blocks(path: str) -> Iterator[bytes]:
             return
         while more := os.read(descriptor, _BLOCK_BYTES):
             held += more
-            if end := held.rfind(b"\n") + 1 or len(held) * (len(held) > _LONGEST_LINE):
+            if end := held.rfind(b"\n") + 1 or (len(held) if len(held) > _LONGEST_LINE else 0):
                 yield held[:end]
                 held = held[end:]
         if held:

@@ -109,7 +109,7 @@ def _lines(run: Run, listing: Listing) -> Iterator[str]:
     for skill in leaves:
         if skill.mode == "template":
             inputs = [
-                spec.name + "?" * (not spec.needs_value)
+                spec.name + ("" if spec.needs_value else "?")
                 for spec in skill.inputs
                 if not _is_reserved(run, skill, spec.name)
             ]
@@ -132,6 +132,6 @@ def _refuse_reserved(run: Run, skill: Skill, given: Iterable[str]) -> None:
         if name is None or _is_reserved(run, skill, name):
             allowed = ", ".join(each for each in names if not _is_reserved(run, skill, each))
             raise TaskpError(
-                f'"{typed}" is no input of {skill.ref} that you can set',
+                f'"{typed}" is not an input of {skill.ref} that you can set',
                 hint=f"those are: {allowed or 'none'}.",
             )

@@ -196,12 +196,12 @@ def collect_inputs(run: Run, compute: Callable[..., Input | None]) -> None:
         raise Approval("step", f'the confirm "{asked}"').refusal(None)
     if missing:
         ways = [
-            "--yes" if s.gate else f"export {s.env}" if s.env else f"--set {s.name}=..."
+            "pass --yes" if s.gate else f"export {s.env}" if s.env else f"pass --set {s.name}=..."
             for s in missing
         ]
         error = MissingInputError(
             f"missing input{'s' if len(missing) > 1 else ''}: {', '.join(s.name for s in missing)}",
-            hint=f"cannot prompt: not interactive; use {', '.join(ways)}",
+            hint=f"cannot prompt: not interactive; {', '.join(ways)}",
         )
         error.inputs = missing
         raise error

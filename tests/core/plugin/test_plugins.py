@@ -169,7 +169,7 @@ def test_an_approvers_objection_or_failure_blocks(project, judge):
             return judge()
 
     result = execute(project, Policy())
-    waits = "nobody to ask" in str(result.error)
+    waits = "cannot prompt" in str(result.error)
     assert (result.status, result.exit_code) == (("stopped", 5) if waits else ("failed", 1))
     assert result.output == ""
 

@@ -212,14 +212,17 @@ def test_there_is_no_third_try(agent, model):
     model.always = '{"ok": NaN}'
     result = agent(head=SCHEMA)
     assert (result.code, result.out, len(model.requests)) == (1, "", 2)
-    assert "did not fit output_schema" in result.err
+    assert "did not match output_schema" in result.err
 
 
 def test_a_faulty_schema_is_refused_before_any_request(project, agent, model):
     result = agent(head="output_schema: {type: objekt}")
     assert (result.code, model.requests) == (3, [])
     assert "SKILL.md:3" in result.err
-    assert "output_schema is no JSON Schema" in project.run("check").err + project.run("check").out
+    assert (
+        "output_schema is not a valid JSON Schema"
+        in project.run("check").err + project.run("check").out
+    )
 
 
 def test_a_schema_reference_is_never_fetched(agent, model):

@@ -57,7 +57,7 @@ def test_with_no_model_the_error_shows_the_lines_to_add(project):
 
 
 @pytest.mark.parametrize(
-    ("key", "said"), [("", "MOCK_API_KEY is not set"), ("a\nb", "holds a line break")]
+    ("key", "said"), [("", "MOCK_API_KEY is not set"), ("a\nb", "contains a line break")]
 )
 def test_a_missing_or_garbled_key_is_refused_before_any_request(agent, model, key, said):
     result = agent(env={"MOCK_API_KEY": key})

@@ -107,7 +107,7 @@ def test_the_flags_need_each_and_the_command_line(batch, project):
 def test_approvals_that_nobody_can_give_refuse_the_whole_batch(batch):
     batch.rows("name\na\nb\n")
     batch.skill(MARK, ("confirm", "true"))
-    assert "needs approval, and there is nobody to ask" in batch.refusal(code=5)
+    assert "needs approval, but taskp cannot prompt: not interactive" in batch.refusal(code=5)
     assert batch.run("--only", "1").code == batch.run("--yes").code == 0
 
 

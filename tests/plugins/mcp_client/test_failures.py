@@ -15,7 +15,7 @@ from taskp import TaskpError
         ('transport = "http"\ncommand = "x"', "it needs a url"),
         ('url = "http://127.0.0.1:1"\nargs = ["x"]', "args cannot be used with the transport http"),
         ('url = "localhost:1/mcp"', "not an http:// or https:// address"),
-        ('url = "http://127.0.0.1:1"\nheaders = { A = "a\\nb" }', "header A holds a line break"),
+        ('url = "http://127.0.0.1:1"\nheaders = { A = "a\\nb" }', "header A contains a line break"),
         ('comand = "x"', 'unknown key "mcp.servers.s.comand"'),
         (
             'command = "sh"\nargs = ["-c", "echo oh >&2; exit 7"]',

@@ -63,8 +63,16 @@ def test_an_example_does_not_run(project, idle):
         ("\n```bash\necho a\n", "this fence is never closed", 5),
         ("1. a\n   ```bash\n   cat <<E\nx\nE\n   ```\n", "this fence is never closed", 5),
         ("```bash\ntrue\n```\n<!--\n```bash\ntrue\n```\n", "this comment is never closed", 7),
-        ("If so:\n    ```bash\n    true\n    ```\n", "this fence is indented too far to be one", 5),
-        ("\n    ```bash\n    true\n    ```\n", "this fence is indented too far to be one", 5),
+        (
+            "If so:\n    ```bash\n    true\n    ```\n",
+            "this fence is indented too far, so Markdown treats it as text",
+            5,
+        ),
+        (
+            "\n    ```bash\n    true\n    ```\n",
+            "this fence is indented too far, so Markdown treats it as text",
+            5,
+        ),
         ("```bash,confirm\ntrue\n```\n", 'unknown attribute ",confirm"', 4),
         ("Only prose.\n", "s has no step", 4),
         ("```bash retyr=3\ntrue\n```\n", 'unknown attribute "retyr"', 4),
@@ -96,7 +104,7 @@ def test_an_example_does_not_run(project, idle):
         ("About {{brnach}}.\n```bash\ntrue\n```\n", 'unknown variable "brnach"', 4),
         (
             "<details>\n```bash\ntrue\n```\n</details>\n",
-            "Markdown takes this fence for part of the HTML above it",
+            "Markdown treats this fence as part of the HTML above it",
             5,
         ),
     ],
