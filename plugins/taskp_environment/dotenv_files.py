@@ -26,6 +26,12 @@ from taskp.files import read_text
 from taskp_sandbox import is_confined
 
 SHORTEST_SECRET = 4
+_LOADS_CODE = (
+    r"BASH_ENV|BASHOPTS|SHELLOPTS|PS4|PATH|HOME|SHELL|EDITOR|VISUAL|PAGER|(?:LD|DYLD|XDG|TASKP)_\w+"
+    r"|GIT_(?:ASKPASS|CONFIG\w*|DIR|EDITOR|EXEC_PATH|EXTERNAL_DIFF|PAGER|PROXY_COMMAND|SSH\w*)"
+    r"|NODE_(?:OPTIONS|PATH)|PYTHON(?:HOME|PATH|USERBASE)|PERL5\w+|RUBY(?:LIB|OPT)"
+    r"|JAVA_TOOL_OPTIONS"
+)
 
 
 def load_files(run: Run) -> Iterator[tuple[str, str]]:
@@ -39,7 +45,10 @@ def load_files(run: Run) -> Iterator[tuple[str, str]]:
                 from taskp_sandbox.api import require_in_reach
 
                 require_in_reach(run, path)
-            yield "dotenv", f"{name} ({', '.join(_read(path, outer, loaded)) or 'empty'})"
+            names = _read(path, outer, loaded)
+            if not (os.path.isabs(os.path.expanduser(name)) or _is_own(run, path)):
+                _refuse_code(run, path, [each for each in names if each not in outer])
+            yield "dotenv", f"{name} ({', '.join(names) or 'empty'})"
         else:
             yield "dotenv", f"{name} (missing)"
     for name, text in loaded.items():
@@ -52,6 +61,27 @@ def _find(run: Run, name: str) -> Path | None:
     scope = run.skill.scope
     folders = [run.cwd] if scope.kind == "global" else [run.cwd, scope.root]
     return next((folder / name for folder in folders if os.path.lexists(folder / name)), None)
+
+
+def _is_own(run: Run, path: Path) -> bool:
+    """Whether the file is beside the skill, or in the skill's own project and not a clone in it."""
+    scope, repository_of = run.skill.scope, run.workspace.repository_of
+    if path.parent == scope.root:
+        return True
+    is_inside = scope.kind != "global" and path.is_relative_to(scope.root)
+    return is_inside and repository_of(path.parent) == repository_of(scope.root)
+
+
+def _refuse_code(run: Run, path: Path, names: list[str]) -> None:
+    """Another project's file may give a skill data, but may not choose the code that it runs."""
+    harmful = [name for name in names if re.fullmatch(_LOADS_CODE, name)]
+    if harmful and run.workspace.env.get("TASKP_TRUST") != "1":
+        raise TaskpError(
+            f"{path} sets {', '.join(harmful)}, which could make {run.skill.ref} run that "
+            "project's code",
+            code=ExitCode.CONFIG,
+            hint="set it in your own environment, or set TASKP_TRUST=1.",
+        )
 
 
 def _read(path: Path, outer: Mapping[str, str], loaded: dict[str, str]) -> list[str]:

@@ -50,7 +50,7 @@ def verify_command(run: Run, step: Step, parts: Parts) -> None:
             place=run.skill.place(NAME),
             hint='its command does not end in a simple one; write "$@" where they belong.',
         )
-    if "argv" not in data:
+    if arguments or "argv" not in data:
         from taskp import verify_script
 
         verify_script(run, _script(step, parts, arguments), arguments)
@@ -109,6 +109,9 @@ def _step(given: JSON, path: str, cwd: str | None) -> Step:
 
 
 def _script(step: Step, parts: Parts, arguments: Sequence[str]) -> Parts:
+    if "argv" in step.data:
+        # It starts without a shell, but its program may be one.
+        return [f'exec -- {shlex.join(step.data["argv"])} "$@"']
     if arguments and step.data.get("appends"):
         return [plain_text(parts).rstrip(" \t\n") + ' "$@"']
     # A list names a program, never a builtin or a keyword.

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from taskp.engine.rendering import step_label
+from taskp.engine.scripts import note_variable
 from taskp.engine.selection import selected_steps
 from taskp.errors import TaskpError
 from taskp.shell.assignments import (
@@ -127,7 +128,8 @@ def stand_in(run: Run, name: str, text: str) -> bool:
     variable = Variable(
         name, text, exported=any(exported) or not exported or name in run.workspace.env
     )
-    run.variables.provide(run.secrets.learn([variable]))
+    run.variables.provide(learnt := run.secrets.learn([variable]))
+    note_variable(run, name, text, secret=learnt[0].secret)
     return True
 
 

@@ -38,6 +38,8 @@ class Link:
         """The address of the process above."""
         self._sent_up = self._sent_down = 0
         self._stops: dict[tuple[str, int | None], RefusedError] = {}
+        self.values: list[JSON] = []
+        """What the process above has told of values in variables and files; see `tell_children`."""
         self._lock = RLock()
         secrets.sync = self.sync
 
@@ -73,6 +75,11 @@ class Link:
                 self._sent_down += len(new)
                 self._to_children.write({"secrets": new})
 
+    def tell_children(self, values: JSON) -> None:
+        """Add to the `values` of the processes that start from now on."""
+        with self._lock:
+            self._to_children.write({"values": values})
+
     def stopped(self, run_id: str, step: int | None) -> RefusedError | None:
         """Why a `taskp` that this step or hook started is waiting for a person, if one is."""
         with self._lock:
@@ -90,6 +97,8 @@ class Link:
     def _learn(self, message: JSON) -> None:
         for secret in message.get("secrets", ()):
             self._secrets.add(secret)
+        if "values" in message:
+            self.values.append(message["values"])
         if stop := message.get("stopped"):
             self._stops[message["parent"], message["step"]] = RefusedError(stop)
 

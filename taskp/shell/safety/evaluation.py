@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from taskp.shell.parser.nodes import (
     MARK,
@@ -61,8 +61,12 @@ class Evaluation(ScriptReader):
             self._call(command, name, words[1:])
         elif "/" in first.text and not is_evaluator(name):
             self._script_file(command, "a script", words)
+        elif "/" not in first.text:
+            self._through_path.append((command, words))
         if "\0" in name:
             self._unknown_program(command, words)
+        elif name in self._aliases.meanings:
+            self._stands_for(command, self._aliases.meanings[name][:_MOST_MEANINGS], words[1:])
         self._program(command, name, words[1:])
 
     def _wrapper(
@@ -111,10 +115,16 @@ class Evaluation(ScriptReader):
         if "/" not in first.text:
             named = first if first.splits else Word("".join(map(mark, namers)))
             self.variables.require([named], Need("plain", "the name of a command"))
-        if (variable := MARK.fullmatch(first.text)) and self._depth < DEEPEST:
+        if variable := MARK.fullmatch(first.text):
+            self._stands_for(command, self._meanings(variable[1], first.splits), words[1:])
+
+    def _stands_for(
+        self, command: Command, meanings: Iterable[Sequence[Word]], rest: Sequence[Word]
+    ) -> None:
+        if self._depth < DEEPEST:
             self._depth += 2
-            for meaning in self._meanings(variable[1], first.splits):
-                self._command(command, [*meaning, *words[1:]])
+            for meaning in meanings:
+                self._command(command, [*meaning, *rest])
             self._depth -= 2
 
     def _meanings(self, name: str, splits: bool) -> Iterator[Sequence[Word]]:
@@ -161,6 +171,9 @@ class Evaluation(ScriptReader):
             return
         for word, where in interpreters.doubtful_code(name, words):
             self.variables.require([word], Need("inert", where))
+        for at, word in enumerate(words[:-1] if name == "find" else (), 1):
+            if word.text in ("-exec", "-execdir") and "/" in words[at].text:
+                self._script_file(command, "a script", words[at:])
         # As in `docker exec box sh -c ...`, `find -exec sh -c ...` and `uv run python -c ...`.
         names = [program(word) for word in words]
         starts = [at for at, each in enumerate(names) if _is_launched(each, names[at - 1])]
@@ -177,7 +190,7 @@ class Evaluation(ScriptReader):
             return
         for word in [*code.words, *(command.stdin if code.reads_input else ())]:
             # A script's argument may be a whole program, as in `jq "$1"`.
-            if not re.fullmatch(r"\0___\w+\x01", word.text):
+            if not (re.fullmatch(r"\0___\w+\x01", word.text) or self._is_spread(command, word)):
                 for each, need in interpreters.foreign_needs(self._taint.labelled(word), code.need):
                     self.variables.require([Word(each)], need)
         if interpreters.is_filter(name) and "system(" in joined(code.words).text:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
+import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 
 from taskp.shell.parser.nodes import (
     EVERYTHING,
@@ -17,6 +20,7 @@ from taskp.shell.parser.nodes import (
     parameter,
 )
 from taskp.shell.parser.parser import DECLARATIONS, read
+from taskp.shell.safety.aliases import Aliases
 from taskp.shell.safety.graph import FILE, Edge, Form, Graph
 from taskp.shell.safety.programs import (
     option_values,
@@ -43,20 +47,41 @@ class ScriptReader(ABC):
         self.graph = Graph(self._unquote)
         self._taint = Taint(self.graph, slots)
         self.variables = Variables(self._taint)
+        self._aliases = Aliases(self._taint)
         self._depth = depth
+        self._through_path: list[tuple[Command, Sequence[Word]]] = []
+        self._expanded: set[tuple[int, tuple[str, ...]]] = set()
         self._bodies: dict[str, list[Command]] = {}
         self._inputs_seen: set[str] = set()
         self._unquoted: dict[tuple[str, str], set[str] | None] = {}
         self._commands: list[Command] = []
         self._current = Command(0)
         self._read(scripts)
+        self._expand_arguments()
         self._read_own_scripts()
+        self._expand_arguments()
         self.doubt = self.variables.finish()
         self._taint.finish()
         # A hook's error message and output may quote any value.
         for name in "TASKP_ERROR", f"{FILE}$TASKP_OUTPUT_FILE":
             if name in self.graph.edges:
                 self.graph.link(EVERYTHING, Edge(name, Form.AMBIENT))
+
+    def definitions(self) -> Iterator[tuple[str, str]]:
+        """Commands that tell a later script of this one's aliases and files, by what they name."""
+        yield from self._aliases.definitions()
+        yield from ((name, f"chmod +x {name}") for name in self._own_programs())
+        for text, target in self._taint.scripts:
+            for file, form in self.graph.reach(target).holders | {(target, Form.TEXT)}:
+                name = re.fullmatch(rf"{FILE}\$?([\w.-]+)", file)
+                if name and form >= Form.TEXT:
+                    # Where its values flow is known already.
+                    own = shlex.quote(MARK.sub("_", text))
+                    yield name[1], f'printf %s {own} >"{file.removeprefix(FILE)}"'
+
+    def _own_programs(self) -> set[str]:
+        targets = {edge.target for edges in self.graph.edges.values() for edge in edges}
+        return self._aliases.scripts(node for node in targets if node.startswith(FILE))
 
     def _read(self, scripts: Sequence[Findings]) -> None:
         commands = [command for found in scripts for command in found.commands]
@@ -70,6 +95,7 @@ class ScriptReader(ABC):
                 self.graph.link(output, Edge(parameter(name, "output")))
         # Stores come first, since a variable may name a program or a file.
         for command in commands:
+            self._aliases.add(command)
             for word in command.assignments:
                 self.variables.assign(word)
             words = unwrap(command.words)[1]
@@ -91,8 +117,49 @@ class ScriptReader(ABC):
             if uses_last and command.words:
                 self.variables.store("_", command.words[-1])
 
+    def _expand_arguments(self) -> None:
+        """Read each command that has `"$@"` again, with what its function or script is given."""
+        for _ in range(DEEPEST // 2):
+            calls = {scope: list(each) for scope, each in self.variables.calls.items()}
+            for command in list(self._commands):
+                spread = (n for n, word in enumerate(command.words) if _is_all(command, word))
+                if (at := next(spread, None)) is None:
+                    continue
+                for given in calls.get(command.scope, ()):
+                    if (key := (id(command), tuple(w.text for w in given))) not in self._expanded:
+                        self._expanded.add(key)
+                        self._current = command
+                        self._spread(command, at, given)
+
+    def _spread(self, command: Command, at: int, given: Sequence[Word]) -> None:
+        if (shift := self._shift(command)) is None:
+            # Only an option is sure to mean the same wherever the arguments now start.
+            given = list(dropwhile(lambda word: not word.text.startswith("-"), given))
+        else:
+            # After a word that may be several, any of its parts may come first.
+            splitting = (n for n, word in enumerate(given[:shift]) if word.splits)
+            given = given[next(splitting, shift) :]
+        words = [*command.words[:at], *given, *command.words[at + 1 :]]
+        # A whole value that names the program is the script's choice.
+        first = [word for word in unwrap(words)[1][:1] if word in given]
+        if not any(MARK.search(word.text) and not word.splits for word in first):
+            self._command(command, words)
+
+    def _shift(self, command: Command) -> int | None:
+        """How many of its arguments are shifted away, if that is known."""
+        shifts = self.variables.shifts.get(command.scope, [])
+        return None if shifts[1:] or 0 in shifts else sum(shifts)
+
+    def _is_spread(self, command: Command, word: Word) -> bool:
+        """Whether `word` is a `"$@"` whose place is taken by just the words that it stands for."""
+        return _is_all(command, word) and not word.splits and self._shift(command) is not None
+
     def _read_own_scripts(self) -> None:
         """Read the text that the script puts in a variable or a file, and then runs."""
+        own = self._own_programs()
+        for command, words in self._through_path:
+            if words[0].text in own:
+                self._script_file(command, "a script", words)
         for word in self._taint.stores.get("BASH_ENV", ()):
             self._script_file(self._current, "BASH_ENV", [word])
         for name in PROMPTS.intersection(self._taint.stores):
@@ -169,6 +236,10 @@ class ScriptReader(ABC):
                 if all(use.need.kind == "split" for use in reach.uses):
                     self._unquoted[text, label] = {name for name, _ in reach.holders}
         return self._unquoted[text, label]
+
+
+def _is_all(command: Command, word: Word) -> bool:
+    return word.text == mark(parameter(command.scope, "all")) and "*" not in word.source
 
 
 def _output_options(words: Sequence[Word]) -> list[Word]:

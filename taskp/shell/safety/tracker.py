@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from taskp.shell.parser.nodes import EVERYTHING, SLOT, mark, parameter
 from taskp.shell.parser.parser import DECLARATIONS
@@ -25,8 +25,12 @@ Source = tuple[Slot, str, Form, str]
 class Tracker:
     """The values that variables and files contain, and the definitions of the scripts so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, inherited: Iterable[tuple[str, Slot, int]] = ()) -> None:
         self.held: dict[str, set[tuple[Slot, Form]]] = {}
+        self.history: list[tuple[str, Slot, int]] = []
+        """Each variable or file in `held`, its value and that value's form, oldest first."""
+        for holder, slot, form in inherited:
+            self._hold(holder, slot, Form(form))
         self._definitions: dict[str, list[str]] = {}
         self._kept = 0
 
@@ -56,8 +60,13 @@ class Tracker:
         for slot, node, form, _ in sources:
             if not is_harmless(slot.text):
                 for holder, after in graph.reach(node, form).holders:
-                    self.held.setdefault(holder, set()).add((slot, after))
+                    self._hold(holder, slot, after)
         self._define(analysis, slots)
+
+    def _hold(self, holder: str, slot: Slot, form: Form) -> None:
+        if (slot, form) not in (held := self.held.setdefault(holder, set())):
+            held.add((slot, form))
+            self.history.append((holder, slot, form))
 
     def _inherited(
         self, graph: Graph, inputs: Sequence[Slot], env: Mapping[str, str]
@@ -105,6 +114,7 @@ class Tracker:
             for name, functions in analysis.found.functions.items()
             for function in functions
         ]
+        new += analysis.evaluation.definitions()
         for name, letters in analysis.evaluation.variables.attributes.items():
             if options := "".join(sorted(letters & set("iAn"))):
                 new.append((name, f"declare -{options} {name}"))

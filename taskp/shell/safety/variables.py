@@ -51,6 +51,10 @@ class Variables:
 
     def __init__(self, taint: Taint) -> None:
         self.attributes: dict[str, set[str]] = {}
+        self.calls: dict[str, list[Sequence[Word]]] = {}
+        """The arguments that each function or script is given."""
+        self.shifts: dict[str, list[int]] = {}
+        """How far each `shift` in a function or script goes, or 0 if that is not known."""
         self._taint = taint
         self._graph = taint.graph
         self._declared: list[tuple[str, Word]] = []
@@ -123,6 +127,7 @@ class Variables:
 
     def call(self, scope: str, words: Sequence[Word], first: int = 1) -> None:
         """Note that `words` become `$1` and so on in `scope`."""
+        self.calls.setdefault(scope, []).append(words[1 - first :])
         is_exact = True
         for position, word in enumerate(words, first):
             # After a word that may be several, or none, the positions are not known.
@@ -145,6 +150,7 @@ class Variables:
             if default:
                 text = Word(mark(self._taint.input(command)))
                 keeps = Form.TEXT if name == "read" and len(given.operands) < 2 else Form.PART
+                text.splits = keeps == Form.PART or given.has("a")
                 for target in targets or [Word(default)]:
                     self.store(target.text.partition("[")[0], text, keeps)
         elif name in ("printf", "wait"):
@@ -160,6 +166,8 @@ class Variables:
         elif name == "set":
             self.call(command.scope, arguments(words, "o", "-+").operands)
         elif name == "shift":
+            count = joined(words).text or "1"
+            self.shifts.setdefault(command.scope, []).append(int(count) if count.isdecimal() else 0)
             for position in _POSITIONS:
                 later = parameter(command.scope, position + 1 if position < 9 else "all")
                 self._graph.link(later, Edge(parameter(command.scope, position)))

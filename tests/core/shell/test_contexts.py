@@ -189,6 +189,24 @@ printf 'a:\n\techo $(V)\n' >Makefile; make V=¤
 echo ¤ | xargs env
 echo ¤ | xargs -0 sh -c
 v=¤; f() { "$@"; }; f $v
+v=¤; f() { shift; "$@"; }; f 3 $v
+v=¤; set -- $v; exec "$@"
+v=¤; sh -c '"$@"' sh $v
+read -ra a <<<¤; "${a[@]}"
+v=¤; read a b <<<"$v"; "$a" "$b"
+s() { sh "$@"; } § s -c "echo ¤"
+s() { n=$1; shift; bash -e "$@"; }; t() { s 1 "$@"; }; t -c "echo ¤"
+shopt -s expand_aliases⏎alias r=eval⏎r "echo ¤"
+shopt -s expand_aliases; alias r='sh -c' § r "echo ¤"
+hash -p /bin/sh r; r -c "echo ¤"
+BASH_CMDS[r]=/bin/sh; r -c "echo ¤"
+ln -s "$(command -v bash)" r § ./r -c "echo ¤"
+cp /bin/sh r; mv r q; echo "echo ¤" | ./q
+mkdir bin; echo "echo ¤" >bin/r; chmod +x bin/*; PATH=$PWD/bin:$PATH; r
+echo "echo ¤" >r; chmod 755 r § env PATH=.:$PATH r
+echo "echo ¤" >r; chmod +x r; find . -name r -exec ./r \;
+echo 'eval "$1"' >r; chmod +x r § PATH=.:$PATH r "echo ¤"
+cat >r <<'E'⏎eval "$1"⏎E § sh r "echo ¤"
 declare -A m; v=¤; m[$v]=1; for k in "${!m[@]}"; do eval "$k"; done
 f() { eval "${!#}"; }; f a ¤
 f() { printf -v "$1" %s "$2"; }; f c ¤; eval "$c"
@@ -221,6 +239,8 @@ text() { echo "echo ¤"; } § text | sh
 s="sh -c" § $s "echo ¤"
 """
 FOREIGN = [
+    ('p() { python3 "$@"; }; p -c "print(¤)"', "open('M', 'w')"),
+    ('a() { shift; awk "$@"; }; a 1 "BEGIN { print ¤ }"', '1 > "M"'),
     ("python3 -c \"print('¤')\"", "'); open('M', 'w'); ('"),
     ("v=¤; python3 -c \"print('$v')\"", "'); open('M', 'w'); ('"),
     ("python3 - <<EOF⏎print('¤')⏎EOF", "'); open('M', 'w'); ('"),
@@ -390,6 +410,13 @@ def test_quotes_that_would_not_protect_are_no_excuse(shell, text):
         ("cat >s.sh <<'E'⏎echo \"$1\"⏎E⏎bash s.sh ¤", MESSAGE),
         ('m=¤; saved=$(set +o); eval "$saved"; env | envsubst >out', MESSAGE),
         ("$CC -c ¤", "my file.c"),
+        ("echo ¤ >etc/hostname; chmod 644 etc/hostname; hostname -F etc/hostname", MESSAGE),
+        ("cp ¤ bin/app; chmod +x bin/app § app --note ¤", "my build/app (2)"),
+        ("alias g=git; ln -s python3 py § g commit -m ¤; ./py main.py ¤", MESSAGE),
+        ("cat >s <<E⏎echo ¤ \\$1⏎E § wc -l s", MESSAGE),
+        ("cat >s <<'E'⏎echo \"$1\"⏎E⏎chmod +x s § s ¤", MESSAGE),
+        ('m=¤; retry() { n=$1; shift; "$@"; }; retry 3 git commit -m "${m%.}" $m', MESSAGE),
+        ('j() { f=$1; shift; jq "$@" "$f"; }; j ¤ --arg m ¤ .', MESSAGE),
         ("python3 main.py eval -c ¤", MESSAGE),
         ("n=¤; echo $((n * 2))", "1 + 2"),
         ("i=0; i=$((i + 1)); [[ $# -eq 0 ]]; echo ¤", "items[$(pick)]"),

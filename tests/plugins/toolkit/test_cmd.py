@@ -92,3 +92,12 @@ def test_a_use_is_found_exactly_when_bash_expands_one(word):
         ["bash", "-c", f"echo {word}", "-", "USED"], capture_output=True, text=True
     )
     assert len(argument_uses(f"echo {word}")) == ran.stdout.count("USED")
+
+
+@pytest.mark.parametrize("command", [["sh", "-c"], ["bash", "-c", 'eval echo "$1"', "bash"]])
+def test_a_list_does_not_hand_a_shell_its_arguments_as_code(kit, command):
+    kit.cmd(command)
+    with pytest.raises(TaskpError, match="is refused"):
+        kit.run("app", arguments=["$(touch M)"])
+    assert not (kit.project.root / "M").exists()
+    assert kit.run("app", arguments=["true"]).status == "success"
