@@ -216,3 +216,6 @@ def taskp_observe(event: Event) -> None:
         from taskp_history.recorder import begin
 
         begin(run)
+        is_lost = RECORDER not in run.state and RESUMED not in run.state
+        if is_lost and run.lineage.step is not None and any(step.undo for step in run.steps):
+            run.notify(f"{run.skill.ref} is not recorded, so its parent cannot undo it", "warning")

@@ -16,7 +16,7 @@ ACCEPTABLE = {
     "output": "a child run cannot print the output of its finished steps again",
     "repeat": "a finished step that has no undo runs again",
     "superseded": "the skill has succeeded since",
-    "values": "a secret step or a before hook gave a new value",
+    "values": "a secret step, need, before hook or dotenv file gave a new value",
 }
 """The words of `--accept`."""
 

@@ -99,7 +99,7 @@ class Restorer:
     def _restore(self, index: int, done: JSON, *, eager: bool) -> None:
         """`eager`: every capture is wanted, and every secret step, so that its output is masked."""
         step, entries = self._steps[index], list(self._entries(done))
-        changes = [self._variable(entry) for entry in entries]
+        changes = [self.variable(entry) for entry in entries]
         lost = [
             entry["name"]
             for entry, change in zip(entries, changes, strict=True)
@@ -138,10 +138,12 @@ class Restorer:
         )
 
     def _is_wanted(self, entry: JSON) -> bool:
-        is_read = entry["exported"] or self._reads_any or entry["name"] in self._reads
+        is_inherited = entry["exported"] or entry["name"] == "PWD"
+        is_read = is_inherited or self._reads_any or entry["name"] in self._reads
         return self._has_reader and is_read and entry["name"] not in self._replaced
 
-    def _variable(self, entry: JSON) -> Variable:
+    def variable(self, entry: JSON) -> Variable:
+        """A variable of the checkpoint, or of the environment if that may stand in for it."""
         name, text = entry["name"], self._workspace.env.get(entry["name"])
         if text is not None and (
             name in self._use_env
@@ -154,5 +156,6 @@ class Restorer:
 def restored_variable(entry: JSON) -> Variable:
     """A variable of the checkpoint. A script that reads one that was not saved is refused."""
     if "withheld" in entry:
-        return Variable(entry["name"], "it was not saved when the run stopped", "unavailable")
+        reason = "it was not saved when the run stopped"
+        return Variable(entry["name"], reason, "unavailable", entry["exported"])
     return Variable.from_json(entry)

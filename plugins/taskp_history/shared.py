@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from taskp import JSON, Run
+from taskp import JSON, Run, StateKey
 from taskp.files import make_private_directory, write_atomically
 from taskp_history import FAMILY, RECORDER
 from taskp_history.store import checkpoints_folder
+
+LASTING_SECRETS: StateKey[Collection[str]] = StateKey()
+"""The secret variables that a resume must get again as they were; others count as renewed."""
 
 
 def save_shared(run: Run, name: str, data: JSON) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from taskp import (
@@ -16,8 +16,9 @@ from taskp import (
     events,
     plan_skill,
 )
+from taskp.shell import Variable
 from taskp_history import FAMILY, RECORDER, RESUMED
-from taskp_history.checks import check_environment
+from taskp_history.checks import check_environment, listed
 from taskp_history.family import HOOK_SLOT, NEEDS_SLOT
 from taskp_history.fingerprints import text_fingerprint
 from taskp_history.locking import Claim, lock_record
@@ -25,7 +26,7 @@ from taskp_history.matching import match_steps
 from taskp_history.provenance import provenance
 from taskp_history.questions import Questions
 from taskp_history.reader import SavedRun, label, read_summary
-from taskp_history.restore import Restorer, restored_variable
+from taskp_history.restore import Restorer
 from taskp_history.resume import given_values, offer_repeats, recorded_request, restored_request
 from taskp_history.store import Location, children
 from taskp_history.usage import TARGET_VARIABLES
@@ -96,7 +97,11 @@ def undo_request(claim: Claim, asked: Request) -> Request:
     request = restored_request(claim, request, steps, restorer)
     assert request.progress
     start = resumed.checkpoint.start
-    variables = [restored_variable(each) for each in start["variables"]] if start else []
+    entries = start["variables"] if start else ()
+    variables = [restorer.variable(each) for each in entries]
+    if pending or used:
+        secrets = {each["name"] for each in entries if "withheld" in each}.difference(restored)
+        _check_start(claim, [each for each in variables if each.name in secrets])
     return replace(
         request,
         undo="only",
@@ -104,6 +109,24 @@ def undo_request(claim: Claim, asked: Request) -> Request:
         only=[str(index + 1) for index in restorer.repeats],
         progress=replace(request.progress, variables=variables),
     )
+
+
+def _check_start(claim: Claim, secrets: Sequence[Variable]) -> None:
+    """Needs and hooks do not run for an undo, so what they set must come from the checkpoint."""
+    questions, events = claim.resumed.questions, claim.saved.last.events
+    if not claim.resumed.checkpoint.start and any(each["type"] == "checkpoint" for each in events):
+        why = "the checkpoint is gone, and with it the variables of needs, hooks and your shell"
+        questions.require("values", why, "Undo with your environment?", does="undoes it anyway")
+    latest = {each.name: each for each in secrets}
+    if lost := [n for n, each in latest.items() if each.kind == "unavailable" and each.exported]:
+        flags = " ".join(f"--use-env {name}" for name in lost)
+        questions.require(
+            "values",
+            f"the undo would run without {listed(lost)}, since a secret is never saved",
+            "Undo without it?",
+            does="undoes it anyway",
+            otherwise=f"to supply it, export it and pass {flags}",
+        )
 
 
 def has_undo(workspace: Workspace, saved: SavedRun) -> bool:

@@ -12,7 +12,8 @@ from taskp_history import RECORDER
 from taskp_history.checkpoint import exported
 from taskp_history.fingerprints import entry_fingerprint, text_fingerprint, variable_fingerprint
 from taskp_history.reader import label
-from taskp_history.usage import reads_value, reads_variable
+from taskp_history.shared import LASTING_SECRETS
+from taskp_history.usage import TARGET_VARIABLES, reads_value, reads_variable
 
 if TYPE_CHECKING:
     from taskp_history.locking import Resumed
@@ -49,9 +50,7 @@ def check_inputs(run: Run, resumed: Resumed) -> None:
 
 def before_steps(run: Run, resumed: Resumed) -> None:
     """Once the `before` hooks have run: check their values, and repeat a child's stdout."""
-    if run.request.undo == "only":
-        return
-    if not _passes(run, resumed, partial(_check_start, run, resumed)):
+    if not _passes(run, resumed, partial(_check_start, run, resumed)) or run.request.undo == "only":
         return
     if recorder := run.state.get(RECORDER):
         recorder.is_replaying = True
@@ -87,22 +86,29 @@ def _check_start(run: Run, resumed: Resumed) -> None:
     """`before` hooks run again, and dotenv files are read again."""
     if (start := resumed.checkpoint.start) is None or "inputs" in resumed.questions.accept:
         return
-    workspace = run.workspace
+    workspace, lasting = run.workspace, run.state.get(LASTING_SECRETS) or ()
     then = dict(start["settings"]) | {
         entry["name"]: entry_fingerprint(workspace, entry)
         for entry in start["variables"]
-        if "withheld" not in entry
+        if "withheld" not in entry or entry["name"] in lasting
     }
     settings = [exported(name, text) for name, text in run.env.items()]
     now = {each.name: each for each in [*settings, *run.variables.base]}
     for name, variable in now.items():
         fingerprint = variable_fingerprint(workspace, variable)
-        if variable.secret or then.get(name, fingerprint) == fingerprint:
+        may_be_renewed = variable.secret and name not in lasting and name not in TARGET_VARIABLES
+        if may_be_renewed or variable.kind == "unavailable":
+            continue
+        if then.get(name, fingerprint) == fingerprint:
             continue
         reads = partial(reads_variable, name=name, exported=variable.exported)
         if user := _user(run, resumed, -1, reads):
             why = f"{name} has a new value, and {user[1]} has finished with the old one"
             resumed.questions.require("values", why, "Continue with the new value?", start=user[0])
+    for name in start["settings"].keys() - now.keys() - workspace.env.keys():
+        if user := _user(run, resumed, -1, partial(reads_variable, name=name, exported=True)):
+            why = f"{name} is no longer set, and {user[1]} has finished with it"
+            resumed.questions.require("values", why, "Continue without it?", start=user[0])
 
 
 def _check_repeat(run: Run, resumed: Resumed, result: StepResult) -> None:
@@ -146,8 +152,13 @@ def _user(
     for done in resumed.recorded:
         index = done["step"]
         is_over = done["status"] != "skipped" and index not in resumed.repeats
+        if run.request.undo == "only":
+            # An undo must get the value of the work that it reverses. There is no `--from` here.
+            undo = run.plan[index].undo
+            if index >= after and done["status"] != "skipped" and undo and reads(undo):
+                return None, label(index, done["title"])
         if index > after and is_over and reads(run.plan[index]):
-            return index, label(index, done["title"])
+            return None if run.request.undo == "only" else index, label(index, done["title"])
     if resumed.is_consumed and after >= 0 and reads(_ANY_PROGRAM):
         return None, "a step of the skill that needs it"
     return None

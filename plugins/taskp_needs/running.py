@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from taskp import JSON, Run, TaskpError, schedule, secret_texts, start
 from taskp.shell import Variable
-from taskp_history.shared import load_shared, save_shared
+from taskp_history.shared import LASTING_SECRETS, load_shared, save_shared
 from taskp_needs import NAME
 from taskp_needs.graph import Graph, Node
 
@@ -66,6 +66,13 @@ class _Needs:
                 future.result()
         owner.extra[NAME] = [self._results[position] for position in sorted(self._results)]
         self._provide(owner, set(self._exports))
+        if owner.lineage.parent_id:  # A resume may not find the need's record under this run.
+            owner.state[LASTING_SECRETS] = {
+                each.name
+                for position, exports in self._exports.items()
+                if not any(step.renewable for step in self._nodes[position].run.steps)
+                for each in exports
+            }
         yield
 
     def _meet(self, position: int) -> None:
@@ -74,6 +81,12 @@ class _Needs:
         below = set[int]().union(*(self._exporters[earlier] for earlier in node.after))
         with store.exclusive(node.identity, self._owner.cancel):
             earlier = store.get(node.identity) or self._saved(node)
+            if earlier and "error" in earlier:
+                # The other rows of a batch must not repeat it. A step that starts taskp anew may.
+                if earlier["process"] == os.getpid():
+                    self._owner.stop(TaskpError(earlier["error"]))
+                    return
+                earlier = None
             if (exports := self._reuse(node, earlier)) is not None:
                 self._owner.notify(f"  {node.label} has run already")
             elif (exports := self._run(position, below)) is None:
@@ -106,24 +119,50 @@ class _Needs:
 
     def _run(self, position: int, below: set[int]) -> list[Variable] | None:
         """What the need exported, or None if it did not succeed."""
-        owner, (run, label, _, _) = self._owner, self._nodes[position]
+        owner, (run, label, identity, _) = self._owner, self._nodes[position]
         provided = self._provide(run, below)
         result = start(run)
         self._results[position] = {
             name: value for name, value in result.to_json().items() if "output" not in name
         }
         if result.error:
-            owner.stop(_failure(result.error, label))
+            owner.stop(error := _failure(result.error, label))
+            if result.status == "failed":
+                owner.session_store.set(identity, {"process": os.getpid(), "error": error.message})
+            if result.undo_pending:
+                owner.notify(f"To undo {label}: taskp runs undo {run.id}", "hint")
             return None
-        # A secret that a resume could not restore must not turn into an unset variable.
-        passed_on = (each for each in run.variables if each.exported or each.kind == "unavailable")
+        inherited = {*owner.origin.env, *(each.name for each in provided)}
+        passed_on = (
+            each
+            for each in run.variables
+            if each.exported or (each.kind == "unset" and each.name in inherited)
+        )
         return [each for each in passed_on if each not in provided]
 
     def _provide(self, run: Run, positions: set[int]) -> list[Variable]:
         """In the graph's order, so that the result does not depend on which need ended first."""
-        exports = [each for position in sorted(positions) for each in self._exports[position]]
-        run.variables.provide(exports)
-        return list({each.name: each for each in exports}.values())
+        exports: dict[str, Variable] = {}
+        for position in sorted(positions):
+            for each in self._exports[position]:
+                outer = self._owner.origin.env.get(each.name, "")
+                earlier = exports.get(each.name)
+                exports[each.name] = _merged(earlier, each, outer) if earlier else each
+        run.variables.provide(exports.values())
+        return list(exports.values())
+
+
+def _merged(earlier: Variable, later: Variable, outer: str) -> Variable:
+    """Two needs that each add to a search path, as in `PATH=bin:$PATH`, both count."""
+    old = f":{outer}:"
+    if (
+        outer
+        and later.name.endswith("PATH")
+        and all(old in f":{v.value}:" for v in (earlier, later))
+    ):
+        entries = f":{later.value}:".replace(old, f":{earlier.value}:", 1)[1:-1].split(":")
+        return later._replace(value=":".join(dict.fromkeys(entries)))
+    return later
 
 
 def _failure(error: TaskpError, label: str) -> TaskpError:

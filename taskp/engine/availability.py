@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from taskp.engine.context import Run
 
 LEFT_OUT = "is left out"
+_CHANGES_DIRECTORY = r"(?m)(?:^|[;&{]|\bthen|\bdo)\s*(?:cd|pushd|popd)\b(?![^\n(]*\)\s*$)"
 _LARGEST_SCRIPT = 1_000_000
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".env", ".envrc", ".py", ".js", ".mjs", ".ts", ".rb", ".pl")
 
@@ -61,6 +62,8 @@ def require_available(
     `unfinished` says, for each step before it that did not do its work, why not.
     """
     gaps = dict(_of_values(run, env))
+    if index is not None and run.steps[index].label:
+        gaps |= _of_neighbours(run, index, env)
     for at, why in unfinished.items():
         gaps |= _of_step(run, at, why, env)
     gaps = {name: gap for name, gap in gaps.items() if not run.variables.get(name)}
@@ -87,11 +90,22 @@ def verify_available(run: Run, planned: Iterable[tuple[int, Step, Parts | None]]
     left_out: dict[int, str] = {}
     known = dict(env)
     warned: set[str] = set()
+    mover: int | None = None
     for index, step, parts in planned:
         if index not in chosen and index not in run.results:
             left_out[index] = LEFT_OUT
             new = _of_step(run, index, LEFT_OUT, env)
             gaps |= {name: gap for name, gap in new.items() if not run.variables.get(name)}
+            mover = index if _moves(step) and not run.variables.get("PWD") else mover
+        if parts is not None and mover is not None and step.keep_cwd:
+            if not _starts_with_absolute_cd(_text(parts)):
+                raise TaskpError(
+                    f"{step_label(run, index)} starts in the directory of"
+                    f" {step_label(run, mover)}, which {LEFT_OUT}",
+                    place=step.place,
+                    hint="include it, or name the directory with --set PWD=...",
+                )
+            mover = None
         if parts is None or step.kind not in ("bash", "program"):
             continue
         # Code in another language gets exports as any program does, which is checked below.
@@ -120,6 +134,10 @@ def verify_available(run: Run, planned: Iterable[tuple[int, Step, Parts | None]]
 def stand_in(run: Run, name: str, text: str) -> bool:
     """Take `--set name=text` for a variable that a left-out step sets. False if there is none."""
     chosen = selected_steps(run)
+    if name == "PWD" and any(_moves(s) for at, s in enumerate(run.steps) if at not in chosen):
+        directory = os.path.abspath(run.cwd / os.path.expanduser(text))
+        run.variables.provide([Variable(name, directory, "directory")])
+        return True
     makers = (_assigned(run, at) for at in range(len(run.steps)) if at not in chosen)
     exported = [names[name] for names in makers if name in names]
     imports = any(may_import(s.template.text) for at, s in enumerate(run.steps) if at not in chosen)
@@ -131,6 +149,27 @@ def stand_in(run: Run, name: str, text: str) -> bool:
     run.variables.provide(learnt := run.secrets.learn([variable]))
     note_variable(run, name, text, secret=learnt[0].secret)
     return True
+
+
+def _moves(step: Step) -> bool:
+    """Whether a step may leave the next one in another directory."""
+    return step.keep_cwd and bool(re.search(_CHANGES_DIRECTORY, step.template.text))
+
+
+def _starts_with_absolute_cd(text: str) -> bool:
+    return bool(re.match(r"""\s*cd\s+["']?(?:[/~]|\$\{?HOME\b|\{\{__)""", text))
+
+
+def _of_neighbours(run: Run, index: int, env: Mapping[str, str]) -> dict[str, Gap]:
+    """What the steps that run in parallel with this one set."""
+    group = (run.steps[index].lane or ())[:1]
+    return {
+        name: Gap(f" from {step_label(run, at)}, which runs in parallel with it", exported=False)
+        for at, step in enumerate(run.steps)
+        if at != index and step.label and (step.lane or ())[:1] == group
+        for name in _assigned(run, at)
+        if name not in env and name not in _assigned(run, index)
+    }
 
 
 def _of_entries(entries: Iterable[Variable]) -> dict[str, Gap]:

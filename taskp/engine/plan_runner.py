@@ -18,11 +18,15 @@ from taskp.engine.step_runner import run_step, skipped_result
 from taskp.errors import TaskpError
 from taskp.events import StepFinished
 from taskp.frontend import RefusedError
+from taskp.plugin.state import StateKey
 from taskp.skills.plan import Step
 from taskp.skills.template import Value
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
+
+SECRET_CAPTURES: StateKey[dict[int, Value]] = StateKey()
+"""What each `secret` step captured in this attempt, which its result leaves out."""
 
 
 def run_steps(run: Run) -> None:
@@ -44,6 +48,8 @@ def run_steps(run: Run) -> None:
         is_due = index in chosen and not is_blocked
         result = run_step(run, index) if is_due else skipped_result(run, index)
         run.results[index] = result
+        if step.capture and step.secret and result.status == "success":
+            run.state.setdefault(SECRET_CAPTURES, {})[index] = run.values[step.capture]
         # Only the author can allow an empty capture: `rm -rf build/{{v}}` must not get one
         # from a failure, or from --from.
         may_be_empty = index in chosen and (result.status == "skipped" or step.optional)

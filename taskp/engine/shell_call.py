@@ -79,6 +79,7 @@ def check_available(run: Run, parts: Parts, launch: Launch, *, is_bash: bool = T
     unfinished = _unfinished(run, launch.step)
     is_missing = (
         bool(unfinished)
+        or (launch.step is not None and bool(run.steps[launch.step].label))
         or run.variables.has_unavailable
         or any(input_variable(n) not in launch.env for n in list(run.values) if n not in RESERVED)
     )

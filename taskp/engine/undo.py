@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from taskp.engine.context import Run
+from taskp.engine.plan_runner import SECRET_CAPTURES
 from taskp.engine.rendering import step_label
 from taskp.engine.result import StepResult
 from taskp.engine.step_context import ReaderLeftError
@@ -109,7 +110,8 @@ def _rewound(run: Run, done: StepResult, undo: Step) -> Iterator[None]:
 
 
 def _values_after(run: Run, done: StepResult) -> dict[str, Value]:
-    """The values as a step left them. Results contain no secret, so a secret is the latest one."""
+    """The values as a step left them."""
+    secrets = run.state.get(SECRET_CAPTURES) or {}
     captures = [
         (name, run.results[at])
         for at in sorted(run.results)
@@ -122,7 +124,7 @@ def _values_after(run: Run, done: StepResult) -> dict[str, Value]:
         if result.captured is not None:
             values[name] = Value(result.captured, result.captured)
         elif name in run.values:
-            values[name] = run.values[name]
+            values[name] = secrets.get(result.index, run.values[name])
     if done.status != "success":
         values.pop(run.steps[done.index].capture or "", None)
     return values

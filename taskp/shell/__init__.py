@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from taskp.shell.assignments import assigned
     from taskp.shell.binding import Script, bind
     from taskp.shell.lint import review
     from taskp.shell.names import Names, script_names
@@ -23,6 +24,7 @@ __all__ = [
     "ScriptResult",
     "Variable",
     "as_variables",
+    "assigned",
     "bind",
     "command_end",
     "ends_in_simple_command",
@@ -41,6 +43,7 @@ _MODULES = {
     "ScriptResult": "runner",
     "Variable": "variables",
     "as_variables": "variables",
+    "assigned": "assignments",
     "bind": "binding",
     "command_end": "outlines",
     "ends_in_simple_command": "simple",

@@ -106,7 +106,8 @@ def _changes(
         from taskp.shell.assignments import assigned
 
         reason = "the script that sets it ended without passing it on"
-        return [Variable(name, reason, "unavailable") for name in assigned(script.text)]
+        names = assigned(script.text)
+        return [Variable(name, reason, "unavailable", names[name]) for name in names]
     depth, cwd, previous, after = listings[-1].split(b"\0", 3)
     before = listings[0].split(b"\0", 3)[3]
     bound = dict(script.variables)

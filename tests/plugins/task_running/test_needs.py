@@ -203,3 +203,30 @@ def test_plans_and_help_show_needs(skills, project):
     assert re.search(r"needs: build target=lib\n.*make lib", plan, re.S)
     shown = project.run("show", "top").out
     assert re.search(r"needs +\{skill=build, set=\{target=lib\}\}\n +lock +true", shown)
+
+
+def test_an_export_that_no_needs_leaves_out_is_never_empty(skills):
+    skills.add("setup", "hooks: {before: export B=1}", "export DIR=sub")
+    skills.add("middle", "needs: setup")
+    skills.add("top", "needs: middle", 'echo "build/$DIR$B" >>marks')
+    assert "--no-needs leaves out setup" in skills.run("top", no_needs=True).error.message
+    assert not skills.run("top", no_needs=True, env={"DIR": "own"}).ok
+    assert skills.run("top", no_needs=True, env={"DIR": "own", "B": "2"}).ok
+    assert skills.marks == ["build/own2"]
+
+
+def test_needs_can_unset_a_variable_and_each_add_to_the_path(skills):
+    skills.add("a", "", "export PATH=/a:$PATH; unset PROFILE")
+    skills.add("b", "", "export PATH=/b:$PATH:/z")
+    skills.add("top", "needs: [a, b]", 'echo "${PROFILE-none} ${PATH:0:6} ${PATH##*:}"')
+    assert skills.run("top", env={"PROFILE": "prod"}).output == "none /b:/a: /z\n"
+
+
+def test_a_need_that_fails_runs_once_in_a_batch(project, skills):
+    skills.add("setup", "", "echo setup >>marks; test -e ok")
+    skills.add("top", f"needs: setup\n{TARGET}", "echo {{target}} >>marks")
+    project.write("rows.csv", "target\na\nb\n")
+    assert project.run("run", "top", "--each", "rows.csv").code == 1
+    project.write("ok", "")
+    assert project.run("resume").code == 0
+    assert skills.marks == ["setup", "setup", "a", "b"]

@@ -36,3 +36,10 @@ def test_a_neighbours_capture_is_an_error_and_a_lone_step_a_warning(skills):
     skills.add("lone", "", "@parallel|echo 1")
     assert "does nothing" in skills.problems("lone")[0]
     assert skills.run("lone").output == "1\n"
+
+
+def test_a_neighbours_variable_is_never_empty(skills):
+    skills.add("s", "", "@parallel|DIR=x", '@parallel|echo "build/$DIR" >>marks')
+    assert "runs in parallel with it" in skills.run("s").error.message
+    skills.add("s", "", "DIR=a", "@parallel|DIR=x; n=1", '@parallel|n=2; echo "$DIR$n" >>marks')
+    assert skills.run("s").ok and skills.marks == ["a2"]

@@ -1,0 +1,38 @@
+"""`--no-needs`: what the needs would have exported must not be silently empty."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from taskp import Run, Skill, TaskpError, plan_skill
+from taskp.shell import Variable, assigned
+from taskp_needs.entries import Finder, entries
+
+
+def withhold_exports(run: Run) -> None:
+    """Make each export of the needs unavailable, unless the environment gives it."""
+    finder, seen = Finder(run.origin, running=False), set[object]()
+
+    def needs(chain: Sequence[Skill]) -> Iterator[Skill]:
+        for entry in entries(chain[-1]):
+            with suppress(TaskpError):  # A broken need is a reason to pass --no-needs.
+                need = finder.find(chain, entry)
+                if (need.path, need.ref) not in seen:
+                    seen.add((need.path, need.ref))
+                    yield from needs([*chain, need])
+                    yield need
+
+    env = run.environment()
+    for need in needs([run.skill]):
+        before = (need.settings.get("hooks") or {}).get("before") or []
+        scripts = [before] if isinstance(before, str) else list(before)
+        with suppress(TaskpError):
+            scripts += [s.template.text for s in plan_skill(run.origin, need) if s.kind == "bash"]
+        reason = f"--no-needs leaves out {need.ref}, which exports it; export it yourself"
+        run.variables.provide(
+            Variable(name, reason, "unavailable", exported=True)
+            for script in scripts
+            for name, is_exported in assigned(script).items()
+            if is_exported and name not in env
+        )

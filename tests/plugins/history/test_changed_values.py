@@ -1,0 +1,82 @@
+"""An undo or a resume acts with the values that the work was done with, or stops."""
+
+import pytest
+
+DROP = ("undo", 'echo "drop $DB" >>marks')
+
+
+@pytest.mark.parametrize("now", ["DB=prod\n", ""])
+def test_runs_undo_stops_if_a_dotenv_file_has_changed(project, book, now):
+    project.write(".env", "DB=staging\n")
+    book.write("true", DROP, "false", keys="dotenv: .env")
+    book.start(undo=False)
+    project.write(".env", now)
+    assert (project.run("runs", "undo", "--yes").code, book.marks) == (5, [])
+    project.write(".env", "DB=staging\n")
+    assert (project.run("runs", "undo").code, book.marks) == (0, ["drop staging"])
+
+
+def test_runs_undo_stops_if_a_secret_step_gives_a_new_value(project, book):
+    book.write(("secret capture=t", "echo token-$$"), ("undo", "echo {{t}} >>marks"), "false")
+    book.start(undo=False)
+    assert (project.run("runs", "undo", "--yes").code, book.marks) == (5, [])
+
+
+def test_each_undo_gets_its_own_secret_capture(book):
+    revoke = ("undo", "echo {{t}} >>marks")
+    fetch = [("secret capture=t", f"echo token-{n}") for n in (1, 2)]
+    book.write(fetch[0], revoke, fetch[1], revoke, "false")
+    book.start()
+    assert book.marks == ["token-2", "token-1"]
+
+
+def test_runs_undo_does_not_go_without_the_secret_of_a_need(project, book):
+    url = "postgres://app:s3cr3t-pw@staging/shop"
+    book.write(f"export DATABASE_URL={url}", name="setup")
+    book.write("true", ("undo", "env | grep -c @staging >>marks"), "false", keys="needs: setup")
+    book.start(undo=False)
+    refused = project.run("runs", "undo", "--yes")
+    assert (refused.code, book.marks) == (5, []) and "--use-env DATABASE_URL" in refused.err
+    undone = project.run("runs", "undo", "--use-env", "DATABASE_URL", env={"DATABASE_URL": url})
+    assert (undone.code, book.marks) == (0, ["1"])
+
+
+def test_a_resumed_row_notices_that_a_shared_need_gave_a_new_secret(project, book):
+    book.write("export DB_PASSWORD=pw-$$-of-the-day", name="setup")
+    use = 'echo "$DB_PASSWORD" >>marks'
+    keys = "needs: setup\ninputs: [{name: host}]"
+    book.write(use, f"test {{{{host}}}} = a -o -e mended; {use}", keys=keys)
+    project.write("rows.csv", "host\na\nb\n")
+    book.fail("--each", "rows.csv")
+    book.mend()
+    assert "DB_PASSWORD has a new value" in book.question()
+
+
+def test_a_plain_variable_of_a_need_stays_its_own_after_a_resume(book):
+    book.write("export A=1; plain=2", name="setup")
+    book.write('test -e mended; echo "$A$plain" >>marks', keys="needs: setup")
+    book.start()
+    book.mend()
+    assert book.again().ok and book.marks == ["1"]
+
+
+def test_a_child_that_is_not_recorded_says_that_it_cannot_be_undone(book):
+    book.write("true", DROP, name="child", keys="history: false")
+    book.write("taskp run child", "false")
+    assert "its parent cannot undo it" in book.fail().err
+
+
+def test_a_left_out_cd_does_not_move_later_steps(project, book):
+    project.write("build/x", "")
+    book.write("cd build", "ls >>../marks", keys="keep_cwd: true")
+    assert "--set PWD=" in book.fail("--from", "2").err
+    assert project.run("run", "book", "--from", "2", "--set", "PWD=build").code == 0
+    assert book.marks == ["x"]
+
+
+def test_runs_undo_stops_if_the_variables_of_a_hook_have_expired(project, book):
+    book.write("true", DROP, "false", keys="hooks: {before: DB=staging}")
+    book.start(undo=False)
+    for path in book.checkpoints:
+        path.unlink()
+    assert (project.run("runs", "undo", "--yes").code, book.marks) == (5, [])
