@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from taskp import JSON, ExitCode, Run, TaskpError, describe_error
 from taskp.model_events import TurnStarted
+from taskp.process import Cancel
 from taskp.providers import (
     AuthenticationError,
     ChatRequest,
@@ -44,30 +45,35 @@ def require_usable(run: Run, model: Model) -> None:
         )
 
 
+def empty_request(run: Run, model: Model, cancel: Cancel, resources: Resources) -> ChatRequest:
+    """A request to the model with all but its conversation."""
+    route = model.route
+    return ChatRequest(
+        provider=route.provider.name,
+        model=model.name,
+        messages=(),
+        output_schema=run.skill.settings.get("output_schema"),
+        context_tokens=model.configured_window,
+        base_url=route.provider.base_url,
+        api_key=route.key(run.workspace),
+        headers=provider_settings.headers(run, route),
+        parameters=provider_settings.parameters(route),
+        options=route.provider.options,
+        idle_seconds=run.workspace.config["ai.idle_timeout_ms"] / 1000,
+        workspace=run.workspace,
+        cancel=cancel,
+        resources=resources,
+        secrets=run.secrets,
+    )
+
+
 class Client:
     """One step's requests to one model."""
 
     def __init__(self, step_context: StepContext, model: Model, resources: Resources) -> None:
         self._step_context, self.model = step_context, model
         self._usage: dict[str, float] = {}
-        run, route = step_context.run, model.route
-        self._request = ChatRequest(
-            provider=route.provider.name,
-            model=model.name,
-            messages=(),
-            output_schema=run.skill.settings.get("output_schema"),
-            context_tokens=model.configured_window,
-            base_url=route.provider.base_url,
-            api_key=route.key(run.workspace),
-            headers=provider_settings.headers(run, route),
-            parameters=provider_settings.parameters(route),
-            options=route.provider.options,
-            idle_seconds=run.workspace.config["ai.idle_timeout_ms"] / 1000,
-            workspace=run.workspace,
-            cancel=step_context.cancel,
-            resources=resources,
-            secrets=run.secrets,
-        )
+        self._request = empty_request(step_context.run, model, step_context.cancel, resources)
 
     def report_usage(self) -> None:
         """Tell the user what the step has used."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import site
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from taskp import JSON, Skill, TaskpError, Workspace, all_listings, input_type, is_trusted
@@ -59,7 +60,7 @@ def layout_for(workspace: Workspace, skill: Skill) -> JSON:
         "skills": [(str(each), str(base / os.path.relpath(each, roots[0]))) for each in sources],
         # A skill that is named by its path takes its project from the repository.
         "marks_repository": not is_named and os.path.exists(root / ".git"),
-        "left_out": _untrusted(workspace, roots),
+        "left_out": _untrusted(workspace, *roots),
         "prefer": workspace.config["plugins.prefer"] or {},
     }
 
@@ -83,7 +84,8 @@ def _cwd(root: Path, roots: list[Path]) -> Path:
     return "project" / root.relative_to(roots[0])
 
 
-def _untrusted(workspace: Workspace, roots: list[Path]) -> list[str]:
+@lru_cache(maxsize=8)
+def _untrusted(workspace: Workspace, *roots: Path) -> list[str]:
     """The skills that a real run could not call either. They are not copied."""
     paths = []
     for listing in all_listings(workspace):

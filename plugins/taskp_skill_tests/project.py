@@ -27,8 +27,9 @@ class Project:
 
     def reset(self, layout: JSON) -> None:
         """Leave exactly what `layout` describes. Raises TaskpError or OSError."""
+        shared = layout | {"name": None}  # The skills of one project have the same copies.
         with suppress(OSError):
-            if layout == self._layout and self._remove_new_entries():
+            if shared == self._layout and self._remove_new_entries():
                 return
         self._layout = None
         for folder in self._folders():
@@ -36,7 +37,7 @@ class Project:
             folder.mkdir()
         self._fill(layout)
         self._kept = {e.path: _stamp(e) for folder in self._folders() for e in walk(folder)}
-        self._layout = layout
+        self._layout = shared
 
     def workspace(self, env: Mapping[str, str]) -> Workspace:
         """A new one, since a case may have written config. Only the plugins are shared."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from typing import TypedDict
 
 import msgspec
@@ -62,10 +63,9 @@ def write_recording(case: Case, attempts: JSON) -> bool:
 
 def ask_real_model(workspace: Workspace, case: Case, question: JSON, cancel: Cancel) -> JSON:
     """Answer a question from the relay with the user's own config and keys."""
-    from taskp.providers import ChatRequest, Resources, TransientError
-    from taskp_agent import provider_settings
+    from taskp.providers import Resources, TransientError
     from taskp_agent.accumulator import MessageAccumulator
-    from taskp_agent.client import require_usable
+    from taskp_agent.client import empty_request, require_usable
     from taskp_agent.models import default_model, find_model
 
     wanted = question["model"]
@@ -83,27 +83,12 @@ def ask_real_model(workspace: Workspace, case: Case, question: JSON, cancel: Can
     require_usable(run, model)
     if "request" not in question:
         return {"price": model.price(workspace)}
-    route, answer, asked = model.route, MessageAccumulator(), question["request"]
-    run.secrets.add((key := route.key(workspace)) or "")
+    answer = MessageAccumulator()
     with Resources() as resources:
-        request = ChatRequest(
-            provider=route.provider.name,
-            model=model.name,
-            context_tokens=model.configured_window,
-            base_url=route.provider.base_url,
-            api_key=key,
-            headers=provider_settings.headers(run, route),
-            parameters=provider_settings.parameters(route),
-            options=route.provider.options,
-            idle_seconds=workspace.config["ai.idle_timeout_ms"] / 1000,
-            workspace=workspace,
-            cancel=cancel,
-            resources=resources,
-            secrets=run.secrets,
-            **asked,
-        )
+        request = replace(empty_request(run, model, cancel, resources), **question["request"])
+        run.secrets.add(request.api_key or "")
         try:
-            for chunk in route.provider.stream(request):
+            for chunk in model.route.provider.stream(request):
                 list(answer.add(chunk))
         except TaskpError as error:
             error.args = (run.secrets.mask(f"{model}: {error.message}"),)

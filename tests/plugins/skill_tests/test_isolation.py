@@ -112,3 +112,10 @@ def test_it_needs_the_trust_that_a_run_needs(project, suite):
     assert suite.run("job").code == 1
     project.run("trust")
     suite.passes()
+
+
+def test_an_installed_agent_does_not_take_the_place_of_the_cases_model(project, suite):
+    project.config('[ai]\nwith = "claude"')
+    cases = "- {name: a, model: mine, stubs: {claude: {}}, expect: {stdout: mine, calls: []}}"
+    suite.write("```agent\nWork.\n```\n", cases=cases)
+    suite.passes()
