@@ -10,6 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 CHECKOUT = Path(__file__).parents[2]
+RECIPES = sorted(Path(__file__).with_name("recipes").glob("*.yaml"))
 
 
 def all_fences(page):
@@ -91,6 +92,15 @@ def write_recipes(project):
         project.write(named_file(before), code)
 
 
+def test_the_recipes_pass_their_tests(project):
+    write_recipes(project)
+    for tests in RECIPES:
+        project.write(f".taskp/skills/{tests.stem}/tests/cases.yaml", tests.read_bytes())
+    assert f"{len(RECIPES)} skills, 0 errors" in project.run("check").err
+    outcome = project.run("skill", "test")
+    assert outcome.code == 0, outcome.out + outcome.err
+
+
 def test_a_resumed_rollout_continues_at_the_host_that_failed(project):
     write_recipes(project)
     ssh = 'echo "$2 $4" >>calls; [ "$2 $4" != "web3 install" ] || [ -e repaired ]'
@@ -102,6 +112,11 @@ def test_a_resumed_rollout_continues_at_the_host_that_failed(project):
     project.write("repaired", "")
     assert project.run("resume", "--yes").code == 0
     assert calls.read_text() == "web3 install\nweb3 enable\n"
+
+
+def test_the_readme_links_every_page():
+    linked = set(re.findall(r"\]\((docs/\S+?\.md)\)", (CHECKOUT / "README.md").read_text()))
+    assert linked == {str(page.relative_to(CHECKOUT)) for page in CHECKOUT.glob("docs/**/*.md")}
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/skills.md"])
