@@ -80,7 +80,7 @@ def _restriction(slot: Slot, uses: Sequence[Use]) -> Problem | None:
     for use in uses:
         rule = rule_for(slot, use)
         is_narrow = rule is NO_SUBSCRIPT or use.need.kind == "operand" or use.need.namers
-        if rule and use.form > Form.POSSIBLE and not is_narrow:
+        if rule and use.form > Form.POSSIBLE and not (is_narrow or use.need.fits_real_values):
             return _warning(describe(slot, use, rule), slot.place, fix(slot, use))
     return None
 

@@ -96,7 +96,7 @@ def test_the_recipes_pass_their_tests(project):
     write_recipes(project)
     for tests in RECIPES:
         project.write(f".taskp/skills/{tests.stem}/tests/cases.yaml", tests.read_bytes())
-    assert f"{len(RECIPES)} skills, 0 errors" in project.run("check").err
+    assert project.run("check").err == f"{len(RECIPES)} skills, 0 errors, 0 warnings\n"
     outcome = project.run("skill", "test")
     assert outcome.code == 0, outcome.out + outcome.err
 

@@ -93,6 +93,8 @@ class Need(NamedTuple):
     """The text is a whole script, so even plain words in a row would be a command."""
     namers: tuple[int, ...] = ()
     """Slots that name the command. If any, the need applies only when they name an evaluator."""
+    fits_real_values: bool = False
+    """Every sensible value passes, as host names do, so `check` has nothing to warn of."""
 
 
 class Word:

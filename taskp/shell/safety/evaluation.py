@@ -241,8 +241,9 @@ class Evaluation(ScriptReader):
         settings = [*before.values("oJ?"), *after.values("oJ?")]
         # Only the settings that contain a command or a host are read by a shell.
         local = [word for word in settings if not re.match(r"\w+(File|Path)[= ]", word.text)]
-        need = Need("plain", "the host and options of ssh")
-        self.variables.require([*before.operands[:1], *local], need)
+        host = Need("plain", "the host of ssh", "give a host name.", fits_real_values=True)
+        self.variables.require(before.operands[:1], host)
+        self.variables.require(local, Need("plain", "the options of ssh"))
         if after.operands:
             stdin = self._taint.input(command)
             self._code(joined(after.operands), "the command of ssh", stdin=stdin)
