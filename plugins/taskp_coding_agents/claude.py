@@ -47,7 +47,8 @@ class Claude(Program):
             {"type": "image", "source": {"type": "base64", **image._asdict()}}
             for image in job.images
         ]
-        content.append({"type": "text", "text": job.prompt})
+        # A prompt that starts with a slash would be taken for one of its own commands.
+        content.append({"type": "text", "text": f"Your task:\n\n{job.prompt}"})
         message = {"type": "user", "message": {"role": "user", "content": content}}
         return Start(arguments, _VARIABLES, f"{json.dumps(message)}\n")
 

@@ -31,7 +31,8 @@ class Session(ExitStack):
     def __init__(self, program: Program, request: ChatRequest) -> None:
         super().__init__()
         self.program, self._request = program, request
-        self._cancel = Cancel(request.cancel)
+        self._cancel = Cancel()  # Not its child, so that the signal is always SIGTERM.
+        self.enter_context(request.cancel.on_cancel(self._stop))
         self._events: SimpleQueue[Call | Exit | Exception | JSON] = SimpleQueue()
         self._server = ToolServer(request.tools, self._events.put)
         self._line, self._stderr = bytearray(), b""
@@ -54,7 +55,7 @@ class Session(ExitStack):
         thread = Thread(target=self._run, args=[job, self.program.start(job)])
         thread.start()
         self.callback(thread.join)
-        self.callback(self._cancel.set)
+        self.callback(self._stop)
 
     def next_call(self) -> Call | None:
         """Wait for its next call. None once it has an answer. Raises TaskpError."""
@@ -76,6 +77,10 @@ class Session(ExitStack):
             message = "it answered without having loaded taskp's tools"
             raise ProviderError(message, hint="a managed policy may forbid other MCP servers.")
         return None
+
+    def _stop(self) -> None:
+        if not self._cancel.is_set:  # A second request would kill it.
+            self._cancel.set()
 
     def _run(self, job: Job, start: Start) -> None:
         try:

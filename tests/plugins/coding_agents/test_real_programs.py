@@ -137,14 +137,14 @@ def test_a_capture_and_images_and_no_copy_without_history(project, program):
     project.skill(
         "a",
         "---\nhistory: false\ncontext: [{type: image, path: a.png}]\n---\n"
-        "```agent capture=word\nXylophone?\n```\n```bash\necho got {{word}}\n```\n",
+        "```agent capture=word\nWhich?\n```\n```bash\necho got {{word}}\n```\n",
     )
-    program.server.script(program.call("read", path="a.png"), "yes")
+    program.server.script(program.call("read", path="a.png"), "xylophone")
     ran = project.run("run", "a", "--with", program.name)
-    assert ran.out.endswith("got yes\n"), ran.err
+    assert ran.out.endswith("got xylophone\n"), ran.err
     assert [program.sent(at).count("iVBORw0KGgo") for at in (0, 1)] == [1, 2]
     files = [path for path in project.home.rglob("*") if path.is_file()]
-    assert [path for path in files if b"Xylophone" in path.read_bytes()] == []
+    assert [path for path in files if b"xylophone" in path.read_bytes()] == []
 
 
 def test_cancellation_ends_the_program(project, program):
