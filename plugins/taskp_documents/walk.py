@@ -270,12 +270,12 @@ class Walk:
     def _missing(self, names: Sequence[str]) -> MissingInputError:
         specs = [self._spec(name) for name in names]
         ways = [
-            f"--set {spec.name}=..." if spec.name in self._inputs else f"export {name}=..."
+            f"pass --set {spec.name}=..." if spec.name in self._inputs else f"export {name}=..."
             for name, spec in zip(names, specs, strict=True)
         ]
         error = MissingInputError(
             f"missing input{'s' if len(specs) > 1 else ''}: {', '.join(s.message for s in specs)}",
-            hint=f"cannot prompt: not interactive; use {', '.join(ways)}",
+            hint=f"cannot prompt: not interactive; {', '.join(ways)}",
         )
         error.inputs = specs
         return error

@@ -83,7 +83,7 @@ class CaseRun:
         self._turns: list[JSON] = []
 
     def run(self) -> None:
-        """Carry out each attempt, up to the first that fails. Raises TaskpError or OSError."""
+        """Run each attempt, up to the first that fails. Raises TaskpError or OSError."""
         for name in listed(self._job["case"].get("copy", [])):
             copy(Path(self._job["project"], name), self._cwd / name)
         for number, attempt in enumerate(self._attempts):

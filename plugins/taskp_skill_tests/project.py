@@ -59,7 +59,7 @@ class Project:
                     remove(entry.path)
                     continue
                 found[entry.path] = _stamp(entry)
-                pending += [entry.path] * entry.is_dir(follow_symlinks=False)
+                pending += [entry.path] if entry.is_dir(follow_symlinks=False) else []
         return found == self._kept
 
     def _fill(self, layout: JSON) -> None:
@@ -100,7 +100,9 @@ def copy(source: Path, target: Path, left_out: JSON = ()) -> None:
         ]
 
     if holds_keys(source):
-        raise TaskpError(f"{source.name} may hold credentials; give the case its own under `files`")
+        raise TaskpError(
+            f"{source.name} may contain credentials; give the case its own under `files`"
+        )
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
         shutil.copytree(

@@ -13,7 +13,7 @@ from taskp_skill_tests.scratch import Scratch
 SCRATCH = "<scratch>"
 _TIME = r"[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
 _DATE = r"\d{4}-\d\d-\d\d"
-# A recording's date fits any date, since a fixture may happen to hold the day of the recording.
+# A recording's date fits any date, since a fixture may happen to contain the day of the recording.
 _WILDCARDS = {"<date>": _DATE, "<time>": _DATE + _TIME, MASK: ".+?"}
 _DIFF_LINES = 60
 
@@ -43,7 +43,7 @@ def difference(recorded: Sequence[str], prompt: str) -> str:
     """A unified diff from the recorded prompt to this one."""
     lines = list(unified_diff(recorded, undated(prompt).split("\n"), "recorded", "now", n=2))
     shown = [line.rstrip("\n") for line in lines[:_DIFF_LINES]]
-    return "\n".join(shown + ["..."] * (len(lines) > _DIFF_LINES))
+    return "\n".join(shown + (["..."] if len(lines) > _DIFF_LINES else []))
 
 
 def _is_same_line(recorded: str, line: str) -> bool:

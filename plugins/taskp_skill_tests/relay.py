@@ -56,7 +56,9 @@ def relaying(scratch: Scratch, answer: Callable[[JSON, Cancel], JSON]) -> Iterat
             try:
                 reply = answer(question, ended)
             except Exception as error:
-                names = ("hint", "http_status", "retry_after") * isinstance(error, TaskpError)
+                names = (
+                    ("hint", "http_status", "retry_after") if isinstance(error, TaskpError) else ()
+                )
                 reply = {"error": type(error).__name__, "message": describe_error(error)}
                 reply["details"] = {name: getattr(error, name, None) for name in names}
             _send(answers, {**reply, "ticket": question["ticket"]}, ended)

@@ -49,7 +49,8 @@ def case_text(entry: JSON) -> str:
 def coverage_text(coverage: JSON) -> str:
     """How much was reached, and each part that was not."""
     lines = [f"Reached {coverage['reached']} of {coverage['total']} steps, undo steps and hooks."]
-    lines += ["Not reached:"] * bool(coverage["missed"])
+    if coverage["missed"]:
+        lines.append("Not reached:")
     lines += [
         f"  {Place(part['path'], part['line'] or 0)}  {part['skill']}: {part['title']}"
         for part in coverage["missed"]
@@ -117,5 +118,5 @@ def _place_json(place: Place, cwd: str) -> dict[str, JSON]:
 
 
 def _xml_text(value: object) -> str:
-    """XML cannot hold most control characters, even escaped."""
+    """XML cannot contain most control characters, even escaped."""
     return re.sub(_NOT_XML, lambda found: found[0].encode("unicode_escape").decode(), str(value))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from taskp import Launch, Run
 
 # The writer of `cmd | stub` would die of SIGPIPE if nobody read it. A pipe that the caller also
-# holds, as in a `while read` loop, is left alone.
+# contains, as in a `while read` loop, is left alone.
 _DRAIN = """\
 if [ -p /dev/stdin ] && [ -e /proc/$PPID/fd/0 ] && ! [ /dev/stdin -ef /proc/$PPID/fd/0 ]; then
   command -p head -c 100000000 >/dev/null

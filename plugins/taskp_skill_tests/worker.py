@@ -1,6 +1,6 @@
 """The process that runs cases: a job on each line of stdin, and its outcome on stdout.
 
-The whole process is confined, so the sandbox also holds for what taskp does by itself, such as
+The whole process is confined, so the sandbox also applies to what taskp does by itself, such as
 file tools, `fetch`, context URLs and MCP servers. It ends when its stdin does.
 """
 

@@ -64,7 +64,7 @@ def check_script(run: Run, parts: Parts, args: Sequence[str], launch: Launch) ->
 
 
 def note_variable(run: Run, name: str, text: str, *, secret: bool) -> None:
-    """Note that the variable `name` holds a value from the start."""
+    """Note that the variable `name` contains a value from the start."""
     if not is_harmless(text):
         slot = Slot(name, text, secret=secret, spelling=f"--set {name}")
         run.state.setdefault(_GIVEN, []).append((name, slot, _VERBATIM))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from taskp.shell.safety.tracker import Tracker
 
 Held = tuple[str, Slot, int]
-"""A variable or a file, a value that it holds, and the `Form` that the value has there."""
+"""A variable or a file, a value that it contains, and the `Form` that the value has there."""
 
 
 class Guard:
