@@ -72,4 +72,4 @@ def _started(run: Run, launch: Launch, group: int) -> None:
     assert launch.step is not None
     run.emit(ProcessStarted(run, launch.step, group))
     if run.standby:
-        run.standby.start_next(launch)
+        run.standby.start_next(run, launch)

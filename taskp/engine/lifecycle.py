@@ -224,6 +224,8 @@ def start(run: Run) -> Result:
         run.stop(error if isinstance(error, TaskpError) else TaskpError(describe_error(error)))
         result = _result(run)
     finally:
+        if run.standby and not run.parent:  # Its needs may have run, and its steps not.
+            run.standby.close()
         if not run.parent or run.request.own_secrets:
             run._link.close()
         if not run.lineage.store:

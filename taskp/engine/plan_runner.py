@@ -75,11 +75,11 @@ def run_steps(run: Run) -> None:
         parallel.clear()
 
     with ExitStack() as stack:
-        # Child runs may be many at once, and then no processor is idle.
-        if len(run.steps) > 2 and not run.lineage.parent_id:
+        if owner := _standby_owner(run):
             from taskp.engine.standby import Standby
 
-            run.standby = Standby(run)
+            run.standby = owner.standby = owner.standby or Standby(owner)
+        if run.standby and not run.parent:
             stack.callback(run.standby.close)
         if any(step.lane for step in run.steps):
             from concurrent.futures import ThreadPoolExecutor
@@ -114,6 +114,17 @@ def run_steps(run: Run) -> None:
         restore_step(run, done)
     if failures:
         run.stop(failures[0])
+
+
+def _standby_owner(run: Run) -> Run | None:
+    """The run that starts bash early for this one, if that pays.
+
+    Other child runs may be many at once, and then no processor is idle.
+    """
+    if run.parent and run.request.is_need:
+        is_alone = (run.parent.request.jobs or 1) == 1 and not run.parent.lineage.parent_id
+        return run.parent if is_alone else None
+    return run if len(run.steps) > 2 and not run.lineage.parent_id else None
 
 
 def restore_step(run: Run, done: StepResult) -> None:

@@ -87,8 +87,8 @@ class Standby:
     the same process. Only taskp's own variables may differ; they are passed at the gate.
     """
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, owner: Run) -> None:
+        self._owner = owner
         self._waiting: deque[_Waiting] = deque()
         self._offered: _Waiting | None = None
         self._unhooked: tuple[Launch, list[str], list[int], Sequence[int]] | None = None
@@ -120,8 +120,8 @@ class Standby:
         send(waiting.gate, f"{update}SECONDS=0 {PREFIX}go=1".encode())
         return child
 
-    def start_next(self, launch: Launch) -> None:
-        """Guess that the next steps start as `launch` did."""
+    def start_next(self, run: Run, launch: Launch) -> None:
+        """Guess that the next steps, of the owner or of its needs, start as `launch` did."""
         if not (self._unhooked and self._is_unhooked(launch)) or launch.step is None:
             return
         streams, last_env, self._last_env = launch.streams, self._last_env, launch.env
@@ -134,8 +134,12 @@ class Standby:
             return
         if not self._waiting and last_env and _changed(last_env, launch.env) is None:
             return  # Steps that keep exporting would never take one.
-        this, *following = self._run.steps[launch.step : launch.step + 1 + _AHEAD]
+        this, *following = run.steps[launch.step : launch.step + 1 + _AHEAD]
         wanted = sum(step.kind == this.kind and not step.lane for step in following)
+        # Something follows every need. A bash that waits in the need's own directory would keep
+        # that busy while the need cleans up.
+        if run is not self._owner and launch.cwd == self._owner.origin.cwd:
+            wanted = max(wanted, 1)
         with suppress(OSError):
             while len(self._waiting) < wanted:
                 self._waiting.append(_Waiting(launch, self._unhooked[3]))
