@@ -112,13 +112,16 @@ class Template(NamedTuple):
         compared = re.findall(
             r"""[=!]=\s*["']([^"'\n]*)["']\s*(?:[%}]\}|\[)""", f"{self.setting}[{self.text}"
         )
+        seen = set()
         for text in dict.fromkeys(["1", "", *compared[:20]]):
             values = {name: Value(text, text, name in secret) for name in self.names}
             try:
                 parts = self.render(workspace, values)
             except TaskpError:
                 continue  # A true value may do where a placeholder does not.
-            if parts:
+            shape = tuple(p._replace(text="") if isinstance(p, Slot) else p for p in parts or ())
+            if parts and shape not in seen:
+                seen.add(shape)
                 yield parts
 
     def unknown_names(self, known: Collection[str]) -> Iterator[Problem]:
