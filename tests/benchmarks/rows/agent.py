@@ -77,6 +77,25 @@ openai_answer = one_answer_from("OpenAI")
 gemini_answer = one_answer_from("Gemini")
 
 
+def cold_answer_from(route):
+    @row(f"One answer from {route}, cold cache", peers=["ts"], target=Target(ratio=0.45, mb=40))
+    def answer(tool):
+        with agent(tool, "bash, read, write", route) as run:
+
+            def forget_and_run():
+                shutil.rmtree(tool.home)
+                tool.home.mkdir()
+                return run()
+
+            yield forget_and_run
+
+    return answer
+
+
+cold_priced_answer = cold_answer_from("Anthropic")
+cold_unpriced_answer = cold_answer_from("Chat")
+
+
 def twenty_calls_from(route):
     @row(f"20 bash calls from {route}, unconfined", peers=["ts"], target=Target(ratio=0.6))
     def bash_calls(tool):
