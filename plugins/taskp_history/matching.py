@@ -55,6 +55,16 @@ def match_steps(attempt: Attempt, steps: Sequence[Step], start: int | None) -> M
         edits = _changes(attempt, steps, over, moved, same, kept, left_out)
         return Match(kept, left_out, moved, next((Edit(*edit) for edit in edits), None))
     kept = {index: result for index, result in kept.items() if index < start}
+    # A commit that `--from` takes as done, or runs again, still protects the steps above it.
+    commits = [
+        new
+        for old, new in moved.items()
+        if steps[new].commit and new not in kept and new not in left_out
+        if new < start or over.get(old, {}).get("status") == "success"
+    ]
+    kept |= {
+        at: done | {"committed": True} for at, done in kept.items() if at < max(commits, default=0)
+    }
     later = set() if start in left_out else left_out
     return Match(kept, later.union(range(start)).difference(kept), moved)
 

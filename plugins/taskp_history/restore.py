@@ -134,6 +134,7 @@ class Restorer:
                 captured=text,
                 exported=done.get("exported", ()),
                 changes=changes,
+                committed=done.get("committed", False),
             )
         )
 

@@ -67,6 +67,7 @@ def undo_request(claim: Claim, asked: Request) -> Request:
         at
         for at, done in kept.items()
         if at >= max(commits, default=0)
+        and not done.get("committed")
         and (undo := steps[at].undo)
         and (done["status"] == "success" or undo.always)
     ]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from taskp import JSON, Run, digest, setting_items, setting_parts
+from taskp_history.usage import environment_names
 from taskp_incremental.patterns import Pattern
 from taskp_incremental.snapshots import Snapshot, differences, take_snapshot
 from taskp_incremental.stamps import Stamp, read_stamp, write_stamp
@@ -78,7 +79,7 @@ class _Check:
         ended = [result.status for result in run.results.values()]
         is_complete = len(ended) == len(run.steps) and {"success", "skipped"}.issuperset(ended)
         if self._now.context and is_complete and not (is_mixed or run.error):
-            self._stamp(exported=_exports(provided) != _exports(run.exports))
+            self._stamp(exported=_exports(run, provided) != _exports(run, run.exports))
 
     def reason_to_run(self) -> str | None:
         """Why the run cannot be skipped, or None if it can."""
@@ -160,7 +161,8 @@ def _context(run: Run) -> dict[str, str]:
         "options": {n: v for n, v in request.options.items() if n not in _NEUTRAL_OPTIONS},
         "directory": str(run.cwd),
         "env or dotenv": run.env,
-        "needs' exports": _exports(run.exports),
+        "needs' exports": _exports(run, run.exports),
+        "environment": {name: run.workspace.env.get(name) for name in environment_names(run.steps)},
     }
     texts = {what: json.dumps(thing, sort_keys=True, default=str) for what, thing in things.items()}
     masked = {what: run.secrets.mask(text) for what, text in texts.items()}
@@ -174,8 +176,8 @@ def _context(run: Run) -> dict[str, str]:
     return context
 
 
-def _exports(exports: dict[str, str | None]) -> dict[str, str]:
-    return {name: text for name, text in exports.items() if text is not None}
+def _exports(run: Run, exports: dict[str, str | None]) -> dict[str, str | None]:
+    return {n: text for n, text in exports.items() if text is not None or n in run.workspace.env}
 
 
 def _is_forced(run: Run | None) -> bool:

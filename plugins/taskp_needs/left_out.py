@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from taskp import Run, Skill, TaskpError, plan_skill
 from taskp.shell import Variable, assigned
+from taskp_history.usage import hook_scripts
 from taskp_needs.entries import Finder, entries
 
 
@@ -25,8 +26,7 @@ def withhold_exports(run: Run) -> None:
 
     env = run.environment()
     for need in needs([run.skill]):
-        before = (need.settings.get("hooks") or {}).get("before") or []
-        scripts = [before] if isinstance(before, str) else list(before)
+        scripts = hook_scripts(need)
         with suppress(TaskpError):
             scripts += [s.template.text for s in plan_skill(run.origin, need) if s.kind == "bash"]
         reason = f"--no-needs leaves out {need.ref}, which exports it; export it yourself"

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from typing import TYPE_CHECKING
 
-from taskp import JSON, Run, TaskpError, schedule, secret_texts, start
+from taskp import JSON, Run, TaskpError, digest, schedule, secret_texts, start
 from taskp.shell import Variable
 from taskp_history.shared import LASTING_SECRETS, load_shared, save_shared
+from taskp_history.usage import environment_names
 from taskp_needs import NAME
 from taskp_needs.graph import Graph, Node
 
@@ -87,15 +88,16 @@ class _Needs:
                     self._owner.stop(TaskpError(earlier["error"]))
                     return
                 earlier = None
-            if (exports := self._reuse(node, earlier)) is not None:
+            read = self._environment(node, below)
+            if (exports := self._reuse(node, earlier, read)) is not None:
                 self._owner.notify(f"  {node.label} has run already")
             elif (exports := self._run(position, below)) is None:
                 return
             else:
-                shared = [each.to_json() for each in exports]
+                met: JSON = {"exports": [each.to_json() for each in exports], "environment": read}
                 if self._owner.lineage.parent_id and not any(each.secret for each in exports):
-                    save_shared(self._owner, node.identity, {"process": None, "exports": shared})
-                store.set(node.identity, {"process": os.getpid(), "exports": shared})
+                    save_shared(self._owner, node.identity, met | {"process": None})
+                store.set(node.identity, met | {"process": os.getpid()})
         self._exports[position] = exports
         self._exporters[position] = below | {position} if exports else below
 
@@ -105,13 +107,24 @@ class _Needs:
         is_own = (progress and progress.succeeded) or not self._owner.lineage.parent_id
         return None if is_own else load_shared(self._owner, node.identity)
 
-    def _reuse(self, node: Node, earlier: JSON) -> list[Variable] | None:
+    def _environment(self, node: Node, below: set[int]) -> dict[str, str]:
+        """A digest of each variable that the need's steps expand, and that its caller decides."""
+        own = {each.name for position in below for each in self._exports[position]}
+        own.update(node.run.env)
+        env = self._owner.origin.env
+        return {name: digest(env.get(name, "")) for name in environment_names(node.run.steps) - own}
+
+    def _reuse(self, node: Node, earlier: JSON, read: Mapping[str, str]) -> list[Variable] | None:
         """The exports of an earlier run of the need, if that still counts."""
         # A step may have changed its sources since, as under a file watcher.
         is_checked = "sources" in node.run.skill.settings or "rerun" in self._owner.request.options
         if earlier is None or (is_checked and earlier["process"] != os.getpid()):
             return None
         exports = [Variable.from_json(each) for each in earlier["exports"]]
+        # As in `STAGE=test taskp run deploy; STAGE=prod taskp run deploy`.
+        names = read.keys() - {each.name for each in exports}
+        if any(earlier["environment"].get(name, read[name]) != read[name] for name in names):
+            return None
         for each in exports:
             for text in secret_texts(each.name, each.value, suspect=each.secret):
                 self._owner.secrets.add(text)

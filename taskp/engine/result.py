@@ -47,6 +47,8 @@ class StepResult:
     """If it failed, the end of its stderr, with secrets masked."""
     changes: Sequence[Variable] = ()
     """The variables and functions that it set or unset, with their values. Never in `--json`."""
+    committed: bool = False
+    """An earlier attempt went past a `commit` step below it, so it is never undone."""
 
     def to_json(self) -> dict[str, JSON]:
         """Its entry in `run --json`."""

@@ -40,8 +40,9 @@ def undo_if_due(run: Run) -> None:
         run.error = run.error.followed_by(error) if run.error else error
     if undone := [result.index for result in run.undone if result.status == "success"]:
         run.notify(f"Undone: {_listed(undone)}.", "hint")
-    if is_committed and any(step.undo for step in run.steps[: started[-1].index]):
-        label = step_label(run, started[-1].index)
+    commit = _last_commit(run, started) if is_committed else 0
+    if any(step.undo for step in run.steps[:commit]):
+        label = step_label(run, commit)
         run.notify(f"Nothing above {label} is undone, since it has committed.", "hint")
 
 
@@ -78,11 +79,22 @@ def _since_commit(run: Run) -> list[StepResult]:
     }
     started: list[StepResult] = []
     for index, done in sorted(latest.items(), reverse=True):
+        if done.committed:
+            run.committed = True
+            break
         started.append(done)
         if run.steps[index].commit and done.status == "success":
             run.committed = True
             break
     return started
+
+
+def _last_commit(run: Run, started: Sequence[StepResult]) -> int:
+    """The position of the `commit` step at which the undo ends."""
+    if started and run.steps[started[-1].index].commit and started[-1].status == "success":
+        return started[-1].index
+    below = max((done.index for done in run.results.values() if done.committed), default=0) + 1
+    return next((at for at in range(below, len(run.steps)) if run.steps[at].commit), 0)
 
 
 def _undo_of(run: Run, done: StepResult) -> Step | None:

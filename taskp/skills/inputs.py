@@ -166,7 +166,7 @@ def collect_inputs(run: Run, compute: Callable[..., Input | None]) -> None:
         spec, value = declared, settled.get(declared.name)
         if spec.is_computed and not (progress and spec.name in progress.values):
             filled = None if missing else compute(run, spec, is_given=value is not None)
-            if filled and value is not None:
+            if filled and value is not None and not value.pending:
                 value = parse_input(workspace, filled, value.text)
             elif not filled and value is None and run.request.dry_run:
                 secret = input_type(workspace, spec).secret
@@ -224,7 +224,9 @@ def _settle_given(run: Run) -> Mapping[str, Value]:
     settled: dict[str, Value] = {}
     for name, value in given.items():
         try:
-            if name in specs:
+            if name in specs and _is_placeholder(run, as_text(value)):
+                settled[name] = Value(as_text(value), value, pending=True)
+            elif name in specs:
                 settled[name] = parse_input(run.workspace, specs[name], value)
             else:
                 run.set_value(name, Value(as_text(value), as_text(value), captures[name].secret))
@@ -233,6 +235,11 @@ def _settle_given(run: Run) -> Mapping[str, Value]:
     if problems:
         raise TaskpError.of(problems, ExitCode.FAILED)
     return settled
+
+
+def _is_placeholder(run: Run, text: str) -> bool:
+    """Whether a need was given an input that the dry run could not compute."""
+    return run.request.dry_run and run.request.is_need and bool(re.search(r"<[\w-]+>", text))
 
 
 def _matches(pattern: str, text: str) -> bool:

@@ -80,3 +80,15 @@ def test_runs_undo_stops_if_the_variables_of_a_hook_have_expired(project, book):
     for path in book.checkpoints:
         path.unlink()
     assert (project.run("runs", "undo", "--yes").code, book.marks) == (5, [])
+
+
+@pytest.mark.parametrize(
+    ("commit", "start"), [("kill -TERM $PPID; sleep 5", "3"), ("mkdir once", "2")]
+)
+def test_a_commit_that_from_skips_or_repeats_still_ends_the_undo(project, book, commit, start):
+    book.write("DB=old", DROP, ("commit", commit), "false")
+    project.run("run", "book")
+    assert "Nothing above step 2" in book.refusal("--from", start)
+    project.run("resume")
+    project.run("runs", "undo")
+    assert book.marks == []

@@ -164,3 +164,11 @@ def test_braces_exclusions_links_and_values(tmp_path):
     assert found(["[id]/*.c"]) == ["[id]/c.c"]
     assert found([Slot("name", "*"), ".c"]) == ["*.c"]
     assert found([f"{root}/gen"]) == ["gen", "gen/b.c"]
+
+
+def test_an_environment_variable_that_a_step_expands_counts(project, skills):
+    project.write("main.c", "")
+    skills.add("compile", "sources: [main.c]", 'echo "$CC" >>marks')
+    for compiler, other in ("gcc", "1"), ("gcc", "2"), ("clang", "2"):
+        skills.run("compile", env={"CC": compiler, "OTHER": other})
+    assert skills.marks == ["gcc", "clang"]

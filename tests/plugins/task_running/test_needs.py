@@ -230,3 +230,17 @@ def test_a_need_that_fails_runs_once_in_a_batch(project, skills):
     project.write("ok", "")
     assert project.run("resume").code == 0
     assert skills.marks == ["setup", "setup", "a", "b"]
+
+
+def test_a_need_runs_again_for_another_value_of_a_variable_that_it_expands(skills):
+    skills.add("login", "", 'export ROLE=${ROLE:-admin}; echo "$STAGE" >>marks')
+    skills.add("deploy", "needs: login")
+    skills.add("all", "needs: login", "taskp run deploy; STAGE=prod taskp run deploy")
+    assert skills.run("all", env={"STAGE": "test"}).ok and skills.marks == ["test", "prod"]
+
+
+def test_an_untrusted_dry_run_passes_a_computed_input_on_as_a_placeholder(project, skills):
+    skills.add("build", "inputs: [{name: e, type: select, choices: [a, b]}]", "echo {{e}}")
+    needs = 'needs: [{skill: build, set: {e: "{{e}}"}}]'
+    skills.add("top", f"{needs}\ninputs: [{{name: e, default: {{run: echo a}}}}]")
+    assert "<e>" in skills.run("top", dry_run=True, env={"TASKP_TRUST": ""}).output
