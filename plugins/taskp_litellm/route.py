@@ -84,10 +84,15 @@ def _installation() -> str:
     python = shlex.quote(sys.executable)
     # uv makes environments that have no pip.
     install = f"{python} -m pip install" if find_spec("pip") else f"uv pip install -p {python}"
+    from importlib.metadata import requires
+
+    # Not `taskp[litellm]`: an installer might look that name up in an index, where we are not.
+    extra = [line.partition(";") for line in requires("taskp") or ()]
+    packages = [package.strip() for package, _, marker in extra if "litellm" in marker]
     raise ProviderError(
         "this provider needs litellm, which is not installed",
         code=ExitCode.CONFIG,
-        hint=f"run: {install} 'taskp[litellm]'",
+        hint=f"run: {install} {shlex.join(packages)}",
     )
 
 

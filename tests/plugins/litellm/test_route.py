@@ -103,7 +103,8 @@ def test_without_litellm_the_error_has_the_line_that_installs_it(project, model,
     model.configure(project, "litellm")
     with pytest.raises(taskp.TaskpError, match="needs litellm") as caught:
         taskp.execute(taskp.Request(skill="a"), project.workspace())
-    assert caught.value.code == 4 and caught.value.hint.endswith(" 'taskp[litellm]'")
+    assert caught.value.code == 4 and "'litellm" in caught.value.hint
+    assert "taskp[" not in caught.value.hint
     with pytest.raises(taskp.TaskpError) as caught:
         taskp.execute(
             taskp.Request(skill="a", options={"model": "antropic/x"}), project.workspace()
