@@ -210,9 +210,9 @@ def _scalar(shape: shapes.Type, data: JSON) -> JSON:
         case shapes.NoneType():
             return None
         case shapes.LiteralType():
-            spelt = {str(value): value for value in shape.values}
-            if (name := match_name(str(data), spelt)) is not None:
-                return spelt[name]
+            spelled = {str(value): value for value in shape.values}
+            if (name := match_name(str(data), spelled)) is not None:
+                return spelled[name]
         case shapes.BoolType():
             return msgspec.convert(_BOOLEANS.get(text.casefold(), text) if text else data, bool)
         case shapes.StrType():

@@ -18,5 +18,5 @@ def model_name(server: str, tool: str) -> str:
 
 def action_name(tool: str) -> str:
     """What a user calls a tool: its own name, unless the command line would take that apart."""
-    spelt = re.sub(r"^-|^$|[\s:]", "_", tool)
-    return tool if spelt == tool else f"{spelt}_{digest(tool)[:8]}"
+    spelled = re.sub(r"^-|^$|[\s:]", "_", tool)
+    return tool if spelled == tool else f"{spelled}_{digest(tool)[:8]}"

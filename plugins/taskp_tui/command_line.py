@@ -14,12 +14,12 @@ def quote(word: str) -> str:
     """One word for bash or zsh, on one line and with no character that a screen would act on."""
     if word.isprintable():
         return shlex.quote(word)
-    spelt = (
+    spelled = (
         _ESCAPES.get(each)
         or (each if each.isprintable() else "".join(f"\\x{byte:02x}" for byte in os.fsencode(each)))
         for each in word
     )
-    return f"$'{''.join(spelt)}'"
+    return f"$'{''.join(spelled)}'"
 
 
 def command_line(run: Run) -> str:
