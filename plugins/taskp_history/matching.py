@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -36,6 +38,8 @@ class Match(NamedTuple):
 def match_steps(attempt: Attempt, steps: Sequence[Step], start: int | None) -> Match:
     """Pair the recorded steps with `steps`. `start` is the step that `--from` names."""
     then, now = [step["fingerprint"] for step in attempt.plan], [fingerprint(s) for s in steps]
+    if len(then) == len(now) and _is_unedited_since_version_1(attempt, steps):
+        then = now
     moved = dict(_pairs(then, now))
     same = {old: new for old, new in moved.items() if then[old] == now[new]}
     over = _over(attempt)
@@ -67,6 +71,16 @@ def match_steps(attempt: Attempt, steps: Sequence[Step], start: int | None) -> M
     }
     later = set() if start in left_out else left_out
     return Match(kept, later.union(range(start)).difference(kept), moved)
+
+
+def _is_unedited_since_version_1(attempt: Attempt, steps: Sequence[Step]) -> bool:
+    """Version 1 counted Jinja definitions that a step does not read, so its fingerprints differ."""
+    paths = {step.template.path for step in steps} - {""}
+    if "user" in attempt.entry or not any(step.template.syntax == "jinja" for step in steps):
+        return False
+    with suppress(OSError):
+        return all(os.stat(path).st_ctime * 1000 < attempt.entry["at"] for path in paths)
+    return False
 
 
 def _pairs(then: Sequence[str], now: Sequence[str]) -> Iterator[tuple[int, int]]:

@@ -25,6 +25,7 @@ from taskp import (
     find_skill,
     list_skills,
     plan_skill,
+    secret_texts,
 )
 from taskp.tools import tool_definition
 from taskp_mcp_server.names import RUN_TOOLS, Selection, marked_name, matches, wire_name
@@ -79,7 +80,12 @@ class ToolCatalog:
         self._lock = RLock()
         self._seen: object = None
         self._entries: Mapping[str, Entry] = {}
-        self._passwords: set[str] = set()
+        self._passwords = {
+            text
+            for name, value in workspace.env.items()
+            if not os.path.exists(value)  # As in GOOGLE_APPLICATION_CREDENTIALS.
+            for text in secret_texts(name, value)
+        }
         self._explored: set[str] = set()
 
     @property
@@ -92,7 +98,7 @@ class ToolCatalog:
         return workspace
 
     def hide_passwords(self, secrets: Secrets) -> Secrets:
-        """Add the passwords of all skills, since every step sees the server's environment."""
+        """Add the secrets in the server's environment, which every step sees."""
         for password in self._passwords.copy():
             secrets.add(password)
         return secrets

@@ -67,6 +67,8 @@ def find_skill(
         listings = listings or _at_path(workspace, name)
     if not listings:
         near = did_you_mean(name, (listing.name for listing in all_listings(workspace)))
+        if seen_from and all_listings(workspace, name):
+            near = "only a nearer project has one, and a skill cannot need a nearer project's."
         if paths and ("/" in name or ".md" in name.lower()):
             near = "there is no Markdown file, and no folder with a SKILL.md, at that path."
         hints = [near or "`taskp list` shows the skills here.", workspace.plugins.absent()]

@@ -1,6 +1,8 @@
 """Records, batches and trust that 0.1.0 stored, in a project at /project."""
 
+import re
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -37,6 +39,19 @@ def test_a_batch_resumes_with_the_row_that_failed(project, book, install):
     shutil.copy(SAMPLES / "rows.csv", project.root)
     book.resume(run_id)
     assert book.marks == ["b second-pw"]
+
+
+def test_a_jinja_run_with_an_unused_macro_resumes_unless_it_was_edited(project, book, install):
+    run_id = install("jinja", "s")
+    (record,) = book.store.glob("*/*.jsonl")
+
+    def started(ms):
+        record.write_text(re.sub(r'"at":\d+', f'"at":{ms}', record.read_text()))
+
+    started(1)
+    assert "changed since" in project.run("resume", run_id).err
+    started(int(time.time() * 1000) + 1000)
+    assert book.resume(run_id).out == "kept again\n"
 
 
 def test_trust_still_holds(project):

@@ -133,6 +133,13 @@ def test_a_password_comes_from_the_environment_and_is_never_sent(project, serve,
     assert "Zq" not in client.close() + "".join(client.wire)
 
 
+def test_a_credential_in_the_servers_environment_is_never_sent(serve, skill):
+    skill("prints", "echo $API_TOKEN $DB; echo $API_TOKEN >&2")
+    client = serve(env={"API_TOKEN": "Zq9Zq8Zq7", "DB": "postgres://app:Zq6Zq5Zq4@db"})
+    assert "******** postgres://app:********@db" in client.call("prints").text
+    assert "Zq" not in client.close() + "".join(client.wire)
+
+
 def test_a_project_is_never_trusted_through_a_call(project, serve, skill):
     skill("mine", "echo ran", at=project.home)
     project.config("[hooks]\non_success = 'touch hooked'")
