@@ -254,7 +254,8 @@ class Batch:
         batch_spec, counts = self._spec, dispatcher.statuses.copy()
         counts["not run"] = total - counts.total()
         for number in batch_spec.skipped:
-            counts[LOST if batch_spec.known[number].state == UNDER_WAY else "success"] += 1
+            state = batch_spec.known[number].state
+            counts[LOST if state == UNDER_WAY else state] += 1
         succeeded = counts.pop("success", 0)
         summary = f"{succeeded:,} of {counted(len(batch_spec.rows))} succeeded"
         summary += "".join(f", {count:,} {what}" for what, count in counts.items() if count)

@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError, Executor, Future
 from taskp import JSON, MASK, Request, Run, TaskpError, describe_error, schedule
 from taskp_batch.display import Display
 from taskp_batch.jobs import Job, Report, unfinished
-from taskp_batch.ledger import UNDER_WAY, Ledger
+from taskp_batch.ledger import NOT_RUN, UNDER_WAY, Ledger
 from taskp_batch.rows import Row, counted
 
 LOST = "lost"
@@ -55,7 +55,7 @@ class Dispatcher:
             try:
                 return executor.submit(work, item[1])
             except Exception as error:
-                self._ledger.mark(*item, "cancelled")
+                self._ledger.mark(*item, NOT_RUN)
                 self.halt = TaskpError(f"the pool accepts no more rows: {describe_error(error)}")
                 return None
 
@@ -80,7 +80,7 @@ class Dispatcher:
             report = future.result()
             self._ledger.mark(row, job, report.result["status"])
         except CancelledError:
-            return self._ledger.mark(row, job, "cancelled")
+            return self._ledger.mark(row, job, NOT_RUN)
         except Exception as error:
             why = f"it may have done some or all of its work: {describe_error(error)}"
             result = unfinished(self._common, LOST, self._batch.secrets.mask(why))

@@ -20,6 +20,8 @@ from taskp_history import keep, text_fingerprint
 VERSION = 2
 UNDER_WAY = "started"
 """The state of a row of which no end is known."""
+NOT_RUN = "not run"
+"""The state of a row that the pool never started."""
 CHUNK = 200
 
 

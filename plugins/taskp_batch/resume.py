@@ -106,6 +106,8 @@ def continued(claim: Claim, batch_spec: BatchSpec, *, quiet: bool) -> BatchSpec:
         _check_shared_values(claim, header, batch_spec.request)
     known, doubtful = renumber(workspace, entries, rows, secret_inputs(workspace, skill))
     done, waiting = _choose(rows, known, doubtful, questions)
+    if batch_spec.pool.remote:  # A local row has a record of its own, and asks for itself.
+        waiting |= _interrupted(known, questions)
     if not quiet:
         left = f"{len(rows) - len(done) - len(waiting):,} of {counted(len(rows))}"
         say(f"Resuming {skill.ref} with {left} of {rows.name}, in {workspace.cwd}", "dim")
@@ -191,14 +193,31 @@ def _choose(
         why = f"{_listed(doubtful)} may have succeeded, since {rows.name} has lost an equal row"
         questions.require("repeat", why, "Run it?", does="runs it")
     done = {n for n, entry in known.items() if n > 0 and entry.state == "success"}
-    if cut_off := sorted(n for n, entry in known.items() if n > 0 and entry.state == UNDER_WAY):
-        why = f"{_listed(cut_off)} started but never reported, so the work may have been done"
-        try:
-            questions.require("interrupted", why, "Run again?", does="runs it again", by_yes=True)
-        except RefusedError as refusal:
-            say(f"warning: {why}. {refusal.hint}", "yellow")
-            return done, set(cut_off)
-    return done, set()
+    lost = _in_state(known, UNDER_WAY)
+    what = "started but never reported, so the work may have been done"
+    return done, _unapproved(lost, what, questions, by_yes=True)
+
+
+def _interrupted(known: Entries, questions: Questions) -> set[int]:
+    """The remote rows that a signal cut off, unless they may run again."""
+    what = "started but did not end, so any part of the work may have been done"
+    return _unapproved(_in_state(known, "cancelled"), what, questions, by_yes=False)
+
+
+def _in_state(known: Entries, state: str) -> list[int]:
+    return sorted(number for number, entry in known.items() if number > 0 and entry.state == state)
+
+
+def _unapproved(rows: Sequence[int], what: str, questions: Questions, *, by_yes: bool) -> set[int]:
+    if not rows:
+        return set()
+    why = f"{_listed(rows)} {what}"
+    try:
+        questions.require("interrupted", why, "Run again?", does="runs it again", by_yes=by_yes)
+    except RefusedError as refusal:
+        say(f"warning: {why}. {refusal.hint}", "yellow")
+        return set(rows)
+    return set()
 
 
 def _listed(numbers: Sequence[int]) -> str:

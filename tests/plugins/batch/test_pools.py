@@ -61,3 +61,35 @@ def test_a_row_whose_process_dies_is_lost_and_the_rest_are_not_run(batch):
     done = batch.run(*AWAY)
     assert (done.code, batch.column(done.out, "status"), batch.marks) == (1, ["lost"], ["a"])
     assert "1 lost, 1 not run" in done.err
+
+
+def test_resume_asks_before_it_repeats_a_row_that_was_interrupted(batch, project):
+    cancelling = """
+        from concurrent.futures import ThreadPoolExecutor
+        from contextlib import contextmanager
+
+        from taskp import hookimpl
+        from taskp_batch import Pool
+
+        @contextmanager
+        def open_pool(workspace, jobs, cancel):
+            class Executor(ThreadPoolExecutor):
+                def submit(self, work, job):
+                    return super().submit(work, job, cancel)
+
+            with Executor(1) as executor:
+                yield executor, 1
+
+        @hookimpl(optionalhook=True)
+        def taskp_pools():
+            yield Pool(name="away", open=open_pool, remote=True)
+    """
+    project.plugin("away", cancelling)
+    batch.skill("echo {{name}} >>marks; [ -e go ] || { kill -INT $PPID; sleep 30; }")
+    assert batch.run(*AWAY).code == -2
+    project.write("go", "")
+    asked = project.run("resume", "--yes")
+    assert (asked.code, batch.marks) == (5, ["a", "b"])
+    assert "--accept interrupted" in asked.err and "1 of 2 rows succeeded" in asked.err
+    assert project.run("resume", "--accept", "interrupted").code == 0
+    assert batch.marks == ["a", "b", "a"]
