@@ -1,7 +1,8 @@
 """Limits on what a run, and every run below it, may spend on models.
 
 A budget is a small file with its limits and what has been spent, so that a `taskp run` in a shell
-step shares it as a sub-agent does.
+step shares it as a sub-agent does. The file is kept with the checkpoint, so that a resume
+continues with what is left.
 """
 
 from __future__ import annotations
@@ -9,10 +10,11 @@ from __future__ import annotations
 import fcntl
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from taskp import JSON, ExitCode, Run, TaskpError
 from taskp_agent.usage import dollars
+from taskp_history import plugin_file
 
 NAME = "budgets"
 HINT = "raise `budget` in the skill or under [ai] in config.toml, or pass a larger --budget-usd."
@@ -37,16 +39,19 @@ def open_budget(run: Run) -> Iterator[None]:
     if not (limits := own_limits(run)):
         yield
         return
-    from tempfile import NamedTemporaryFile
-
-    book: JSON = {"skill": run.skill.ref, "limits": limits, "spent": {}}
-    book["configured"] = run.skill.mode != "batch" and bool(run.workspace.config["ai.budget"])
-    folder = run.workspace.env.get("TMPDIR") or None
-    with NamedTemporaryFile("w", prefix="taskp-budget-", dir=folder) as file:
-        print(json.dumps(book), file=file, flush=True)
-        files = [*budget_files(run), file.name]
+    configured = run.skill.mode != "batch" and bool(run.workspace.config["ai.budget"])
+    with plugin_file(run, NAME) as path:
+        with _locked(str(path)) as book:
+            book |= {"skill": run.skill.ref, "limits": limits, "configured": configured}
+            book.setdefault("spent", {})
+        files = [*budget_files(run), str(path)]
         run.for_children[NAME] = lambda step: files
-        yield
+        try:
+            yield
+        finally:
+            with suppress(OSError, ValueError):
+                if not json.loads(path.read_bytes())["spent"]:
+                    path.unlink()
 
 
 def budget_files(run: Run) -> list[str]:
@@ -96,9 +101,9 @@ def _locked(path: str) -> Iterator[JSON]:
     try:
         with open(path, "r+") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-            yield (book := json.load(file))
+            yield (book := json.loads(file.read() or "{}"))
             file.seek(0)
-            json.dump(book, file)
+            print(json.dumps(book), file=file)
             file.truncate()
     except (OSError, ValueError) as error:
         message = f"cannot use the budget of the run that started this one: {error}"

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from taskp import JSON, Command, ConfigKey, SkillKey, StateKey, hookimpl, hookspec, lazy
-from taskp.events import Event, RunStarted, StepFinished
+from taskp.events import Event, RunFinished, RunStarted, StepFinished
 
 if TYPE_CHECKING:
     from taskp import Request, Result, Run, Step
@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     from taskp_history.fingerprints import text_fingerprint
     from taskp_history.locking import Claim, Resumed
     from taskp_history.lookup import find_again
+    from taskp_history.plugin_files import plugin_file
     from taskp_history.reader import find_run, recent_skills
     from taskp_history.recorder import Recorder
     from taskp_history.resume import resuming
 else:
     find_again = lazy("taskp_history.lookup:find_again")
     find_run = lazy("taskp_history.reader:find_run")
+    plugin_file = lazy("taskp_history.plugin_files:plugin_file")
     recent_skills = lazy("taskp_history.reader:recent_skills")
     resuming = lazy("taskp_history.resume:resuming")
     text_fingerprint = lazy("taskp_history.fingerprints:text_fingerprint")
@@ -34,6 +36,7 @@ __all__ = [
     "keep",
     "keep_private",
     "kept_private",
+    "plugin_file",
     "recent_skills",
     "resume_message",
     "resuming",
@@ -194,9 +197,15 @@ def taskp_wrap_steps(run: Run) -> Generator[None, Result, Result]:
 
 @hookimpl
 def taskp_undo_children(run: Run, step: int) -> bool:
+    from taskp_history.unrecorded import report_left
+
     recorder = run.state.get(RECORDER)
     # A row that fails is no reason to undo the other rows of its batch.
-    if recorder is None or recorder.has_notes or not run.state[FAMILY].may_have_children():
+    if run.skill.mode == "batch" or (recorder and recorder.has_notes):
+        return False
+    if report_left(run, step):
+        return True
+    if recorder is None or not run.state[FAMILY].may_have_children():
         return False
     from taskp_history.undo import undo_children
 
@@ -210,6 +219,10 @@ def taskp_observe(event: Event) -> None:
         from taskp_history.verification import after_step
 
         after_step(run, run.state[RESUMED], event.result)
+    if isinstance(event, RunFinished) and event.result.ok and run.lineage.step is not None:
+        from taskp_history.unrecorded import tell_parent
+
+        tell_parent(run, event.result)
     if recorder := run.state.get(RECORDER):
         recorder.observe(event)
     elif isinstance(event, RunStarted):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from taskp import JSON, Run, Step, StepResult, Workspace, is_secret_variable
 from taskp.files import make_private_directory
 from taskp.shell import Variable
 from taskp_history.fingerprints import entry_fingerprint, text_fingerprint, variable_fingerprint
-from taskp_history.journal import Journal, read_entries
+from taskp_history.journal import Journal, read_entries, replace_lines
 from taskp_history.store import checkpoints_folder
 from taskp_history.usage import TARGET_VARIABLES, Readers, environment_names, hook_scripts
 
@@ -81,12 +81,13 @@ class Checkpoint:
         entry = {"type": "private", "plugin": plugin, "slot": slot, "data": data}
         self._append(self._scrubbed(entry), LASTING if lasting else "")
 
-    def scrub(self) -> None:
-        """Take out what was saved before it was known to be secret."""
+    def scrub(self, needles: Collection[bytes]) -> None:
+        """Take what is now known to be secret out of the lines that contain one of `needles`."""
         for suffix in ("", LASTING):
-            entries = read_checkpoint(self._folder / f"{self._run.id}{suffix}")
-            if (scrubbed := [self._scrubbed(entry) for entry in entries]) != entries:
-                self._file(suffix).write(scrubbed)
+            with suppress(FileNotFoundError, ValueError):
+                stored = (self._folder / f"{self._run.id}{suffix}").read_bytes()
+                if (scrubbed := replace_lines(stored, needles, self._scrubbed)) != stored:
+                    self._file(suffix).write_lines(scrubbed)
 
     def flush(self) -> None:
         """Wait until it is on the disk."""

@@ -9,12 +9,14 @@ from collections.abc import Iterable, Sequence
 from taskp import (
     JSON,
     MASK,
+    Result,
     Run,
     Step,
     StepResult,
     Value,
     as_text,
     digest,
+    events,
     match_name,
     selected_steps,
     variable_names,
@@ -123,6 +125,28 @@ def finish_entry(run: Run, result: StepResult) -> JSON:
         "status": result.status,
         "duration_ms": result.duration_ms,
     } | {key: detail for key, detail in details.items() if detail or detail == 0}
+
+
+def approval_entry(decided: events.Decided, *, is_secret: bool) -> JSON:
+    """Who answered what. `is_secret`: a secret step is in progress."""
+    run, approval, granted, by = decided
+    # A step's text is in its file, and may spell out what it exports.
+    is_shown = approval.kind not in ("step", "manual") and not is_secret
+    about = {"kind": approval.kind, "title": approval.title}
+    about["detail"] = approval.detail if is_shown else ""
+    return {"type": "approval", "granted": granted, "by": by} | about | provenance(run.workspace)
+
+
+def end_entry(run: Run, result: Result, status: str) -> JSON:
+    """The last line of an attempt."""
+    return {
+        "type": "end",
+        "status": status,
+        "exit_code": result.exit_code,
+        "duration_ms": result.duration_ms,
+        "usage": result.extra.get("usage"),
+        "error": result.error and error_text(run, result.error.message),
+    } | ({"skipped": run.skipped} if run.skipped else {})
 
 
 def error_text(run: Run, message: str) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -53,6 +53,10 @@ class Journal:
         return journal
 
     def write(self, entries: Iterable[JSON]) -> None:
+        """Make these the whole record."""
+        self.write_lines(encode_lines(entries))
+
+    def write_lines(self, lines: bytes) -> None:
         """Make these the whole record, in one move, so that nobody sees it empty or unlocked."""
         draft = f"{os.path.splitext(self.path)[0]}.draft"
         make_private_directory(Path(os.path.dirname(draft)))
@@ -60,7 +64,7 @@ class Journal:
         fresh = Journal(draft, os.open(draft, flags, 0o600))
         try:
             lock(fresh._descriptor)
-            fresh.append(*entries)
+            fresh._add(lines)
             if self._is_durable:
                 os.fsync(fresh._descriptor)
             fresh.move(self.path)
@@ -72,7 +76,10 @@ class Journal:
 
     def append(self, *entries: JSON) -> None:
         """Add lines. They outlive the process as soon as this returns."""
-        rest = memoryview("".join(f"{_encode(entry)}\n" for entry in entries).encode())
+        self._add(encode_lines(entries))
+
+    def _add(self, lines: bytes) -> None:
+        rest = memoryview(lines)
         while rest:
             rest = rest[os.write(self._descriptor, rest) :]
 
@@ -113,6 +120,25 @@ class Journal:
         if descriptor >= 0:
             with suppress(OSError):
                 os.close(descriptor)
+
+
+def encode_lines(entries: Iterable[JSON]) -> bytes:
+    """The entries as they are stored."""
+    return "".join(f"{_encode(entry)}\n" for entry in entries).encode()
+
+
+def replace_lines(lines: bytes, needles: Iterable[bytes], change: Callable[[JSON], JSON]) -> bytes:
+    """The whole `lines`, with `change` applied to the entry of each that contains a needle."""
+    found: dict[int, int] = {}
+    for needle in needles:
+        end = 0
+        while (at := lines.find(needle, end)) >= 0 and (end := lines.find(b"\n", at) + 1):
+            found[lines.rfind(b"\n", 0, at) + 1] = end
+    parts, done = [], 0
+    for start, end in sorted(found.items()):
+        parts += [lines[done:start], encode_lines([change(json.loads(lines[start:end]))])]
+        done = end
+    return b"".join([*parts, lines[done:]])
 
 
 def read_entries(file: BinaryIO) -> Iterator[JSON]:

@@ -4,32 +4,35 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from threading import RLock
-from typing import Any
 
-from taskp import JSON, RESERVED, RefusedError, Result, Run, StepResult, Tail, TaskpError, events
+from taskp import JSON, RESERVED, RefusedError, Result, Run, StepResult, TaskpError, events
 from taskp_history import FAMILY, RECORDER, RESUMED, WATCHED
 from taskp_history.checkpoint import Checkpoint, delete_checkpoint, expire_checkpoints
-from taskp_history.entries import attempt_entry, error_text, finish_entry, input_entries, run_entry
+from taskp_history.entries import (
+    approval_entry,
+    attempt_entry,
+    end_entry,
+    finish_entry,
+    input_entries,
+    run_entry,
+)
 from taskp_history.family import is_enabled
 from taskp_history.journal import Journal
+from taskp_history.output import OutputLog
 from taskp_history.provenance import head_commit, provenance
 from taskp_history.pruning import prune_when_due
 from taskp_history.redaction import Redactor
 from taskp_history.scrubbing import Scrubber
 from taskp_history.store import Location, project_folder, store_folder
-from taskp_history.truncation import OutputWindow, truncate_message
 
-OUTPUT_BUDGET = 1_000_000
-"""Once a record has grown by this much, output is kept only for steps that fail."""
-TRANSCRIPT_BUDGET = 5_000_000
-REPLAY_LIMIT = 10_000_000
-"""How much of a step's stdout a child run keeps, to give it to its parent again on resume."""
 FLUSH_AFTER_MS = 250
 """After a step this long, waiting for the disk costs little in comparison."""
+_BOUNDARIES = (events.StepStarted, events.StepFinished, events.UndoFinished)
+"""Before the run goes on from one of these, every known secret is out of what is stored."""
 # By name, so that a run without a model does not import its events.
 _SAID = ("taskp.model_events", "Said")
 
@@ -77,14 +80,12 @@ class Recorder:
         self._journal: Journal | None = None
         self._redactor = Redactor(run)
         self._checkpoint = Checkpoint(run, self._family.root, self._redactor.mask)
-        self._scrubber = Scrubber(self._redactor, self._checkpoint, is_due=bool(self._resumed))
+        self._scrubber = Scrubber(self._redactor, self._checkpoint)
         self._lock = RLock()
-        self._windows: dict[int | None, OutputWindow] = {}
-        self._stdout: dict[int, Tail] = {}
+        self._output = OutputLog(run, self._redactor, self._append)
         self._running: set[int] = set()
         self._undone: set[int] = set()
         self._inputs = {spec.name: run.values[spec.name] for spec in run.skill.inputs}
-        self._output_size = self._transcript_size = 0
         self._needs_flush = False
 
     @property
@@ -112,8 +113,6 @@ class Recorder:
 
         def save() -> None:
             steps = self._run.state.get(WATCHED) or self._run.plan
-            for variable in self._run.variables.base:
-                self._redactor.remember(variable.texts)
             if self._checkpoint.save_start(
                 steps, self._family.given, always=self._resumed is not None
             ):
@@ -177,9 +176,9 @@ class Recorder:
             return
         match event:
             case events.Output() if not self.is_replaying:
-                self._add_output(event)
+                self._output.add(event)
             case events.StepStarted(_, step, attempt):
-                self._stdout.pop(step, None)
+                self._output.take_stdout(step)
                 slot = self._family.start(step, attempt)
                 self._start({"type": "start", "step": step, "attempt": attempt, "slot": slot})
             case events.UndoStarted(_, step, attempt):
@@ -194,19 +193,16 @@ class Recorder:
                 self._append(finish_entry(self._run, result) | {"type": "undo"})
             case events.HookStarted(_, phase, False):
                 self._append({"type": "hook", "phase": phase})
-            case events.Decided(run, approval, granted, by):
-                # A step's text is in its file, and may spell out what it exports.
-                is_shown = approval.kind not in ("step", "manual") and not self.is_in_secret_step
-                about = {"kind": approval.kind, "title": approval.title}
-                about["detail"] = approval.detail if is_shown else ""
-                decision = {"type": "approval", "granted": granted, "by": by}
-                self._append(decision | about | provenance(run.workspace))
+            case events.Decided():
+                self._append(approval_entry(event, is_secret=self.is_in_secret_step))
             case events.Notice(_, text, "warning"):
                 self._append({"type": "warning", "text": text})
             case events.RunFinished(_, result):
                 self._close(result)
             case _ if (type(event).__module__, type(event).__name__) == _SAID:
-                self._add_to_transcript(event)
+                self._output.add_message(event)
+        if self._journal and isinstance(event, _BOUNDARIES):
+            self._scrubber.scrub_if_due(self._journal)
 
     def _open(self) -> None:
         run, family, resumed = self._run, self._family, self._resumed
@@ -231,8 +227,8 @@ class Recorder:
 
     def _start(self, entry: JSON) -> None:
         run, step = self._run, entry["step"]
-        self._end_output(None, failed=False)
-        self._end_output(step, failed=False)
+        self._output.end(None, failed=False)
+        self._output.end(step, failed=False)
         self._running.add(step)
         # A plugin may ask for an input only when a step needs it.
         if late := {n: run.values[n] for n, old in self._inputs.items() if run.values[n] != old}:
@@ -247,67 +243,36 @@ class Recorder:
     def _end_step(self, result: StepResult) -> None:
         if result.captured:
             self._redactor.learn(self._run.steps[result.index].capture or "", result.captured)
-        self._end_output(result.index, failed=result.error is not None)
+        self._output.end(result.index, failed=result.error is not None)
         self._running.discard(result.index)
         self._needs_flush |= result.duration_ms >= FLUSH_AFTER_MS
 
     def _finish_step(self, result: StepResult) -> None:
         self._end_step(result)
-        entry, stdout = finish_entry(self._run, result), self._stdout.pop(result.index, None)
+        entry, stdout = finish_entry(self._run, result), self._output.take_stdout(result.index)
         if not self._is_repeat(result.index):
             key = f"{self._family.attempt}.{result.index}"
             output = os.fsdecode(stdout.bytes()) if stdout and not stdout.truncated else None
-            if saved := self._checkpoint.save_step(key, result, output):
-                self._redactor.remember(saved.get("variables"))
+            if self._checkpoint.save_step(key, result, output):
                 entry["saved"] = key
             if stdout:
                 entry["printed"] = True
         self._append(entry)
-        if self._journal:
-            self._scrubber.scrub_if_due(self._journal)
 
     def _is_repeat(self, step: int) -> bool:
         return bool(self._resumed and step in self._resumed.repeats and not self._run.undoing)
 
-    def _add_output(self, event: events.Output) -> None:
-        step = event.step
-        if step is not None and event.stream == "stdout" and self._run.lineage.step is not None:
-            self._stdout.setdefault(step, Tail(REPLAY_LIMIT)).add(event.data)
-        if step not in self._windows:
-            room = OUTPUT_BUDGET - self._output_size
-            self._windows[step] = OutputWindow(step, self._run.secrets, room)
-        self._append_output(self._windows[step].add(event))
-
-    def _add_to_transcript(self, said: Any) -> None:
-        if self._run.steps[said.step].secret or self._transcript_size > TRANSCRIPT_BUDGET:
-            return
-        message = truncate_message(self._run.secrets.mask_json(said.message))
-        self._transcript_size += len(str(message))
-        self._append({"type": "message", "step": said.step, "message": message})
-        if self._transcript_size > TRANSCRIPT_BUDGET:
-            self._append({"type": "warning", "text": "the rest of the transcript was not kept"})
-
     def _close(self, result: Result) -> None:
         run, journal = self._run, self._journal
         assert journal
-        for step in list(self._windows):
-            self._end_output(step, failed=not result.ok)
+        self._output.end_all(failed=not result.ok)
         if self._redactor:
             self._scrubber.scrub(journal)
         status: str = result.status
         if self._is_undo and self._resumed and result.ok:
             saved = self._resumed.saved
             status = "undone" if self._undone or saved.last.undone else saved.status
-        ending: JSON = {
-            "type": "end",
-            "status": status,
-            "exit_code": result.exit_code,
-            "duration_ms": result.duration_ms,
-            "usage": result.extra.get("usage"),
-            "error": result.error and error_text(run, result.error.message),
-        }
-        if run.skipped:
-            ending["skipped"] = run.skipped
+        ending = end_entry(run, result, status)
         if not result.ok:
             from taskp_history.lookup import is_resumable, offer_commands
 
@@ -326,24 +291,12 @@ class Recorder:
         if ending.get("resumable"):
             offer_commands(run, result)
 
-    def _end_output(self, step: int | None, *, failed: bool) -> None:
-        if window := self._windows.pop(step, None):
-            self._append_output(window.end(keep_tail=failed or self._output_size < OUTPUT_BUDGET))
-
-    def _append_output(self, entries: Iterable[JSON]) -> None:
-        for entry in entries:
-            self._output_size += len(text := entry.get("text", ""))
-            self._redactor.learn_from(text)
-            self._append(entry)
-
     def _append(self, *entries: JSON) -> None:
         if self._journal:
             self._journal.append(*map(self._finalize, entries))
 
     def _finalize(self, entry: JSON) -> JSON:
         entry = self._redactor.redact(entry) | {"at": time.time_ns() // 1_000_000}
-        if entry["type"] != "note":
-            self._redactor.remember(entry)
         if self._resumed and (step := entry.get("step")) is not None:
             entry["step"] = self._resumed.positions.get(step, step)
             if self._is_repeat(step) and entry["type"] in ("start", "process", "finish"):

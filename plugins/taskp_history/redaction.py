@@ -8,12 +8,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
 
 from taskp import JSON, SHORTEST_GUESS, Run, Secrets, secret_texts
 
 _FREE_TEXT = ("title", "text", "detail", "error", "message", "label", "settings")
-_FIXED_TEXT = frozenset({"type", "status", "slot", "saved", "key", "kind", "fingerprint"})
 _VALUE_TABLES = ("inputs", "options")
 _ASSIGNMENT = r"\b([A-Z][A-Z0-9_]{2,99})='?([^\s']{8,4000})(?=[\s'])"
 _OVERLAP = 4200
@@ -25,8 +23,6 @@ class Redactor:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._credentials = Secrets()
-        self._stored = bytearray()
-        """The free text that is stored so far, to tell at once whether a new secret is in it."""
         self._checked = [0, 0]
         self._last_output = ""
 
@@ -58,28 +54,14 @@ class Redactor:
         for name, value in re.findall(_ASSIGNMENT, text) if "=" in text else ():
             self.learn(name, value)
 
-    def remember(self, stored: JSON) -> None:
-        """Take note of an entry that has been stored."""
-        if isinstance(stored, str):
-            self._stored += stored.encode(errors="surrogatepass")
-        elif isinstance(stored, dict):
-            for key, each in stored.items():
-                if each and key not in _FIXED_TEXT:
-                    self.remember(each)
-        elif isinstance(stored, list | tuple):
-            for each in stored:
-                self.remember(each)
-
-    def has_leaked(self) -> bool:
-        """Whether something that became secret since the last call had already been stored."""
-        fresh = Secrets()
+    def take_new(self) -> list[str]:
+        """What has become secret since the last call."""
+        new: list[str] = []
         for at, secrets in enumerate((self._run.secrets, self._credentials)):
-            new = secrets.known[self._checked[at] :]
-            self._checked[at] += len(new)
-            for secret in new:
-                fresh.add(secret)
-        stored = self._stored.decode(errors="surrogatepass") if fresh else ""
-        return fresh.mask(stored) != stored
+            added = secrets.known[self._checked[at] :]
+            self._checked[at] += len(added)
+            new += added
+        return new
 
 
 def redact(entry: JSON, secrets: Secrets) -> JSON:
@@ -100,24 +82,6 @@ def redact(entry: JSON, secrets: Secrets) -> JSON:
             content = _redact_value(content, secrets)
         redacted[key] = content
     return redacted
-
-
-def join_output(entries: Iterable[JSON]) -> list[JSON]:
-    """The entries with each stretch of output in one piece, since a secret may span two."""
-    joined: list[JSON] = []
-    stretches: dict[int | None, JSON] = {}
-    for entry in entries:
-        if entry["type"] != "output":
-            if entry["type"] in ("attempt", "start", "finish", "gap", "undo_start", "undo"):
-                stretches.pop(entry.get("step"), None)
-                stretches.pop(None, None)
-        elif stretch := stretches.get(entry["step"]):
-            stretch["text"] += entry["text"]
-            continue
-        else:
-            stretches[entry["step"]] = entry
-        joined.append(entry)
-    return joined
 
 
 def _redact_value(value: JSON, secrets: Secrets) -> JSON:

@@ -111,6 +111,10 @@ def _exported(workspace: Workspace, location: Location, with_variables: bool) ->
         "record": record,
         "checkpoint": [_portable(entry, with_variables) for entry in read_checkpoint(path)],
         "lasting": read_checkpoint(path.with_suffix(LASTING)),
+        "plugins": {
+            each.suffixes[0][1:]: read_checkpoint(each)
+            for each in path.parent.glob(f"{location.id}.*{LASTING}")
+        },
     }
     for child in children(workspace, location.id):
         yield from _exported(workspace, child, with_variables)
@@ -165,6 +169,11 @@ def _files(
         location = Location.at(project_folder(workspace), int(run["time"]), run_id, parent_id)
         SavedRun(location, header, entries, held=False)
         yield location.path, [header, *entries]
-        for key, suffix in (("checkpoint", ""), ("lasting", LASTING)):
-            if run[key]:
-                yield str(checkpoints_folder(workspace) / root / f"{run_id}{suffix}"), run[key]
+        kept = {"": run["checkpoint"], LASTING: run["lasting"]}
+        for plugin, lines in run.get("plugins", {}).items():
+            if not plugin.isidentifier():
+                raise ValueError
+            kept[f".{plugin}{LASTING}"] = lines
+        for suffix, lines in kept.items():
+            if lines:
+                yield str(checkpoints_folder(workspace) / root / f"{run_id}{suffix}"), lines

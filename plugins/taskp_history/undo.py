@@ -26,8 +26,8 @@ from taskp_history.matching import match_steps
 from taskp_history.provenance import provenance
 from taskp_history.questions import Questions
 from taskp_history.reader import SavedRun, label, read_summary
+from taskp_history.requests import given_values, offer_repeats, recorded_request, restored_request
 from taskp_history.restore import Restorer
-from taskp_history.resume import given_values, offer_repeats, recorded_request, restored_request
 from taskp_history.store import Location, children
 from taskp_history.usage import TARGET_VARIABLES
 

@@ -146,3 +146,21 @@ def test_rows_on_other_machines_cannot_share_a_budget(project, model):
     project.write("rows.csv", "n\n1\n")
     result = project.run("run", "a", "--each", "rows.csv", "--pool", "far", "--budget-usd", "1")
     assert "cannot share one budget" in result.err and model.requests == []
+
+
+def test_a_resume_continues_with_what_is_left_also_after_a_kill_and_on_another_machine(
+    project, model, tmp_path
+):
+    project.config(PRICED)
+    project.skill("a", "---\nmode: agent\n---\nGo.\n")
+    model.script(TRUE, lambda _: first.kill() or TRUE)
+    model.always = TRUE
+    first = project.spawn("run", "a", "--budget-usd", "0.2")
+    first.wait()
+    assert "$0.20 of $0.20" in project.run("resume", "--yes").err
+    assert len(model.requests) == 3
+    export = project.run("runs", "export", project.run("runs", "--json").json[0]["run_id"]).out
+    elsewhere = {"XDG_STATE_HOME": str(tmp_path / "elsewhere")}
+    assert project.run("runs", "import", "-", stdin=export, env=elsewhere).code == 0
+    assert "$0.30 of $0.30" in project.run("resume", "--budget-usd", "0.3", env=elsewhere).err
+    assert len(model.requests) == 4

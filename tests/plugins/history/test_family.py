@@ -170,3 +170,20 @@ def test_a_secret_that_cannot_be_fetched_again_undoes_nothing(project, book):
     assert book.again(yes=True).status == "stopped"
     project.write("vault", "s3cr3t-pw")
     assert book.again(yes=True).ok and book.marks == ["a", "b"]
+
+
+@pytest.mark.parametrize("unrecorded", ["book", "middle", "leaf"])
+def test_a_parent_names_the_child_that_it_cannot_undo(book, unrecorded):
+    keys = {unrecorded: "history: false"}
+    book.write("true", ("undo", "echo leaf >>marks"), name="leaf", keys=keys.get("leaf", ""))
+    book.write("taskp run leaf", name="middle", keys=keys.get("middle", ""))
+    own = ("true", ("undo", "echo own >>marks"))
+    book.write(*own, "taskp run middle", "false", keys=keys.get("book", ""))
+    assert "not undone: leaf in step 2" in book.start().error.message
+    assert book.marks == ["own"]
+
+
+def test_the_commit_of_an_unrecorded_child_ends_the_undo(book):
+    book.write(("commit", "true"), name="leaf", keys="history: false")
+    book.write("true", ("undo", "echo own >>marks"), "taskp run leaf", "false")
+    assert book.start().committed and book.marks == []

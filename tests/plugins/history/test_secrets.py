@@ -127,3 +127,14 @@ def test_the_callers_credentials_and_those_in_an_input_are_not_recorded(book):
     book.write("echo $GITHUB_TOKEN {{url}}; false", keys="inputs: [{name: url}]")
     book.start({"url": f"pg://app:{PIECE}-pw@db"}, env={"GITHUB_TOKEN": f"ghp-{PIECE}"})
     assert book.records and PIECE not in book.stored
+
+
+def test_a_kill_leaves_none_of_many_secrets_that_were_stored_before_they_were_known(book):
+    steps = []
+    for n in range(25):
+        value = f"printf %s-%s-value hidden {n}"
+        steps += [f"{value}; export COPY{n}=$({value})", (f"secret capture=s{n}", value)]
+    book.write(*steps, "kill -KILL $PPID")
+    assert book.project.run("run", "book").code == -9
+    assert len(book.entries("finish")) == 50
+    assert "hidden-" not in book.stored
