@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from taskp import Run, Step, StepResult, TaskpError, Template, events
+from taskp import Run, Step, StepResult, TaskpError, Template, events, shown_settings
 from taskp_history import RECORDER
 from taskp_history.checkpoint import exported
 from taskp_history.fingerprints import entry_fingerprint, text_fingerprint, variable_fingerprint
@@ -24,6 +25,7 @@ _ANY_PROGRAM = Step(kind="bash", template=Template.literal("program"))
 def check_inputs(run: Run, resumed: Resumed) -> None:
     """An input or capture may be fixed as long as no finished step has used its old value."""
     checkpoint = resumed.checkpoint
+    _check_directory(run, resumed)
     hidden = checkpoint.start["values"] if checkpoint.start else {}
     olds = {name: (-1, old, hidden.get(name)) for name, old in resumed.saved.last.inputs.items()}
     for done in resumed.recorded:
@@ -46,6 +48,21 @@ def check_inputs(run: Run, resumed: Resumed) -> None:
                 "Continue with the new value?",
                 start=user[0],
             )
+
+
+def _check_directory(run: Run, resumed: Resumed) -> None:
+    """Every step works in the skill's `cwd`, whether or not it names what that is made of."""
+    attempt = resumed.saved.last
+    then = attempt.entry.get("settings", {}).get("cwd", "")
+    now = shown_settings(run.workspace, run.skill)["cwd"] if "cwd" in run.skill.settings else ""
+    is_same = then in (now, run.secrets.mask(now)) and all(
+        run.values[name].text == old["text"]
+        for name, old in attempt.inputs.items()
+        if name in re.findall(r"[\w-]+", now) and name in run.values and not old.get("withheld")
+    )
+    if not is_same and (user := _user(run, resumed, -1, lambda step: True)):
+        why = f"the skill's cwd has changed since {user[1]} finished"
+        resumed.questions.require("values", why, "Continue in the new directory?", start=user[0])
 
 
 def before_steps(run: Run, resumed: Resumed) -> None:

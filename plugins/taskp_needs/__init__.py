@@ -43,9 +43,9 @@ def taskp_prepare_run(run: Run) -> Generator[None, list[object], list[object]]:
     if not run.skill.settings.get(NAME) or request.is_need or request.undo == "only":
         return notes
     if request.options.get("no_needs"):
-        from taskp_needs.left_out import withhold_exports
+        from taskp_needs.left_out import leave_out_needs
 
-        withhold_exports(run)
+        leave_out_needs(run)
         return [[(NAME, "left out by --no-needs")], *notes]
     from taskp_needs.running import prepare_needs
 

@@ -1,4 +1,4 @@
-"""`--no-needs`: what the needs would have exported must not be silently empty."""
+"""What a need would have exported, had it run, must not be silently empty."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from taskp_history.usage import hook_scripts
 from taskp_needs.entries import Finder, entries
 
 
-def withhold_exports(run: Run) -> None:
-    """Make each export of the needs unavailable, unless the environment gives it."""
+def leave_out_needs(run: Run) -> None:
+    """What `--no-needs` does."""
     finder, seen = Finder(run.origin, running=False), set[object]()
 
     def needs(chain: Sequence[Skill]) -> Iterator[Skill]:
@@ -24,15 +24,19 @@ def withhold_exports(run: Run) -> None:
                     yield from needs([*chain, need])
                     yield need
 
-    env = run.environment()
     for need in needs([run.skill]):
-        scripts = hook_scripts(need)
-        with suppress(TaskpError):
-            scripts += [s.template.text for s in plan_skill(run.origin, need) if s.kind == "bash"]
         reason = f"--no-needs leaves out {need.ref}, which exports it; export it yourself"
-        run.variables.provide(
-            Variable(name, reason, "unavailable", exported=True)
-            for script in scripts
-            for name, is_exported in assigned(script).items()
-            if is_exported and name not in env
-        )
+        withhold_exports(run, need, reason)
+
+
+def withhold_exports(run: Run, need: Skill, reason: str) -> None:
+    """Make each export of `need` unavailable to `run`, unless its environment has it."""
+    scripts, env = hook_scripts(need), run.environment()
+    with suppress(TaskpError):
+        scripts += [s.template.text for s in plan_skill(run.origin, need) if s.kind == "bash"]
+    run.variables.provide(
+        Variable(name, reason, "unavailable", exported=True)
+        for script in scripts
+        for name, is_exported in assigned(script).items()
+        if is_exported and name not in env
+    )

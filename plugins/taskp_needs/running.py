@@ -67,6 +67,10 @@ class _Needs:
                 future.result()
         owner.extra[NAME] = [self._results[position] for position in sorted(self._results)]
         self._provide(owner, set(self._exports))
+        for node in (each for at, each in enumerate(self._nodes) if at not in self._exports):
+            from taskp_needs.left_out import withhold_exports
+
+            withhold_exports(owner, node.run.skill, f"the need {node.label} did not finish")
         if owner.lineage.parent_id:  # A resume may not find the need's record under this run.
             owner.state[LASTING_SECRETS] = {
                 each.name

@@ -61,6 +61,8 @@ def require_available(
 
     `unfinished` says, for each step before it that did not do its work, why not.
     """
+    if index is not None and run.steps[index].keep_cwd and not run.undoing:
+        _require_directory(run, _text(parts), unfinished)
     gaps = dict(_of_values(run, env))
     if index is not None and run.steps[index].label:
         gaps |= _of_neighbours(run, index, env)
@@ -71,6 +73,7 @@ def require_available(
     if not is_bash:
         gaps = {name: gap for name, gap in gaps.items() if gap.exported}
     text = visible(_text(parts), run.variables)[1]
+    text += _environment_reads(run.steps[index]) if index is not None else ""
     gaps |= _of_imports(run, text, env, unfinished) if is_bash else {}
     cleans_up = index is None or run.undoing
     if found := _first_needed(text, gaps, run, cwd, cleans_up=cleans_up):
@@ -108,9 +111,8 @@ def verify_available(run: Run, planned: Iterable[tuple[int, Step, Parts | None]]
             mover = None
         if parts is None or step.kind not in ("bash", "program"):
             continue
-        # Code in another language gets exports as any program does, which is checked below.
-        text, label = _text(parts), step_label(run, index)
-        missing = _of_imports(run, text, known, left_out) | gaps
+        text, label = _text(parts) + _environment_reads(step), step_label(run, index)
+        missing = _of_imports(run, _text(parts), known, left_out) | gaps
         found = _first_needed(text, missing, run, run.cwd / (step.cwd or ""), cleans_up=False)
         if found:
             name, gap = found
@@ -154,6 +156,15 @@ def stand_in(run: Run, name: str, text: str) -> bool:
 def _moves(step: Step) -> bool:
     """Whether a step may leave the next one in another directory."""
     return step.keep_cwd and bool(re.search(_CHANGES_DIRECTORY, step.template.text))
+
+
+def _require_directory(run: Run, text: str, unfinished: Mapping[int, str]) -> None:
+    """Under `--force`, a `cd` that failed must not leave later steps in the old directory."""
+    for at in unfinished:
+        failed = (run.results[at].command or "") if at in run.results else ""
+        later = [text, *(run.plan[i].template.text for i in run.results if i > at)]
+        if re.match(r"(?:cd|pushd)\s", failed) and not any(map(_starts_with_absolute_cd, later)):
+            raise TaskpError(f"it needs the directory of {step_label(run, at)}, whose cd failed")
 
 
 def _starts_with_absolute_cd(text: str) -> bool:
@@ -267,6 +278,13 @@ def _scripts(run: Run, text: str, cwd: Path) -> Iterator[str]:
                 data = path.read_bytes()
                 if data.startswith(b"#!") or word.endswith(_SCRIPT_SUFFIXES):
                     yield os.fsdecode(data)
+
+
+def _environment_reads(step: Step) -> str:
+    """The variables that code in another language looks up, as bash would spell them."""
+    code = step.template.text if step.kind == "program" else ""
+    names = re.findall(r"""(?i)\b(?:get)?env(?:iron)?(?:\.get|\.fetch)?[.[(]["']?(\w+)""", code)
+    return "".join(f"\n${name}" for name in names)
 
 
 def _text(parts: Parts) -> str:

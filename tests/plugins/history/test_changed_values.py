@@ -92,3 +92,18 @@ def test_a_commit_that_from_skips_or_repeats_still_ends_the_undo(project, book, 
     project.run("resume")
     project.run("runs", "undo")
     assert book.marks == []
+
+
+def test_resume_and_undo_ask_before_they_work_in_another_directory(project, book):
+    project.write("a/x", ""), project.write("b/x", "")
+    steps = "true", ("undo", "rm x"), "test -e ../mended"
+    book.write(*steps, keys='cwd: "{{dir}}"\ninputs: [{name: dir}]')
+    book.start({"dir": "a"}, undo=False)
+    assert "cwd has changed" in book.question("--set", "dir=b")
+    book.write(*steps, keys="cwd: b\ninputs: [{name: dir}]")
+    assert project.run("runs", "undo").code == 5 and (project.root / "b/x").exists()
+
+
+def test_force_does_not_go_on_in_the_old_directory_after_a_failed_cd(book):
+    book.write("cd missing", "echo here >>marks", keys="keep_cwd: true")
+    assert "whose cd failed" in book.fail("--force").err and book.marks == []

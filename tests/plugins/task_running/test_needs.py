@@ -244,3 +244,17 @@ def test_an_untrusted_dry_run_passes_a_computed_input_on_as_a_placeholder(projec
     needs = 'needs: [{skill: build, set: {e: "{{e}}"}}]'
     skills.add("top", f"{needs}\ninputs: [{{name: e, default: {{run: echo a}}}}]")
     assert "<e>" in skills.run("top", dry_run=True, env={"TASKP_TRUST": ""}).output
+
+
+def test_a_hook_is_refused_if_it_reads_the_export_of_a_need_that_failed(skills):
+    skills.add("setup", "", "false; export DIR=sub")
+    skills.add("top", "needs: setup\nhooks: {on_failure: 'echo build/$DIR >>marks'}", "true")
+    assert not skills.run("top").ok and skills.marks == []
+
+
+def test_a_python_step_is_refused_if_it_looks_up_an_export_that_was_left_out(project, skills):
+    skills.add("setup", "", "export DIR=sub")
+    code = 'import os; print(os.environ.get("DIR"))'
+    project.skill("top", f"---\ndescription: d\nneeds: setup\n---\n```python run\n{code}\n```\n")
+    assert "needs $DIR" in skills.run("top", no_needs=True).error.message
+    assert skills.run("top").output == "sub\n"
