@@ -17,6 +17,11 @@ from taskp.shell.parser.nodes import Need
 FILE = "the file "
 
 
+def is_pattern(node: str) -> bool:
+    """Whether `node` stands for any file whose name matches it."""
+    return node.startswith(FILE) and any(sign in node for sign in "*?[")
+
+
 class Form(IntEnum):
     """How much is known of a value after it has flowed somewhere."""
 

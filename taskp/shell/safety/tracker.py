@@ -11,7 +11,7 @@ from taskp.shell.parser.parser import DECLARATIONS
 from taskp.shell.safety import policy
 from taskp.shell.safety.analysis import Analysis, analyse, marked
 from taskp.shell.safety.evaluation import is_evaluator
-from taskp.shell.safety.graph import FILE, Form, Graph, Use
+from taskp.shell.safety.graph import FILE, Form, Graph, Use, is_pattern
 from taskp.shell.safety.variables import ANY_VARIABLE
 from taskp.slots import INPUT_PREFIX, Parts, Slot, is_harmless
 
@@ -29,6 +29,7 @@ class Tracker:
         self.held: dict[str, set[tuple[Slot, Form]]] = {}
         self.history: list[tuple[str, Slot, int]] = []
         """Each variable or file in `held`, its value and that value's form, oldest first."""
+        self._patterns: set[str] = set()
         for holder, slot, form in inherited:
             self._hold(holder, slot, Form(form))
         self._definitions: dict[str, list[str]] = {}
@@ -67,6 +68,8 @@ class Tracker:
         if (slot, form) not in (held := self.held.setdefault(holder, set())):
             held.add((slot, form))
             self.history.append((holder, slot, form))
+            if is_pattern(holder):
+                self._patterns.add(holder)
 
     def _inherited(
         self, graph: Graph, inputs: Sequence[Slot], env: Mapping[str, str]
@@ -74,8 +77,11 @@ class Tracker:
         """The values in the variables and files that a script reads."""
         for slot, form in self.held.get(ANY_VARIABLE, ()):
             yield slot, ANY_VARIABLE, form, ANY_VARIABLE
-        reads_files = any(node.startswith(FILE) for node in graph.edges)
-        files = [name for name in self.held if name.startswith(FILE)] if reads_files else []
+        read = {node for node in graph.edges if node.startswith(FILE)}
+        if any(map(is_pattern, read)):
+            files = [name for name in self.held if name.startswith(FILE)]
+        else:
+            files = sorted(read | self._patterns) if read else []
         for name in [*(node for node in graph.edges if not node.startswith(FILE)), *files]:
             via = "a function" if name.startswith("__") else name
             yield from ((slot, name, form, via) for slot, form in self.held.get(name, ()))

@@ -7,6 +7,12 @@ def mark(skills, name, head=""):
     skills.add(name, head, f"echo {name} >>marks")
 
 
+def test_a_global_skill_is_told_why_it_cannot_need_the_projects(project):
+    project.skill("own", "---\ndescription: d\n---\n```bash\ntrue\n```\n")
+    project.skill("global", "---\ndescription: d\nneeds: [own]\n---\n", at=project.home)
+    assert "only a nearer project has one" in project.run("run", "global").err
+
+
 def test_a_shared_need_runs_once_and_exports_reach_every_skill_above(skills):
     skills.add("setup", "", "echo setup >>marks; export A=1 B=1; plain=1")
     skills.add("a", "needs: setup", 'echo "a$A" >>marks; export B=2')
