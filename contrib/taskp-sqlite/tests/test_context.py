@@ -74,4 +74,6 @@ def test_a_password_is_bound_and_not_shown(run, model):
 def test_a_fault_fails_the_run_before_the_model(project, run, model, query, database, message):
     project.config("[sqlite]\nmax_rows = 2")
     outcome = run(query, database=database)
-    assert outcome.code == 1 and message in outcome.err and not model.requests
+    needs_approval = message == "outside the project"
+    assert outcome.code == (5 if needs_approval else 1)
+    assert message in outcome.err and not model.requests
