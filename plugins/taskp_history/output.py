@@ -27,8 +27,10 @@ class OutputLog:
 
     def add(self, event: events.Output) -> None:
         """Take a piece of output."""
-        step = event.step
-        if step is not None and event.stream == "stdout" and self._run.lineage.step is not None:
+        step, run = event.step, self._run
+        # The output of a need is part of that of the run which needs it.
+        owner = run.parent if run.parent and run.request.is_need else run
+        if step is not None and event.stream == "stdout" and owner.lineage.step is not None:
             self._stdout.setdefault(step, Tail(REPLAY_LIMIT)).add(event.data)
         if step not in self._windows:
             room = OUTPUT_BUDGET - self._output_size

@@ -51,7 +51,7 @@ def rejoin(claim: Claim, request: Request, flags: JSON, *, is_need: bool) -> Req
     has_succeeded = has_succeeded and not start_at
     request = continue_request(claim, request, start_at, restore_only=has_succeeded and not is_need)
     assert request.progress and isinstance(request.skill, Skill)
-    if request.parent_step is not None or not saved.header["inner"]:
+    if is_need or request.parent_step is not None or not saved.header["inner"]:
         _restore_output(claim)
     start = resumed.checkpoint.start
     variables = start["variables"] if start else ()

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from taskp import (
+    JSON,
     ChildFrontend,
     Request,
     Run,
@@ -25,7 +27,7 @@ from taskp_history.locking import Claim, lock_record
 from taskp_history.matching import match_steps
 from taskp_history.provenance import provenance
 from taskp_history.questions import Questions
-from taskp_history.reader import SavedRun, label, read_summary
+from taskp_history.reader import SavedRun, label, read_run, read_summary
 from taskp_history.requests import given_values, offer_repeats, recorded_request, restored_request
 from taskp_history.restore import Restorer
 from taskp_history.store import Location, children
@@ -157,16 +159,16 @@ def undo_children(run: Run, step: int) -> bool:
     return any(_undo_child(run, step, each, note) for each in reversed(started))
 
 
-def undo_rows(claim: Claim, undo: Callable[[Location], object]) -> None:
-    """Undo a run that consists of its children alone, as a batch does."""
+def undo_rows(claim: Claim, undo: Callable[[Location], object]) -> bool:
+    """Undo a run that consists of its children, as a batch does. Whether one had committed."""
     journal = claim.resumed.take_journal()
     journal.drop_partial_line()
     started, ending = time.time_ns() // 1_000_000, {"status": "failed", "exit_code": 1}
     journal.append({"type": "undoing", "at": started} | provenance(claim.workspace))
     try:
-        for _, location in reversed(_parts(claim.workspace, claim.saved.id)):
-            undo(location)
+        committed = [undo(row) for _, row in reversed(_parts(claim.workspace, claim.saved.id))]
         ending = {"status": "undone", "exit_code": 0}
+        return any(committed)
     finally:
         now = time.time_ns() // 1_000_000
         cost = {"duration_ms": now - started, "error": None, "at": now}
@@ -190,6 +192,10 @@ class _UndoFrontend(ChildFrontend):
 
 
 def _undo_child(run: Run, step: int, location: Location, on_undo: Callable[[], None]) -> bool:
+    # A run in a temporary directory, with nothing to undo, must not hold up its parent's undo.
+    is_gone = not os.path.isdir(read_summary(location).cwd)
+    if is_gone and not has_undo(run.workspace, read_run(location)):
+        return False
     with lock_record(run.workspace, location) as claim:
         saved = claim.saved
         if saved.last.undone:
@@ -202,8 +208,7 @@ def _undo_child(run: Run, step: int, location: Location, on_undo: Callable[[], N
             if "partly" in saved.last.undone.values():
                 raise TaskpError(f"the undo of {saved.skill} ({saved.id}) has failed")
         if saved.notes:
-            undo_rows(claim, lambda row: _undo_child(run, step, row, on_undo))
-            return False
+            return undo_rows(claim, lambda row: _undo_child(run, step, row, on_undo))
         above = run.state.get(RESUMED)
         claim.resumed.questions = Questions(
             run.workspace,
@@ -214,8 +219,11 @@ def _undo_child(run: Run, step: int, location: Location, on_undo: Callable[[], N
             use_env=above.questions.use_env if above else (),
             is_child=True,
         )
-        claim = as_it_was(claim, _step_environment(run, step))
-        asked = Request(skill=saved.skill, inputs=_known_secrets(run, claim), yes=run.request.yes)
+        start = claim.resumed.checkpoint.start or {"values": {}, "variables": ()}
+        inputs = {name: each for name, each in start["values"].items() if name in saved.last.inputs}
+        exports = {each["name"]: each.get("withheld") for each in start["variables"]}
+        claim = as_it_was(claim, _step_environment(run, step) | _known_secrets(run, exports))
+        asked = Request(skill=saved.skill, inputs=_known_secrets(run, inputs), yes=run.request.yes)
         frontend = _UndoFrontend(run, on_undo)
         result = run.child(undo_request(claim, asked), workspace=claim.workspace, frontend=frontend)
     if result.error:
@@ -230,12 +238,8 @@ def _step_environment(run: Run, step: int) -> dict[str, str]:
     return {name: text for name, text in env.items() if text is not None}
 
 
-def _known_secrets(run: Run, claim: Claim) -> dict[str, str]:
-    """The child's passwords were not saved, but its parent knows them."""
-    start, inputs = claim.resumed.checkpoint.start, claim.saved.last.inputs
-    wanted = (
-        {name: each for name, each in start["values"].items() if name in inputs} if start else {}
-    )
+def _known_secrets(run: Run, wanted: Mapping[str, JSON]) -> dict[str, str]:
+    """A child's secrets, by their fingerprints. They were not saved, but its parent knows them."""
     texts = [*run.secrets.known, *(value.text for value in run.values.values())]
     texts += [variable.value for variable in run.variables]
     found: dict[str, set[str]] = {}

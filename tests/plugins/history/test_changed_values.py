@@ -107,3 +107,36 @@ def test_resume_and_undo_ask_before_they_work_in_another_directory(project, book
 def test_force_does_not_go_on_in_the_old_directory_after_a_failed_cd(book):
     book.write("cd missing", "echo here >>marks", keys="keep_cwd: true")
     assert "whose cd failed" in book.fail("--force").err and book.marks == []
+
+
+def test_a_child_in_a_directory_that_is_gone_does_not_hold_up_the_undo(book):
+    book.write("true", name="child")
+    book.write("DB=old", DROP, "mkdir d; cd d; taskp run child; rmdir ../d", "false")
+    book.start()
+    assert book.marks == ["drop old"]
+
+
+def test_a_childs_undo_gets_the_secret_that_its_hook_exported(book):
+    keys = "hooks: {before: export API_TOKEN=token-$$-of-the-day}"
+    use = 'echo "$API_TOKEN" >>marks'
+    book.write(use, ("undo", use), name="child", keys=keys)
+    book.write("taskp run child", "false")
+    book.start()
+    first, second = book.marks
+    assert first == second
+
+
+def test_a_commit_in_a_row_ends_the_undo_of_the_run_above_the_batch(project, book):
+    project.write("rows.csv", "host\na\n")
+    book.write(("commit", "true"), name="child", keys="inputs: [{name: host}]")
+    book.write("DB=old", DROP, "taskp run child --each rows.csv", "false")
+    assert book.start().committed and book.marks == []
+
+
+def test_a_resumed_child_prints_the_output_of_its_needs_again(book):
+    book.write("echo a", name="setup")
+    book.write("echo b", name="child", keys="needs: setup")
+    book.write(("capture=v", "taskp run child; test -e mended"), "echo {{v}} >>marks")
+    book.start()
+    book.mend()
+    assert book.again().ok and book.marks == ["a", "b"]
