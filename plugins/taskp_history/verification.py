@@ -8,13 +8,22 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from taskp import Run, Step, StepResult, TaskpError, Template, events, shown_settings
+from taskp import (
+    Run,
+    Step,
+    StepResult,
+    TaskpError,
+    Template,
+    events,
+    is_secret_name,
+    shown_settings,
+)
 from taskp_history import RECORDER
 from taskp_history.checkpoint import exported
 from taskp_history.fingerprints import entry_fingerprint, text_fingerprint, variable_fingerprint
 from taskp_history.reader import label
 from taskp_history.shared import LASTING_SECRETS
-from taskp_history.usage import TARGET_VARIABLES, reads_value, reads_variable
+from taskp_history.usage import reads_value, reads_variable
 
 if TYPE_CHECKING:
     from taskp_history.locking import Resumed
@@ -113,7 +122,9 @@ def _check_start(run: Run, resumed: Resumed) -> None:
     now = {each.name: each for each in [*settings, *run.variables.base]}
     for name, variable in now.items():
         fingerprint = variable_fingerprint(workspace, variable)
-        may_be_renewed = variable.secret and name not in lasting and name not in TARGET_VARIABLES
+        # A URL with a password is secret, but it also chooses the system.
+        is_address = name in start["settings"] and not is_secret_name(name)
+        may_be_renewed = variable.secret and not (is_address or name in lasting)
         if may_be_renewed or variable.kind == "unavailable":
             continue
         if then.get(name, fingerprint) == fingerprint:

@@ -65,6 +65,7 @@ def run_steps(run: Run) -> None:
                 run.notify(f"{error.message}; continuing", "warning")
             elif run.request.force and not final:
                 failures.append(error)
+                run.values.pop(step.capture or "", None)  # An earlier step's is not what is meant.
             else:
                 run.stop(error)
 

@@ -135,8 +135,8 @@ def _values_after(run: Run, done: StepResult) -> dict[str, Value]:
     for name, result in (pair for pair in captures if pair[1].index <= done.index):
         if result.captured is not None:
             values[name] = Value(result.captured, result.captured)
-        elif name in run.values:
-            values[name] = secrets.get(result.index, run.values[name])
+        elif value := secrets.get(result.index) or run.values.get(name):
+            values[name] = value
     if done.status != "success":
         values.pop(run.steps[done.index].capture or "", None)
     return values

@@ -140,3 +140,22 @@ def test_a_resumed_child_prints_the_output_of_its_needs_again(book):
     book.start()
     book.mend()
     assert book.again().ok and book.marks == ["a", "b"]
+
+
+def test_resume_takes_a_new_token_from_a_dotenv_file_but_asks_about_a_new_url(project, book):
+    line = "API_TOKEN=token-of-{}\nREDIS_URL=redis://app:s3cr3t-pw@{}/0\n"
+    project.write(".env", line.format("monday", "staging"))
+    book.write("env >/dev/null", "test -e mended", keys="dotenv: .env")
+    book.start()
+    book.mend()
+    project.write(".env", line.format("monday", "prod"))
+    assert "REDIS_URL has a new value" in book.question()
+    project.write(".env", line.format("tuesday", "staging"))
+    assert book.again().ok
+
+
+def test_force_does_not_pass_on_an_older_value_for_a_capture_that_failed(book):
+    use = "echo {{v}} >>marks"
+    book.write(("capture=v", "echo old"), ("undo", use), ("capture=v", "false"), f"{use}; {use}")
+    book.fail("--force")
+    assert book.marks == ["old"]
