@@ -53,7 +53,7 @@ def other_runner(name):
 @row(
     "One-step skill",
     peers=["ts", "tasak", "poe", "go-task", "just"],
-    target=Target(ratio=0.4),
+    target=Target(ratio=0.3),
     budget=25,
 )
 def one_step(tool):
