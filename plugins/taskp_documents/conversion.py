@@ -14,6 +14,7 @@ from typing import NamedTuple
 from taskp import JSON, ExitCode, Skill, TaskpError, Workspace, plan_skill
 from taskp.files import read_text
 from taskp_documents import MODE
+from taskp_documents.first_case import first_case
 from taskp_documents.parser import fence_text
 from taskp_documents.placeholders import input_name
 from taskp_documents.sections import document_blocks, section_lines
@@ -32,6 +33,8 @@ class Converted(NamedTuple):
     keys: dict[str, JSON]
     """Its frontmatter."""
     body: str
+    case: dict[str, JSON]
+    """A first test of it."""
 
 
 def convert(workspace: Workspace, typed: str) -> Converted:
@@ -57,7 +60,8 @@ def convert(workspace: Workspace, typed: str) -> Converted:
         "keep_cwd": bool(re.search(r"\b(?:cd|pushd)\b", commands)),
     }
     body = "".join(_body(workspace, document)).strip("\n") + "\n"
-    return Converted({key: value for key, value in keys.items() if value}, body)
+    keys = {key: value for key, value in keys.items() if value}
+    return Converted(keys, body, first_case(inputs, scripts))
 
 
 def _type(name: str, kind: str) -> str:

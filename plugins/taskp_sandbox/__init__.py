@@ -71,8 +71,13 @@ def taskp_launch(run: Run, launch: Launch) -> Generator[None, Exit, Exit]:
     if launch.purpose == "tool" or is_confined(run):
         from taskp_sandbox.sandbox import sandbox_of
 
-        with sandbox_of(run).confining(run, launch):
-            return (yield)
+        try:
+            with sandbox_of(run).confining(run, launch):
+                return (yield)
+        finally:
+            # The run may yet be refused, and nothing would then close its sandbox.
+            if launch.purpose == "input" and (early := run.state.pop(SANDBOX)):
+                early.close()
     return (yield)
 
 

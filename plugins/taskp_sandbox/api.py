@@ -17,6 +17,7 @@ from taskp_sandbox.places import key_stores, real_path
 from taskp_sandbox.policy import policy_of
 from taskp_sandbox.rules import Access, Rules
 from taskp_sandbox.sandbox import NO_BACKEND
+from taskp_sandbox.scan import Scanner
 from taskp_sandbox.secrets import without_secrets
 
 __all__ = ["Backend", "confine_child", "confined_to", "find_backend", "require_in_reach"]
@@ -47,7 +48,8 @@ def confined_to(workspace: Workspace, launch: Launch, folder: Path) -> Iterator[
         raise TaskpError(NO_BACKEND, code=ExitCode.CONFIG)
     own = [name for name, value in launch.env.items() if workspace.env.get(name) != value]
     launch.env = without_secrets(launch.env, own)
-    stores = key_stores(workspace, with_project=True)
+    found = Scanner(()).scan({workspace.project_root, workspace.cwd})
+    stores = [*key_stores(workspace), *map(real_path, found.secret)]
     paths: dict[str, Access] = dict.fromkeys(map(str, stores), "hide")
     with backend.confining(launch, Rules(paths | {str(real_path(folder)): "write"})):
         yield

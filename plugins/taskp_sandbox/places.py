@@ -62,8 +62,8 @@ def is_personal(name: str) -> bool:
     return name.startswith(".") or name.casefold() in ("library", "bin")
 
 
-def key_stores(workspace: Workspace, *, with_project: bool = False) -> list[Path]:
-    """The places that contain credentials and exist. `with_project` adds the project's `.env`."""
+def key_stores(workspace: Workspace) -> list[Path]:
+    """The places that contain credentials and exist."""
     home, env = workspace.home, workspace.env
     configs = {f"{home}/.config", env.get("XDG_CONFIG_HOME") or f"{home}/.config"}
     named = [
@@ -77,8 +77,7 @@ def key_stores(workspace: Workspace, *, with_project: bool = False) -> list[Path
         named.append(
             str(workspace.cache_directory)
         )  # It contains the plans that later runs follow.
-    own = (workspace.project_root, workspace.cwd) if with_project else ()
-    for folder in (home, *own, *workspace.project_root.parents):
+    for folder in (home, *workspace.project_root.parents):
         with suppress(OSError):
             named += [f"{folder}/{name}" for name in os.listdir(folder) if _is_env(folder, name)]
     named = [path for path in named if path not in _SYSTEM_STORES or os.access(path, os.R_OK)]

@@ -53,8 +53,6 @@ def prepare(run: Run) -> Iterator[tuple[str, str]]:
     """The plan's line about the sandbox. Raises TaskpError if `--sandbox` cannot be honoured."""
     # An input's command may have run already, under a policy that did not know the inputs yet.
     run.state.pop(POLICY)
-    if early := run.state.pop(SANDBOX):
-        early.close()
     if run.state.get(CONFINED) is run and not (run.request.dry_run or sandbox_of(run).backend):
         hint = "install bubblewrap, or use Linux 5.13 or later with Landlock enabled."
         raise TaskpError(f"--sandbox: {NO_BACKEND}", code=ExitCode.CONFIG, hint=hint)
@@ -180,7 +178,6 @@ class Sandbox:
             except OSError as error:
                 message = f"cannot create {self.policy.temporary}: {error.strerror}"
                 raise TaskpError(message, hint="set TMPDIR to a writable folder.") from None
-            # A finalizer also covers a run that is refused before it starts.
             self._remove_temporary = weakref.finalize(self, _remove, self.policy.temporary)
             if self._owner.extra.get("sandbox") is None:
                 self._owner.extra["sandbox"] = self.backend.name

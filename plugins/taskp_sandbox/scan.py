@@ -15,7 +15,9 @@ from taskp_sandbox.policy import Denial
 
 FOLDER_LIMIT = 3000
 """How many folders are searched, nearest to the top first."""
-_GENERATED = frozenset(("node_modules", "site-packages", "__pycache__", ".venv", ".tox", "target"))
+_NOT_SEARCHED = frozenset(
+    (".git", "node_modules", "site-packages", "__pycache__", ".venv", ".tox", "target")
+)
 # A folder can change twice within one tick of the file system's clock.
 _SETTLED_NS = 50_000_000
 
@@ -67,7 +69,7 @@ class Scanner:
                     found.secret.append(entry.path)
                 if name in EXECUTED_LATER or False in denied:
                     found.protected.append(entry.path)
-                elif entry.is_dir(follow_symlinks=False) and name not in _GENERATED:
+                if entry.is_dir(follow_symlinks=False) and name not in _NOT_SEARCHED:
                     found.folders.append(entry.path)
         if is_settled:
             self._known[folder] = changed, found

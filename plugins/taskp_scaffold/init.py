@@ -19,19 +19,22 @@ BODIES = {
     "template": '```bash\necho "Hello, {{who}}!"\n```\n',
     "agent": "Greet {{who}}, then say in two sentences what this directory contains.\n",
 }
+# They name no input, so they stay valid when the sample one is replaced.
 TESTS = {
     "template": """\
+  # inputs: {who: Ada}
   # stubs:
   #   kubectl: [{args: "apply *", exit: 1, stderr: timed out}]
   expect:
     status: success
-    stdout: Hello, Ada!
+    stdout: Hello, world!
 """,
     "agent": """\
-  model: ["Hello, Ada!"]
+  # inputs: {who: Ada}
+  model: ["Hello, world!"]
   expect:
     status: success
-    prompt: Greet Ada
+    prompt: Greet world
 """,
 }
 
@@ -85,9 +88,11 @@ def init(
     if source:
         from taskp_documents.conversion import convert
 
-        keys, body = convert(workspace, source)
+        keys, body, case = convert(workspace, source)
+        tests = _yaml([case])
     else:
         keys, body = _example(name, mode, names)
+        tests = _test_text(mode, names)
     text = _skill_text(name, mode, keys, body, in_project=not at_home)
     folder = (workspace.home if at_home else workspace.cwd) / ".taskp" / "skills" / name
     folder.mkdir(parents=True, exist_ok=True)
@@ -99,9 +104,9 @@ def init(
         file.write(text)
     show(str(path if at_home else path.relative_to(workspace.cwd)))
     say(f"Edit it, then: taskp run {':'.join([name, *names[:1]])}")
-    if not (source or os.path.lexists(folder / "tests")):
+    if not os.path.lexists(folder / "tests"):
         (folder / "tests").mkdir()
-        (folder / "tests" / "cases.yaml").write_text(_test_text(mode, names), encoding="utf-8")
+        (folder / "tests" / "cases.yaml").write_text(tests, encoding="utf-8")
         say(f"Test it with: taskp skill test {name}")
     if not PORTABLE_NAME.fullmatch(name):
         say("To share it as an Agent Skill, name it with lower-case letters, digits and hyphens.")
@@ -119,9 +124,8 @@ def _example(name: str, mode: str, actions: Sequence[str]) -> tuple[dict[str, JS
 
 
 def _test_text(mode: str, actions: Sequence[str]) -> str:
-    cases = [f'- name: {each} greets by name\n  action: "{each}"\n' for each in actions]
-    body = f"  inputs: {{who: Ada}}\n{TESTS[mode]}"
-    return "\n".join(head + body for head in cases or ["- name: greets by name\n"])
+    cases = [f'- name: {each} greets\n  action: "{each}"\n' for each in actions]
+    return "\n".join(head + TESTS[mode] for head in cases or ["- name: greets\n"])
 
 
 def _skill_text(
@@ -130,10 +134,14 @@ def _skill_text(
     """A SKILL.md that installers accept. Its `mode` keeps it a taskp skill wherever it lies."""
     front = {"name": name, "description": f"Say what {name} does", "compatibility": "Needs taskp"}
     front |= {"mode": mode} | ({"cwd": "{{__project__}}"} if in_project else {})
-    text = yaml.dump(front | dict(keys), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    text = _yaml(front | dict(keys))
     if mode == "template":  # Coding agents read an installed SKILL.md too.
         body = f"Run this with `taskp run {name}`, which fills in and runs the steps.\n\n{body}"
     return f"---\n{text}---\n\n{body}"
+
+
+def _yaml(data: JSON) -> str:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 class _Dumper(yaml.SafeDumper):

@@ -87,7 +87,9 @@ def test(
             cases = _select(workspace, names, keyword)
             _require_allowed(workspace, frontend, cases, no_sandbox)
             skills = {case.skill.path: case.skill for case in cases}
-            layouts = {path: layout_for(workspace, each) for path, each in skills.items()}
+            layouts = {
+                path: layout_for(workspace, each, record=record) for path, each in skills.items()
+            }
             work = [(c, job_for(workspace, c, layouts[c.skill.path], record=record)) for c in cases]
         except TaskpError as error:
             if json:

@@ -42,7 +42,7 @@ def worker_environment(workspace: Workspace, scratch: Scratch) -> dict[str, str]
     }
 
 
-def layout_for(workspace: Workspace, skill: Skill) -> JSON:
+def layout_for(workspace: Workspace, skill: Skill, *, record: bool) -> JSON:
     """The scratch project of a skill: what to copy, to which paths below the scratch home."""
     root, is_global = skill.scope.root, skill.scope.kind == "global"
     above = [s.root for s in workspace.project_scopes if root.is_relative_to(s.root)]
@@ -62,6 +62,7 @@ def layout_for(workspace: Workspace, skill: Skill) -> JSON:
         "marks_repository": not is_named and os.path.exists(root / ".git"),
         "left_out": _untrusted(workspace, *roots),
         "prefer": workspace.config["plugins.prefer"] or {},
+        "budget": _budget(workspace) if record else {},
     }
 
 
@@ -78,6 +79,12 @@ def job_for(workspace: Workspace, case: Case, layout: JSON, *, record: bool) -> 
         "record": record,
         "recorded": [] if record else read_recording(case),
     }
+
+
+def _budget(workspace: Workspace) -> dict[str, float]:
+    """The lowest limits of the user's config, since a recording spends real money."""
+    tables = [table for _, table in workspace.config.layers("ai.budget")]
+    return {name: min(t[name] for t in tables if name in t) for each in tables for name in each}
 
 
 def _cwd(root: Path, roots: list[Path]) -> Path:

@@ -72,6 +72,7 @@ class Project:
             copy(Path(source), scratch.home / target, layout["left_out"])
         settings = {"lock.directory": str(scratch.temporary)}
         settings |= {f"plugins.prefer.{json.dumps(k)}": v for k, v in layout["prefer"].items()}
+        settings |= {f"ai.budget.{name}": limit for name, limit in layout["budget"].items()}
         lines = "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in settings.items())
         write_files(scratch.home, {".taskp/config.toml": lines})
         write_taskp(scratch)

@@ -21,6 +21,11 @@ _DRAIN = """\
 if [ -p /dev/stdin ] && [ -e /proc/$PPID/fd/0 ] && ! [ /dev/stdin -ef /proc/$PPID/fd/0 ]; then
   command -p head -c 100000000 >/dev/null
 fi"""
+# Every bash reads this first. -T also hands a RETURN trap on to functions, so one ends it.
+_KEEP_FIRST = """\
+{{ case $PATH in {front}*) ;; *) PATH={front}$PATH;; esac; \
+case $BASH_COMMAND in *trap*RETURN*) set +T;; esac; }} 2>/dev/null"""
+_BASH_ENV = ".bash_env"
 
 
 class Call(NamedTuple):
@@ -37,11 +42,15 @@ def put_stubs_first(run: Run, launch: Launch) -> None:
     folder, path = str(scratch_of(run.workspace).stubs), launch.env.get("PATH", os.defpath)
     if not path.startswith(f"{folder}:"):
         launch.env["PATH"] = f"{folder}:{path}"
+    if os.path.exists(start := f"{folder}/{_BASH_ENV}"):
+        launch.env.setdefault("BASH_ENV", start)
 
 
 def write_stub(scratch: Scratch, name: str, rules: JSON) -> None:
     """Create or replace the stub of one command."""
     _write_script(scratch, name, list(_lines(scratch, name, listed(rules))))
+    keep_first = _KEEP_FIRST.format(front=quote(f"{scratch.stubs}:"))
+    _write_script(scratch, _BASH_ENV, ["set -T", f"trap {quote(keep_first)} DEBUG"])
 
 
 def write_taskp(scratch: Scratch) -> None:

@@ -165,13 +165,17 @@ def _prepare(
         for done in sorted(progress.finished, key=lambda done: done.index):
             prepared.results[done.index] = done
             restore_step(prepared, done)
-    collect_inputs(prepared, lazy("taskp.engine.computed:compute"))
-    for index in range(len(steps)):
-        fill_title(prepared, index)
-    prepared.notes += workspace.plugins.gather("taskp_prepare_run", run=prepared)
-    if request.undo != "only":
-        verify_steps(prepared)
-        verify_last_scripts(prepared)
+    try:
+        collect_inputs(prepared, lazy("taskp.engine.computed:compute"))
+        for index in range(len(steps)):
+            fill_title(prepared, index)
+        prepared.notes += workspace.plugins.gather("taskp_prepare_run", run=prepared)
+        if request.undo != "only":
+            verify_steps(prepared)
+            verify_last_scripts(prepared)
+    except BaseException:
+        _release(prepared)
+        raise
     return prepared
 
 
@@ -209,7 +213,10 @@ def start(run: Run) -> Result:
     if run.request.dry_run:
         from taskp.engine.dry_run import dry_result
 
-        return dry_result(run)
+        try:
+            return dry_result(run)
+        finally:
+            _release(run)
     run.started = time.monotonic()
     run.emit(RunStarted(run))
     try:
@@ -224,17 +231,22 @@ def start(run: Run) -> Result:
         run.stop(error if isinstance(error, TaskpError) else TaskpError(describe_error(error)))
         result = _result(run)
     finally:
-        if run.standby and not run.parent:  # Its needs may have run, and its steps not.
-            run.standby.close()
-        if not run.parent or run.request.own_secrets:
-            run._link.close()
-        if not run.lineage.store:
-            with suppress(OSError):
-                os.unlink(run._store[0])
+        _release(run)
     if result.error and not run.parent:
         report_stop(run.lineage, run.skill.ref, result.error)
     run.emit(RunFinished(run, result))
     return result
+
+
+def _release(run: Run) -> None:
+    """End the processes and delete the files that served a run, even one that was refused."""
+    if run.standby and not run.parent:  # Its needs may have run, and its steps not.
+        run.standby.close()
+    if not run.parent or run.request.own_secrets:
+        run._link.close()
+    if not run.lineage.store:
+        with suppress(OSError):
+            os.unlink(run._store[0])
 
 
 def _enter_stages(run: Run, stack: ExitStack) -> None:

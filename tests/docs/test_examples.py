@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from taskp_sandbox.api import find_backend
+
 CHECKOUT = Path(__file__).parents[2]
 RECIPES = sorted(Path(__file__).with_name("recipes").glob("*.yaml"))
 
@@ -24,6 +26,11 @@ def all_fences(page):
 
 def fences(page, language):
     return [rest for info, *rest in all_fences(f"docs/{page}") if info == language]
+
+
+def skill_test(project):
+    """The command, with the flag that a machine without a sandbox needs."""
+    return "skill test" if find_backend(project.workspace()) else "skill test --no-sandbox"
 
 
 def named_file(paragraph):
@@ -81,7 +88,7 @@ def test_the_tutorial_prints_what_it_shows(project):
         if language == "sh":
             assert bash(code, project.root, project.env).returncode == 0
         elif language == "console":
-            replay(code, shop, project.env)
+            replay(code.replace("skill test", skill_test(project)), shop, project.env)
         else:
             path = shop / named_file(before)
             project.write(path, ((path.read_text() if "Append" in before else "") + code).encode())
@@ -97,7 +104,7 @@ def test_the_recipes_pass_their_tests(project):
     for tests in RECIPES:
         project.write(f".taskp/skills/{tests.stem}/tests/cases.yaml", tests.read_bytes())
     assert project.run("check").err == f"{len(RECIPES)} skills, 0 errors, 0 warnings\n"
-    outcome = project.run("skill", "test")
+    outcome = project.run(*skill_test(project).split())
     assert outcome.code == 0, outcome.out + outcome.err
 
 

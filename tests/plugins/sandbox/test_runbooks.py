@@ -1,5 +1,6 @@
 """The sandbox among the other steps of a runbook."""
 
+import os
 import subprocess
 
 from taskp.testing import call
@@ -78,3 +79,15 @@ def test_nothing_runs_unasked_after_a_protected_file_was_changed(project, model)
         assert ran.code and "after a confined one changed .envrc" in ran.err
         assert not (project.root / "escaped").exists()
     assert project.run("resume", "--no-sandbox").code == 0
+
+
+def test_a_refused_run_leaves_no_temporary_folder(project, backend):
+    inputs = "[{name: a, message: A, default: {run: 'touch $TMPDIR/x'}}, {name: b, message: B}]"
+    project.skill("job", f"---\ninputs: {inputs}\n---\n```bash\necho {{{{a}}}} {{{{b}}}}\n```\n")
+    assert "--b" in project.run("run", "job", "--sandbox").err
+    assert not os.listdir(project.env["TMPDIR"])
+
+
+def test_a_dotenv_file_beside_a_skill_is_hidden(project, agent, backend):
+    project.write(".taskp/skills/other/.env", "API_TOKEN=beside-the-skill\n")
+    assert "beside-the-skill" not in agent("cat .taskp/skills/other/.env")[0]

@@ -3,6 +3,7 @@
 import shutil
 import signal
 from pathlib import Path
+from textwrap import dedent
 from xml.etree import ElementTree
 
 import psutil
@@ -47,6 +48,42 @@ def test_every_example_skill_is_fully_covered_by_passing_tests(project, suite):
 def test_init_writes_a_passing_test(project, suite, words):
     project.run("init", "new", *words)
     suite.passes("new")
+
+
+def test_the_sample_test_stays_valid_when_the_sample_input_is_replaced(project):
+    project.run("init", "new")
+    path = project.root / ".taskp/skills/new/SKILL.md"
+    path.write_text(path.read_text().replace("who", "version"))
+    assert project.run("check").code == 0
+
+
+def test_init_writes_a_passing_test_for_a_document(project, suite):
+    commands = """
+    git clone <repo-url> app
+    cd app
+    source .venv/bin/activate
+    ./bin/migrate --port <port> --file <config-file>
+    kubectl get pods | grep "$API_TOKEN" | sort
+    """
+    project.write("doc.md", f"# Set up\n\n```bash{dedent(commands)}```\n")
+    project.run("init", "new", "--from", "doc.md")
+    assert "kubectl: {}" in (project.root / ".taskp/skills/new/tests/cases.yaml").read_text()
+    suite.passes("new")
+
+
+def test_stubs_stay_first_when_a_script_changes_the_path(suite):
+    cases = """
+    - name: a
+      files:
+        bin/tool: "#!/bin/sh\\necho real"
+        child: "#!/usr/bin/env bash\\nf() { PATH=$PWD/bin:$PATH; env tool $1; }; f child"
+      stubs: {tool: {}}
+      expect: {calls: [tool step, tool child], stdout: {equals: "inner\\nleft"}}
+    """
+    own_trap = "g() { echo inner; }; f() { trap 'echo left; trap - RETURN' RETURN; g; g >&2; }; f"
+    step = 'export PATH=$PWD/bin:$PATH; tool step; ./child; [ -x "$(command -v tool)" ]'
+    suite.write(step, own_trap, cases=cases)
+    suite.passes()
 
 
 def test_each_kind_of_expectation_can_fail(suite):
@@ -292,7 +329,7 @@ def test_approve_answers_gates_and_manual_steps(suite):
     cases = """
     - {name: agrees, approve: true, expect: {stdout: finished}}
     - {name: declines, approve: false, expect: {status: stopped}}
-    - {name: nobody, inputs: {sure: true}, expect: {exit: 5, error: waits for a person}}
+    - {name: nobody, inputs: {sure: true}, expect: {exit: 5, error: needs confirmation}}
     """
     suite.write("```manual\nTell support.\n```\n", "echo finished", front=front, cases=cases)
     suite.passes()

@@ -18,7 +18,8 @@ def backend(request, project):
 
 def test_no_way_of_acting_leaves_the_sandbox(project, backend, suite):
     key = project.write(project.home / ".ssh/id", "private-key-text")
-    dotenv = project.write(".env", "A=dotenv-text")
+    names = ".env", "api/.env", ".taskp/skills/job/.env"
+    dotenv = " ".join(str(project.write(name, "A=dotenv-text")) for name in names)
     outside = project.root / "outside"
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]

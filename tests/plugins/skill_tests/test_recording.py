@@ -70,6 +70,14 @@ def test_a_provider_gets_its_own_turns_back_while_recording(project, model, suit
     assert len(model.requests) == 2
 
 
+def test_the_users_budget_limits_a_recording(project, model, suite):
+    model.configure(project, more="budget = { steps = 2 }")
+    model.always = call("bash", command="true")
+    suite.write("```agent\nWork.\n```\n", cases="- {name: a, expect: {status: success}}")
+    assert "2 of 2 steps" in str(suite.failures("--record"))
+    assert len(model.requests) == 2
+
+
 def test_only_the_day_of_the_recording_stands_for_any_date():
     assert is_same(["due <date>, since 2020-01-01"], "due 2031-05-06, since 2020-01-01")
     assert not is_same(["due <date>, since 2020-01-01"], "due 2031-05-06, since 2020-01-02")
