@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from taskp import (
@@ -27,7 +27,7 @@ from taskp import (
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from taskp import JSON, Claim, Provider, Result, Run
+    from taskp import JSON, Claim, Provider, Run
 
 SYSTEM_FILE = ".taskp/SYSTEM.md"
 EXAMPLE_MODEL = "claude-sonnet-5-6"
@@ -241,17 +241,20 @@ def taskp_prepare_run(run: Run) -> None:
         from taskp_agent.preflight import verify_later_steps
 
         verify_later_steps(run)
+    if run.results and "output_schema" in run.skill.settings:
+        from taskp_agent.saved import restore_answer
+
+        restore_answer(run)
 
 
-@hookimpl(wrapper=True)
-def taskp_wrap_run(run: Run) -> Generator[None, Result, Result]:
+# First, since needs take what they inherit when they are prepared.
+@hookimpl(tryfirst=True, specname="taskp_prepare_run")
+def taskp_prepare_budget(run: Run) -> None:
     is_limited = "budget" in run.skill.settings or "budget_usd" in run.request.options
-    if not (is_limited or any(run.workspace.config.layers("ai.budget"))):
-        return (yield)
-    from taskp_agent.budget import open_budget
+    if is_limited or any(run.workspace.config.layers("ai.budget")):
+        from taskp_agent.budget import add_budget
 
-    with open_budget(run):
-        return (yield)
+        add_budget(run)
 
 
 @hookimpl

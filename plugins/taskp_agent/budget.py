@@ -17,6 +17,8 @@ from taskp_agent.usage import dollars
 from taskp_history import plugin_file
 
 NAME = "budgets"
+CONFIGURED = "configured_budget"
+"""In the lineage: a run above has the limits of the config files."""
 HINT = "raise `budget` in the skill or under [ai] in config.toml, or pass a larger --budget-usd."
 
 
@@ -24,7 +26,7 @@ def own_limits(run: Run) -> dict[str, float]:
     """The lowest that the skill and the config files set. `--budget-usd` replaces their `usd`."""
     tables = [run.skill.settings.get("budget", {})]
     # Config limits each run that the user starts, and each row of a batch, with all below it.
-    if run.skill.mode != "batch" and not any(book["configured"] for book in budgets(run)):
+    if run.skill.mode != "batch" and not run.lineage.data.get(CONFIGURED):
         tables += [table for _, table in run.workspace.config.layers("ai.budget")]
     limits = {name: min(t[name] for t in tables if name in t) for t in tables for name in t}
     is_row = run.parent and run.parent.skill.mode == "batch"  # The flag is then the batch's.
@@ -33,19 +35,25 @@ def own_limits(run: Run) -> dict[str, float]:
     return limits
 
 
-@contextmanager
-def open_budget(run: Run) -> Iterator[None]:
-    """Give the run its budget, if it has limits of its own, for the length of the block."""
+def add_budget(run: Run) -> None:
+    """Give the run its budget, if it has limits of its own. It covers its needs and hooks too."""
     if not (limits := own_limits(run)):
-        yield
         return
-    configured = run.skill.mode != "batch" and bool(run.workspace.config["ai.budget"])
+    if run.skill.mode != "batch" and run.workspace.config["ai.budget"]:
+        run.for_children[CONFIGURED] = lambda step: True
+    # The file is known only once the run starts. Its needs have this very list by then.
+    files = budget_files(run)
+    run.for_children[NAME] = lambda step: files
+    run.add_stage(0, _opened(run, limits, files))
+
+
+@contextmanager
+def _opened(run: Run, limits: Mapping[str, float], files: list[str]) -> Iterator[None]:
     with plugin_file(run, NAME) as path:
         with _locked(str(path)) as book:
-            book |= {"skill": run.skill.ref, "limits": limits, "configured": configured}
+            book |= {"skill": run.skill.ref, "limits": limits}
             book.setdefault("spent", {})
-        files = [*budget_files(run), str(path)]
-        run.for_children[NAME] = lambda step: files
+        files[:] = [*run.lineage.data.get(NAME, ()), str(path)]
         try:
             yield
         finally:

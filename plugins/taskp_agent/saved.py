@@ -5,11 +5,12 @@ from __future__ import annotations
 from copy import deepcopy
 from typing import Literal
 
-from taskp import JSON, StepCall, digest
+from taskp import JSON, Run, StepCall, digest
 from taskp_agent.conversation import Conversation
 from taskp_history import keep_private, kept_private
 
 PLUGIN = "agent"
+ANSWER = "agent-answer"
 State = Literal["working", "waiting", "over"]
 """`waiting`: it stopped for an approval. `over`: it came to an end, good or bad."""
 
@@ -61,3 +62,17 @@ class SavedConversation:
     def _apply(self, entry: JSON) -> None:
         self._fields |= entry["fields"]
         self._messages[entry["kept"] :] = entry["messages"]
+
+
+def keep_answer(call: StepCall, answer: JSON) -> None:
+    """Make a step's parsed answer the run's, in later attempts too."""
+    call.run.extra["answer"] = answer
+    if not call.run.undoing:
+        keep_private(call.run, call.index, ANSWER, answer)
+
+
+def restore_answer(run: Run) -> None:
+    """Take the answer of the last agent step that an earlier attempt finished."""
+    for index, done in sorted(run.results.items()):
+        if done.status == "success" and (answers := kept_private(run, index, ANSWER)):
+            run.extra["answer"] = answers[-1]

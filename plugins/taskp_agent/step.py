@@ -16,7 +16,7 @@ from taskp_agent.conversation import Conversation
 from taskp_agent.loop import Loop
 from taskp_agent.models import model_of
 from taskp_agent.prompts import attachments, prompt_text, run_facts, system_prompt, user_message
-from taskp_agent.saved import SavedConversation
+from taskp_agent.saved import SavedConversation, keep_answer
 from taskp_agent.step_context import StepContext
 from taskp_agent.tool_resolution import open_tools
 from taskp_agent.tool_runner import ToolRunner
@@ -115,7 +115,7 @@ def _write_answer(
         answer = checked_answer(step_context, context, ask, answer)
     if answer := step_context.as_output(answer).strip("\r\n"):
         if schema is not None and not step_context.secret:
-            call.run.extra["answer"] = json.loads(answer)
+            keep_answer(call, json.loads(answer))
         call.write(f"{answer}\n".encode(), markdown=schema is None)
 
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from taskp import JSON, Place, Problem, TaskpError, Workspace, digest
+from taskp import JSON, Place, Problem, SkillKey, TaskpError, Workspace, digest
 from taskp.validation import validate
 from taskp.yamlfile import Document, parse_yaml, split_frontmatter
 from taskp_agent_skills import KEY
@@ -17,6 +17,8 @@ from taskp_markdown.document import is_native
 from taskp_tools.tool_rules import flat_text, parse_rules, unclosed
 
 DESCRIPTION_LIMIT = 200
+APPLIED_KEYS = ("output_schema", "budget")
+"""The keys of taskp's that only restrict a run, and so need no trust."""
 
 _FRONTMATTER = re.compile(r"(\s*---[ \t]*\n)(.*?)^---[ \t]*(?:\n|\Z)", re.S | re.M)
 # Comments and code spans are matched only to be skipped, as in "end it with `!` or `?`".
@@ -51,6 +53,11 @@ def parse_skill(workspace: Workspace, text: str, path: str) -> JSON:
     settings: dict[str, JSON] = {KEY: own}
     if isinstance(metadata := validate(Any, data.get("metadata"))[0], dict):
         settings["metadata"] = metadata
+    for key in workspace.plugins.all(SkillKey):
+        if key.name in APPLIED_KEYS and (given := data.get(key.name.replace("_", "-"))) is not None:
+            settings[key.name], faults = validate(key.type, given)
+            place = document.place(key.name)
+            problems += [Problem(f"{key.name}: {fault.message}", place) for fault in faults]
     if validate(bool, data.get("always"))[0]:
         settings["always"] = True
     if validate(bool, data.get("disable-model-invocation"))[0]:

@@ -89,6 +89,8 @@ class Batch:
             raise TaskpError(message, hint="remove one. An empty cell takes the input's default.")
         self._unshared = set(batch_spec.rows.columns)
         stand_ins = {name: given.pop(name) for name in self._captures if name in given}
+        if request.start_at or request.only:  # Variables that the left-out steps would set.
+            stand_ins |= {name: given.pop(name) for name in given.keys() - set(names)}
         for spec in skill.inputs:
             is_needed = spec.is_computed and (
                 spec.name not in given or (spec.choices_command and spec.name not in self._secret)
@@ -231,6 +233,9 @@ class Batch:
         kept = {name: getattr(request, name) for name in KEPT_FIELDS}
         kept["inputs"] = {n: v for n, v in request.inputs.items() if not self._captures.get(n)}
         texts = [*request.arguments, *request.options.values(), *kept["inputs"].values()]
+        has_secret = mask(texts) != texts or not all(
+            ledger.may_keep(name, str(value)) for name, value in kept["inputs"].items()
+        )
         file = batch_spec.rows.file
         header = {
             "skill": batch_spec.skill.ref,
@@ -244,7 +249,7 @@ class Batch:
             "pool": batch_spec.pool.name,
             "jobs": batch_spec.jobs,
             "max_failures": batch_spec.max_failures,
-            "request": kept if mask(texts) == texts else None,
+            "request": None if has_secret else kept,
             "values": {name: [value.text, value.data] for name, value in values.items()},
             "withheld": withheld,
         }

@@ -53,6 +53,14 @@ _ANNOUNCES_OUTPUT = re.compile(
     r"|should (?:see|get)|results?|response|looks? (?:\w+ )?like)\b",
     re.I,
 )
+# The prose leaves no doubt, so even a line that starts with a well-known program is output.
+_INTRODUCES_OUTPUT = re.compile(
+    r"^[*_> ]*+(?:(?:sample|example|expected|typical) )?output\W*$"
+    r"|\boutput (?:is|will|should|would|looks?)\b.*\b(?:like|similar|following|follows)\b"
+    r"|\b(?:prints|(?:it|this|which) outputs|(?:will|should) (?:print|output|see))"
+    r"(?: (?:an?|the|some|following|this|output|something|like|similar|to)\b)*+\W*$",
+    re.I,
+)
 _ASKS_TO_RUN = re.compile(
     r"\b(?:run|running|use|using|execute|type|pass|pipe|add|commands?|with|to)\b|--\w", re.I
 )
@@ -101,8 +109,9 @@ def read_fence(
     sentence = re.split(r"[.!?]\s|\n\n", prose.strip()[-300:])[-1]
     is_output = bool(_ANNOUNCES_OUTPUT.search(sentence)) and not _ASKS_TO_RUN.search(sentence)
     is_asked_for = is_declared or bool(re.search(r"(?i)\b(?:run|running|execute)\b", sentence))
-    if (is_output or writes_prompts) and language in SESSIONS and not is_asked_for:
-        return Reading([], [0] if _KNOWN.match(text) else [])
+    may_be_output = (is_output or writes_prompts) and language in SESSIONS
+    if (may_be_output or _INTRODUCES_OUTPUT.search(sentence)) and not is_asked_for:
+        return Reading([], [0] if _KNOWN.match(text) or language in SHELLS else [])
     is_doubtful = not is_declared and (is_output or language in SESSIONS)
     return _script(text, is_doubtful=is_doubtful, is_declared=is_declared)
 

@@ -201,8 +201,10 @@ class SkillCall(Frontend):
                 onward if resumable and result.status != "stopped" else "",
             ]
             return transcript.text_result("\n".join(filter(None, parts)), failed=True)
+        skipped = run.skipped and f"{result.skill} was skipped, so no step ran: {run.skipped}."
         answer = transcript.text_result(
-            self._output.text() or f"{result.skill} succeeded, with no output.",
+            self._output.text() or skipped or f"{result.skill} succeeded, with no output.",
+            self._output.text() and (skipped or ""),
             self._stderr(),
             "\n".join(self._notices),
         )

@@ -112,6 +112,8 @@ def object_schema(properties: Mapping[str, JSON], required: list[str]) -> dict[s
 def output_schema(skill: Skill) -> JSON:
     """The schema of an agent skill's answer, if MCP can carry it: it must describe an object."""
     schema = skill.settings.get("output_schema") if skill.mode == "agent" else None
+    if "sources" in skill.settings:  # A run that is up to date has no answer.
+        return None
     return schema if schema and schema.get("type") == "object" else None
 
 

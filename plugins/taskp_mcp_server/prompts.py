@@ -12,6 +12,8 @@ from taskp_mcp_server.catalog import Entry, ToolCatalog, look_up
 from taskp_mcp_server.parameters import Parameters
 from taskp_mcp_server.transcript import sendable
 
+_ENFORCED = ("hooks", "needs", "lock", "until", "disallowed-tools")
+
 
 def list_prompts(catalog: ToolCatalog) -> list[types.Prompt]:
     """A prompt for each offered skill that can be one."""
@@ -56,7 +58,7 @@ def _is_prompt(workspace: Workspace, entry: Entry) -> bool:
         isinstance(skill, Skill)
         and skill.mode == "agent"
         and not entry.imported
-        and not any(skill.settings.get(key) for key in ("hooks", "needs", "lock", "until"))
+        and not any(skill.settings.get(key) for key in _ENFORCED)
         and not any(
             spec.gate or spec.is_computed or input_type(workspace, spec).secret
             for spec in skill.inputs

@@ -10,6 +10,11 @@ from pathlib import Path
 
 from taskp import TaskpError
 
+_PUNCTUATION = str.maketrans(
+    "\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----", "\u200b"
+)
+"""Typographic quotes and dashes, and the zero-width space, which NFKC leaves as they are."""
+
 
 def require_existing(real: Path, failure: str) -> None:
     """Raise TaskpError if there is no such path. `failure` starts the message."""
@@ -31,4 +36,4 @@ def require_existing(real: Path, failure: str) -> None:
 
 
 def _fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold().translate(_PUNCTUATION)

@@ -164,3 +164,20 @@ def test_a_resume_continues_with_what_is_left_also_after_a_kill_and_on_another_m
     assert project.run("runs", "import", "-", stdin=export, env=elsewhere).code == 0
     assert "$0.30 of $0.30" in project.run("resume", "--budget-usd", "0.3", env=elsewhere).err
     assert len(model.requests) == 4
+
+
+@pytest.mark.parametrize("key", ["needs: a", "hooks: {before: taskp run a}"])
+def test_a_budget_covers_needs_and_hooks(project, model, key):
+    project.skill("a", "---\nmode: agent\n---\nGo.\n")
+    project.skill("s", f"---\n{key}\nbudget: {{steps: 2}}\n---\n```bash\ntrue\n```\n")
+    model.always = TRUE
+    assert "the budget of s is spent" in project.run("run", "s").err
+    assert len(model.requests) == 2
+
+
+def test_a_nested_run_without_a_model_needs_no_access_to_the_budget(project):
+    project.config("[ai.budget]\nsteps = 1\n")
+    project.skill("kid", "```bash\necho ran\n```\n")
+    hide = "rm ~/.local/state/taskp/checkpoints/*/*.budgets.*"  # As the sandbox does.
+    project.skill("s", f"```bash\n{hide}; taskp run kid\n```\n")
+    assert project.run("run", "s").out == "ran\n"

@@ -99,3 +99,12 @@ def test_a_conversation_is_restored_exactly_from_json():
     restored = Conversation(json.loads(json.dumps(conversation.data)))
     assert (restored.data, restored.tokens) == (conversation.data, conversation.tokens)
     assert restored.pending_calls == calls[1:]
+
+
+def test_the_parsed_answer_survives_a_resume(project, model):
+    steps = "```agent\nGo.\n```\n```bash\ntest -e mended\n```\n"
+    project.skill("s", f"---\noutput_schema: {{type: object}}\n---\n{steps}")
+    model.script('{"a": 1}')
+    assert project.run("run", "s").code == 1
+    project.write("mended", "")
+    assert project.run("resume", "--json").json["answer"] == {"a": 1}

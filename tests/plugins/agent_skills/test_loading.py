@@ -79,3 +79,15 @@ def test_placeholders_are_filled_once(skill, run, model):
     folder = skill("arguments: [file, x, line]", body).parent
     assert run("'a b' $file").ok
     assert model.requests[0].prompt == f"'a b' $file|$file|a b||$files|{folder}/x"
+
+
+def test_output_schema_and_budget_apply(skill, run, model):
+    skill("output_schema: {type: object, required: [a]}")
+    assert not run().ok
+    model.script('{"a": 1}')
+    assert run().extra["answer"] == {"a": 1}
+    skill("output_schema: {type: object}\nbudget: {steps: 1}")
+    assert "budget of s is spent" in run().error.message
+    skill("output_schema: [a]")
+    with pytest.raises(taskp.TaskpError, match="output_schema"):
+        run()

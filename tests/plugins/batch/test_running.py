@@ -202,3 +202,10 @@ def test_it_works_without_history(batch):
     batch.skill("false", keys="history: false")
     assert "resume" not in batch.run().err
     assert b'"note"' not in batch.stored
+
+
+def test_set_stands_in_for_a_variable_of_a_left_out_step(batch):
+    batch.skill("export API_TOKEN=x", "echo {{name}}$API_TOKEN >>marks")
+    batch.rows("name\na\n")
+    assert batch.run("--from", "2", "--set", "API_TOKEN=-s3cret-value").code == 0
+    assert batch.marks == ["a-s3cret-value"] and b"s3cret" not in batch.stored

@@ -137,3 +137,23 @@ def test_a_bom_and_other_line_ends_change_nothing(read, ending):
 def test_quoted_commented_and_unclosed_fences_do_not_run(read):
     skill, scripts = read(f"> ```sh\n> a\n> ```\n\n<!--\n{fence('b')}-->\n\n{fence('c')}```sh\nd\n")
     assert scripts == ["c\n"] and "line 14 is never closed" in skill.problems[0].message
+
+
+@pytest.mark.parametrize(
+    ("prose", "is_output"),
+    [
+        ("Output:", True),
+        ("**Example output**", True),
+        ("The output is similar to this:", True),
+        ("You should see something like the following:", True),
+        ("It prints:", True),
+        ("Check the output:", False),
+        ("You should see three pods:", False),
+        ("To get output like this, run:", False),
+        ("List the outputs:", False),
+        ("## Output", False),
+    ],
+)
+def test_announced_output_is_no_command_even_if_it_looks_like_one(read, prose, is_output):
+    scripts = read(fence("make") + f"\n{prose}\n\n" + fence("rm -f a.o"))[1]
+    assert scripts == ["make\n"] + ["rm -f a.o\n"] * (not is_output)

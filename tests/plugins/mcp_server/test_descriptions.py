@@ -102,3 +102,13 @@ def test_a_plugins_tool_gets_hooks_and_history(project, serve):
 def test_a_pattern_that_javascript_reads_differently_is_only_described(pattern, portable):
     schema = _portable({"pattern": pattern})
     assert schema == {"pattern": pattern} if portable else pattern in schema["description"]
+
+
+def test_a_skipped_run_says_so_and_a_skill_with_deny_rules_is_no_prompt(project, serve, skill):
+    project.write("in", "x")
+    skill("build", "cp in out", head="sources: [in]\noutputs: [out]")
+    project.skill("limited", "---\nmode: agent\ndisallowed-tools: Bash(rm:*)\n---\nGo.")
+    client = serve()
+    assert "succeeded" in client.call("build").text
+    assert client.call("build").text == "build was skipped, so no step ran: up to date."
+    assert client.request("prompts/list")["result"]["prompts"] == []

@@ -168,3 +168,8 @@ def test_a_name_that_only_looks_right_gets_the_near_match(use, project):
     )
     assert "at 9\\u202fAM.txt" in space and "d\\u043ecs/a.md" in letter
     assert other == "Error: cannot read shots/unrelated: no such file or directory"
+
+
+def test_a_short_name_with_a_typographic_quote_is_named(use, project):
+    project.write("a\u2019b", "x")
+    assert "a\\u2019b" in use(call("read", path="a'b"))
