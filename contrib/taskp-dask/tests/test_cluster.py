@@ -126,7 +126,7 @@ def test_ctrl_c_reaches_the_workers_and_resume_goes_on(project, cluster):
     }
     assert batch.returncode == -signal.SIGINT
     project.write("go", "")
-    assert list(lines(project.run("resume").out)) == [1, 2]
+    assert list(lines(project.run("resume", "--accept", "interrupted").out)) == [1, 2]
 
 
 def test_a_dead_scheduler_loses_only_the_rows_under_way(project, cluster):
