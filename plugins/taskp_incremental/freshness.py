@@ -43,7 +43,7 @@ class _Check:
         self.warnings: list[str] = []
         # Runs that write different outputs do not undo each other's work.
         outputs = [str(run.cwd / pattern.text) for pattern in self.patterns["outputs"]]
-        name = digest(str(run.skill.path), run.skill.ref, *outputs)
+        name = digest(str(run.skill.path), run.skill.ref, *map(run.secrets.mask, outputs))
         self._path = run.workspace.cache_directory / "stamps" / name
         self._last = self._now = Stamp()
 
@@ -142,7 +142,8 @@ class _Check:
         self._write(Stamp(run.id, context, exported, sources, outputs))
 
     def _look(self, name: str, earlier: Snapshot) -> tuple[Snapshot, list[str]]:
-        return take_snapshot(self._run.cwd, self.patterns[name], earlier, self._run.cancel)
+        run = self._run
+        return take_snapshot(run.cwd, self.patterns[name], earlier, run.cancel, run.secrets)
 
     def _write(self, stamp: Stamp) -> None:
         with suppress(OSError):

@@ -5,11 +5,12 @@ from __future__ import annotations
 import marshal
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from stat import S_IFMT, S_ISREG, S_IXUSR
 from typing import NamedTuple
 
+from taskp import Secrets
 from taskp.process import Cancel
 from taskp_incremental.patterns import Pattern, Signature, find_files
 
@@ -37,16 +38,20 @@ EMPTY = Snapshot(marshal.dumps({}), marshal.dumps({}))
 
 
 def take_snapshot(
-    root: Path, patterns: Sequence[Pattern], earlier: Snapshot, cancel: Cancel
+    root: Path, patterns: Sequence[Pattern], earlier: Snapshot, cancel: Cancel, secrets: Secrets
 ) -> tuple[Snapshot, list[str]]:
     """The files now, and the patterns that match nothing. Raises OSError."""
     settled_before = time.time_ns() - SETTLED_NS
     files, unmatched = find_files(root, patterns)
+    real = _masked_paths(files, secrets) if secrets else {}
+    files = {masked: files[path] for masked, path in real.items()} or files
     if marshal.dumps(files, _FORMAT) == earlier.signatures:
         return earlier, unmatched
     known, table = marshal.loads(earlier.signatures), earlier.table()
     contents = {
-        path: table[path] if known.get(path) == each else _digest(root, path, each, cancel)
+        path: table[path]
+        if known.get(path) == each
+        else _digest(root, real.get(path, path), each, cancel)
         for path, each in files.items()
     }
     settled = {path: each if each[1] < settled_before else None for path, each in files.items()}
@@ -63,6 +68,15 @@ def differences(earlier: Snapshot, now: Snapshot) -> dict[str, str]:
         for path in old | new
         if old.get(path) != new.get(path)
     }
+
+
+def _masked_paths(paths: Iterable[str], secrets: Secrets) -> dict[str, str]:
+    """Each path, under a name that may be stored and that no other one has."""
+    real: dict[str, str] = {}
+    for path in sorted(paths):
+        masked = secrets.mask(path)
+        real[f"{masked}/{len(real)}" if masked in real else masked] = path
+    return real
 
 
 def _digest(root: Path, path: str, signature: Signature, cancel: Cancel) -> bytes:

@@ -172,3 +172,14 @@ def test_an_environment_variable_that_a_step_expands_counts(project, skills):
     for compiler, other in ("gcc", "1"), ("gcc", "2"), ("clang", "2"):
         skills.run("compile", env={"CC": compiler, "OTHER": other})
     assert skills.marks == ["gcc", "clang"]
+
+
+def test_a_password_in_a_file_name_stays_out_of_the_cache(skills, project):
+    head = 'inputs: [{name: pw, type: password, env: PW}]\noutputs: ["out-{{pw}}"]'
+    skills.add("build", head, "echo built | tee out-{{pw}}")
+    project.env["PW"] = "s3cr3t-word"
+    assert [runs(skills), runs(skills)] == [True, False]
+    project.write("out-s3cr3t-word", "edited")
+    assert runs(skills)
+    (stamp,) = (project.workspace().cache_directory / "stamps").iterdir()
+    assert b"s3cr3t" not in stamp.read_bytes()
