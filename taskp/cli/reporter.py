@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import signal
 import stat
@@ -151,6 +152,13 @@ class ConsoleFrontend(Frontend):
         except (KeyboardInterrupt, EOFError):
             if not self._cancel.is_set:
                 self._cancel.set(signal.SIGINT)
+            raise TaskpError("interrupted") from None
+        except OSError as error:
+            if error.errno != errno.EIO:
+                raise
+            # The terminal has closed. Its SIGHUP comes later, or not at all.
+            if not self._cancel.is_set:
+                self._cancel.set(signal.SIGHUP)
             raise TaskpError("interrupted") from None
 
     def _end_line(self) -> None:

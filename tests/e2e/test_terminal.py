@@ -479,3 +479,15 @@ def test_a_pager_works_where_stdout_and_stderr_are_one(desk):
     desk.press("hi\n")
     desk.see("got hi")
     assert desk.status() == 0
+
+
+def test_a_terminal_that_closes_at_a_prompt_cancels_the_run_without_a_signal(project):
+    project.write("doc.md", "```bash\ntrue\n```\n")
+    # The shell survives the hang-up, and so does not pass it on.
+    script = "trap : HUP; taskp run doc.md; touch ended"
+    shell = pexpect.spawn("bash", ["-c", script], cwd=project.root, env=project.env)
+    shell.expect("quit")
+    shell.ptyproc.fileobj.close()
+    project.wait_for("ended")
+    shell.wait()
+    assert '"status": "cancelled"' in project.run("runs", "--json").out
