@@ -71,7 +71,13 @@ from taskp.skills.template import (
 from taskp.slots import MASK, Parts, Slot, input_variable, plain_text
 
 if TYPE_CHECKING:
-    from taskp.credentials import is_secret_name, is_secret_variable, secret_texts, url_credentials
+    from taskp.credentials import (
+        is_credential,
+        is_secret_name,
+        is_secret_variable,
+        secret_texts,
+        url_credentials,
+    )
     from taskp.durations import parse_duration, unit_warnings
     from taskp.engine.buffers import Excerpt, Tail, truncate_middle
     from taskp.engine.context import Run
@@ -197,6 +203,7 @@ __all__ = [
     "input_schema",
     "input_type",
     "input_variable",
+    "is_credential",
     "is_secret_name",
     "is_secret_variable",
     "is_trusted",
@@ -243,6 +250,7 @@ if not TYPE_CHECKING:
         globals(),
         {
             "taskp.credentials": [
+                "is_credential",
                 "is_secret_name",
                 "is_secret_variable",
                 "secret_texts",

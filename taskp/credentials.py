@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from functools import lru_cache
 
@@ -72,6 +73,18 @@ def secret_texts(name: str, value: str, *, suspect: bool = False) -> list[str]:
     if is_secret_name(name) or (suspect and not _is_ordinary(value)):
         texts.append(value)
     return [text for text in texts if len(text.strip()) >= _SHORTEST_SECRET]
+
+
+def is_credential(name: str, value: str) -> bool:
+    """Whether the input or outside variable `name` is to be masked whole, by its name alone.
+
+    The path of a file is not, nor is a bare `key` that reads as words, such as `PROJ-1234`.
+    """
+    if len(value.strip()) < _SHORTEST_SECRET or not is_secret_name(name):
+        return False
+    if name in ("key", "keys") and _is_ordinary(value):
+        return False
+    return not (value.startswith(("/", "./")) and os.path.exists(value))
 
 
 def _is_ordinary(value: str) -> bool:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import CancelledError, Executor, Future
 
-from taskp import JSON, MASK, Request, Run, TaskpError, describe_error, schedule
+from taskp import JSON, MASK, Request, Run, TaskpError, describe_error, is_credential, schedule
 from taskp_batch.display import Display
 from taskp_batch.jobs import Job, Report, unfinished
 from taskp_batch.ledger import NOT_RUN, UNDER_WAY, Ledger
@@ -19,7 +19,10 @@ LOST = "lost"
 def shown_inputs(batch: Run, row: Row, secret: Collection[str]) -> JSON:
     """A row's cells for its JSON line."""
     mask = batch.secrets.mask
-    return {name: MASK if name in secret else mask(cell) for name, cell in row.cells.items()}
+    return {
+        name: MASK if name in secret or is_credential(name, cell) else mask(cell)
+        for name, cell in row.cells.items()
+    }
 
 
 class Dispatcher:

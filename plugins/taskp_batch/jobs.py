@@ -94,7 +94,7 @@ class RowFrontend(Frontend):
             return Report(unfinished(common, error.status, str(error.problems[0])), hint)
         result = start(run)
         log = ("(earlier lines are left out)\n" if self._log.truncated else "") + self._log.text()
-        return Report(result.to_json(), run.secrets.mask(log))
+        return Report(result.to_json(), (run.secrets.mask if result.ok else run.mask_report)(log))
 
     def _say(self, text: str) -> None:
         self._log.add((b"\n" if self._line_is_open else b"") + f"{text}\n".encode(errors="replace"))

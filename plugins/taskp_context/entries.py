@@ -81,7 +81,7 @@ def _collect(run: Run, entry: _Entry, fields: Mapping[str, Parts]) -> list[JSON]
     try:
         return list(entry.source.collect(run, fields))
     except TaskpError as error:
-        message = run.secrets.mask(f"context {entry.source.name}: {error.message}")
+        message = run.mask_report(f"context {entry.source.name}: {error.message}")
         hint = error.hint and run.secrets.mask(error.hint)
         raise type(error)(message, place=entry.place, hint=hint) from None
 

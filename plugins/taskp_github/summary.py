@@ -34,7 +34,7 @@ def publish(run: Run, result: Result) -> None:
 
 def _summary(run: Run, result: Result) -> Iterator[str]:
     def text(raw: str) -> str:
-        line = " ".join(run.secrets.mask(raw).split())[:MAX_TEXT]
+        line = " ".join(run.mask_report(raw).split())[:MAX_TEXT]
         return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", line)
 
     yield f"\n### {text(result.skill)}: {run.skipped or result.status}"

@@ -63,7 +63,7 @@ def log_run(run: Run, result: Result, began: datetime) -> Worked:
     if isinstance(result.error, IncompleteError):
         status, said = "incomplete", result.output
     # On one line behind a label, a model's words can add no checkbox and no heading.
-    said = one_line(run.secrets.mask(said)).replace(LOG_HEADING, "Execution Log: ")
+    said = one_line(run.mask_report(said)).replace(LOG_HEADING, "Execution Log: ")
     said = said[:LOGGED_CHARACTERS] + ("…" if said[LOGGED_CHARACTERS:] else "")
     try:
         with tasks.open() as files:

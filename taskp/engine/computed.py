@@ -96,7 +96,7 @@ def _output(run: Run, spec: Input, key: str, command: str, limit: int | None) ->
         return os.fsdecode(stdout.bytes()).rstrip("\r\n")
     said = f": {last}" if (last := stderr.text().strip().rpartition("\n")[2]) else ""
     raise TaskpError(
-        run.secrets.mask(f"{title} {why}{said}"),
+        run.mask_report(f"{title} {why}{said}"),
         place=Place(str(run.skill.path), spec.line),
         hint=f"fix it, or pass --set {spec.name}=..." if key == "default" else None,
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING, Literal
 
+from taskp.credentials import is_credential, secret_texts
 from taskp.engine.approval import require_approval
 from taskp.engine.buffers import Tail
 from taskp.engine.environment import build_environment
@@ -349,6 +350,17 @@ class Run:
         """Say something to the user."""
         self.emit(Notice(self, self.secrets.mask(text), level))
 
+    def mask_report(self, text: str) -> str:
+        """A failure's text, without the secrets or the credentials in the caller's environment.
+
+        Those are not among `secrets`, which would cost every step its terminal.
+        """
+        credentials = Secrets()
+        for name, value in self.workspace.env.items():
+            for each in [value] * is_credential(name, value) + secret_texts("", value):
+                credentials.add(each)
+        return credentials.mask(self.secrets.mask(text))
+
     def side_output(self, step: int | None = None) -> SideOutput:
         """A sink for what is not the run's output, such as stderr or a hook's stdout."""
         return SideOutput(self, step, self.secrets.stream())
@@ -378,7 +390,7 @@ class Run:
     def log_text(self) -> str:
         """The end of stdout and stderr, once the run is over."""
         self.log.add(self._log_mask.flush())
-        return self.secrets.mask(self.log.text())
+        return (self.mask_report if self.error else self.secrets.mask)(self.log.text())
 
     def _reserved(self) -> dict[str, str]:
         now = time.time()

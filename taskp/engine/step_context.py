@@ -156,7 +156,7 @@ class StepCall:
 
     def stderr_tail(self) -> str:
         """The end of its stderr with secrets masked, once it is closed."""
-        return self.run.secrets.mask(self._stderr.tail.text())[-STDERR_TAIL:]
+        return self.run.mask_report(self._stderr.tail.text())[-STDERR_TAIL:]
 
     def captured(self) -> str:
         """Its stdout, less the last newline."""

@@ -150,17 +150,17 @@ def _attempt(call: StepCall, result: StepResult) -> StepResult:
         error = ReaderLeftError("stdout was closed by its reader", code=SIGPIPE_STATUS)
     else:
         error = TaskpError(
-            run.secrets.mask(f"{label} failed: {error.message}"),
+            run.mask_report(f"{label} failed: {error.message}"),
             code=status if status and step.own_exit_code else error.code or ExitCode.FAILED,
             place=error.place or step.place,
-            hint=error.hint and run.secrets.mask(error.hint),
+            hint=error.hint and run.mask_report(error.hint),
         )
     return replace(
         result,
         status="failed",
         exit_code=status or 1,
         error=error,
-        command=call.failure and run.secrets.mask(call.failure.command),
+        command=call.failure and run.mask_report(call.failure.command),
         stderr=call.stderr_tail(),
     )
 

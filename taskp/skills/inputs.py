@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from taskp.credentials import is_credential, secret_texts
 from taskp.errors import ExitCode, Problem, TaskpError, did_you_mean
 from taskp.frontend import Approval, DeclinedError, Question
 from taskp.names import match_name
@@ -87,7 +88,8 @@ def parse_input(workspace: Workspace, spec: Input, given: JSON) -> Value:
     text = as_text(given)
 
     def refuse(why: str, hint: str | None = None) -> TaskpError:
-        shown = "the value" if kind.secret else json.dumps(text[:60], ensure_ascii=False)
+        is_hidden = kind.secret or is_credential(spec.name, text)
+        shown = "the value" if is_hidden else json.dumps(text[:60], ensure_ascii=False)
         return TaskpError(f"{spec.name}: {why.replace('{}', shown, 1)}", hint=hint)
 
     if len(text.encode(errors="replace")) > VALUE_LIMIT:
@@ -122,7 +124,9 @@ def parse_input(workspace: Workspace, spec: Input, given: JSON) -> Value:
         raise refuse(f"{{}} is not one of {listed or 'the choices, since there are none'}", hint)
     if spec.validate and not _matches(spec.validate, text):
         raise refuse(f"{{}} does not match {spec.validate}")
-    return Value(text, data, kind.secret)
+    is_free_text = kind.schema.get("type") == "string" and not (spec.choices or kind.choices)
+    is_named = is_free_text and kind.widget != "path" and is_credential(spec.name, text)
+    return Value(text, data, kind.secret or is_named)
 
 
 def input_question(workspace: Workspace, skill: Skill, spec: Input, earlier: Values) -> Question:
@@ -185,6 +189,8 @@ def collect_inputs(run: Run, compute: Callable[..., Input | None]) -> None:
             missing.append(spec)
             continue
         run.set_value(spec.name, value or _left_out(input_type(workspace, spec)))
+        for password in secret_texts("", run.values[spec.name].text):  # Those in URLs.
+            run.secrets.add(password)
         if spec.gate and not run.values[spec.name].data and not run.request.dry_run:
             asked = input_question(workspace, skill, spec, run.values).message
             raise DeclinedError(

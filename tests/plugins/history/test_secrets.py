@@ -1,5 +1,7 @@
 """No password reaches a record, and no masked value takes a true one's place."""
 
+import json
+
 import pytest
 
 PASSWORD = 'hunter"2-é-s3cr3t'
@@ -138,3 +140,24 @@ def test_a_kill_leaves_none_of_many_secrets_that_were_stored_before_they_were_kn
     assert book.project.run("run", "book").code == -9
     assert len(book.entries("finish")) == 50
     assert "hidden-" not in book.stored
+
+
+def test_a_failure_is_reported_without_the_callers_credentials(project, book):
+    book.write(("capture=v", "echo $GITHUB_TOKEN"), "echo {{v}} $DB >&2; false")
+    env = {"GITHUB_TOKEN": f"ghp-{PIECE}", "DB": f"pg://app:{PIECE}-pw@db"}
+    result = json.loads(project.run("run", "book", "--json", env=env).out)
+    assert result["output"] == f"ghp-{PIECE}\n"
+    assert result["steps"][1]["stderr"] == "******** pg://app:********@db\n"
+
+
+def test_an_input_with_a_secret_name_is_masked_and_asked_for_again(project, book):
+    keys = "inputs: [{name: api_token}, {name: key}]"
+    book.write(BROKEN, "echo {{api_token}} >>marks", keys=keys, prose="# {{key}} {{api_token}}")
+    given = "--api_token", f"tok-{PIECE}", "--key", "PROJ-1234"
+    said = project.run("run", "book", "--dry-run", *given).out + book.fail(*given).err
+    assert "PROJ-1234 ********" in said
+    assert PIECE not in said + book.stored
+    book.mend()
+    assert "api_token" in book.refusal()
+    book.resume("--set", f"api_token=tok-{PIECE}", "--set", "key=PROJ-1234")
+    assert book.marks == [f"tok-{PIECE}"]
