@@ -21,6 +21,16 @@ from taskp_markdown.blocks import Block
 TITLE_LIMIT = 70
 _USUAL = ("HOME", "USER")
 """They are set nearly everywhere, so they are not listed as inputs."""
+# A chain of actions, as opposed to a test that guards one, or a block that contains one.
+_CHAIN = re.compile(
+    r"(?:\s*+#.*\n)*+\s*+(?![\[({!]|\S+ ?\(\)"
+    r"|(?:test|command|type|which|hash|p?grep|if|for|while|until|case|function)\s)"
+    r"(?:[^\n]|\\\n)*&&"
+)
+# What does not carry on to the next step.
+_ONE_PROCESS = re.compile(
+    r"\b(?:trap|set|shopt|exec|pushd|umask|wait)\b|\$[?!]|(?<![&>])&\s*$", re.M
+)
 _CWD = re.compile(r"""^cwd:[ \t]*["']?([^\n"'#]*[^\s"'#])""", re.M)
 
 
@@ -134,8 +144,12 @@ def _chunks(
 def _split(
     fence: Block, attributes: Attributes, commands: Sequence[Command], shells: list[str]
 ) -> Iterator[Chunk]:
-    """A command that opens or leaves a shell is a chunk by itself. `shells` are those now open."""
+    """A command that opens or leaves a shell is a chunk by itself. `shells` are those now open.
+
+    A chunk also ends after `a && b`, since bash goes on to the next line when `a` fails.
+    """
     waiting: list[Command] = []
+    is_divisible = not (attributes.own or any(_ONE_PROCESS.search(c.text) for c in commands))
 
     def flush(role: Literal["", "opens", "leaves"] = "") -> Iterator[Chunk]:
         if waiting:
@@ -155,6 +169,8 @@ def _split(
             shells[-1:] = [*shells[-1:], _title(command.text)] if opens else []
         else:
             waiting.append(command)
+            if is_divisible and _CHAIN.match(command.text) and "||" not in command.text:
+                yield from flush()
     yield from flush()
 
 

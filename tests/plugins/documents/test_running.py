@@ -199,3 +199,12 @@ def test_init_turns_a_document_into_a_skill(project):
     words = "serve-it", "--yes", "--port", "81", "--api-token", "t0ken-value"
     outcome = project.run(*words, env={"REGION": "eu"})
     assert (outcome.code, outcome.out) == (5, "81 {{x}}\n") and "eu a ***" in outcome.err
+
+
+def test_a_chain_that_fails_in_the_middle_of_a_fence_ends_the_run(run):
+    result = run(fences("echo a\n# Build\ncd nowhere && \\\n  echo b\necho c"))
+    assert (result.status, result.output) == ("failed", "a\n")
+    guarded = (
+        "mkdir d && cd d && X=1\n[ -e no ] && echo a\nfalse && echo b || :\necho $X ${PWD##*/}"
+    )
+    assert run(fences(guarded)).output == "1 d\n"
