@@ -16,14 +16,11 @@ from taskp.cli.signals import end_by_signal
 from taskp.errors import ExitCode, TaskpError, describe_error
 from taskp.project.workspace import Workspace
 
-_OBJECTS_BETWEEN_COLLECTIONS = 30_000  # More than a short run creates.
-
 
 def main() -> NoReturn:
     """The console script."""
     # Nothing imported so far is garbage, so the collector need never walk it.
     gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     restore_environment()
     workspace = None
     try:
