@@ -22,6 +22,7 @@ from taskp import (
     Values,
     Workspace,
     input_variable,
+    is_credential,
     match_name,
     new_run_id,
     plan_skill,
@@ -197,7 +198,7 @@ class Batch:
     def _job(self, row: Row) -> Job:
         """A row that ran before keeps its ID, and so continues where it stopped."""
         entry = None if self._spec.pool.remote else self._spec.known.get(row.number)
-        shown = row.cells.keys() - self._secret
+        shown = {n for n, cell in row.cells.items() if not is_credential(n, cell)} - self._secret
         return Job(row.number, (entry and entry.run_id) or new_run_id(), row.cells, shown)
 
     def _trial(self, row: Row, job: Job | None = None) -> Run:
