@@ -41,6 +41,11 @@ def inherited(run: Run) -> JSON:
     return data | {"slot": HOOK_SLOT} if is_before else None
 
 
+def series(slot: str) -> str:
+    """What the slots of a step's tries under `retry` have in common."""
+    return slot.rpartition(".")[0]
+
+
 class Family:
     """One attempt's place among its parent and children."""
 
@@ -54,10 +59,11 @@ class Family:
         self.slots: dict[int, str] = dict(resumed.slots) if resumed else {}
         self.continued = set(self.slots)
         """The steps whose slots are those of an earlier attempt."""
+        self._earlier = dict(self.slots)
         self.children: dict[str, Location] | None = None
         """The records of its children, once somebody has needed them."""
         self.by_slot: dict[str, list[Location]] | None = None
-        """The same for an undo, oldest first."""
+        """The same for an undo, oldest first, by the `series` of their slots."""
         self.given = [variable.name for variable in run.variables.base]
         """The variables that the request gave, since no hook or need has run yet."""
         self._nonce = os.urandom(4).hex()
@@ -70,6 +76,11 @@ class Family:
             self.slots[step] = f"{self.attempt}.{step}.{number}"
             self.continued.discard(step)
         return self.slots[step]
+
+    def tries(self, step: int) -> list[str]:
+        """The `series` of a step's slots, oldest first. A retry does not undo the try before."""
+        slots = (self._earlier.get(step), self.slots[step])
+        return list(dict.fromkeys(series(slot) for slot in slots if slot))
 
     def may_have_children(self) -> bool:
         """False only if no step has started a run. Cheaper than listing the records."""

@@ -21,7 +21,7 @@ from taskp import (
 from taskp.shell import Variable
 from taskp_history import FAMILY, RECORDER, RESUMED
 from taskp_history.checks import check_environment, listed
-from taskp_history.family import HOOK_SLOT, NEEDS_SLOT
+from taskp_history.family import HOOK_SLOT, NEEDS_SLOT, series
 from taskp_history.fingerprints import text_fingerprint
 from taskp_history.locking import Claim, lock_record
 from taskp_history.matching import match_steps
@@ -85,8 +85,8 @@ def undo_request(claim: Claim, asked: Request) -> Request:
         claim.workspace, steps, resumed.checkpoint, given=given, use_env=resumed.questions.use_env
     )
     slots = {new: attempt.slots[old] for old, new in match.moved.items() if old in attempt.slots}
-    used = {slot for slot, _ in _parts(claim.workspace, saved.id)}
-    restorer.for_undo(kept, pending, [at for at, slot in slots.items() if slot in used])
+    used = {series(slot) for slot, _ in _parts(claim.workspace, saved.id)}
+    restorer.for_undo(kept, pending, [at for at, slot in slots.items() if series(slot) in used])
     undos = [steps[at] for at in pending]
     restored = [change.name for each in restorer.finished for change in each.changes]
     check_environment(
@@ -149,13 +149,13 @@ def undo_children(run: Run, step: int) -> bool:
     if family.by_slot is None:
         family.by_slot = {}
         for slot, location in _parts(run.workspace, run.id):
-            family.by_slot.setdefault(slot, []).append(location)
+            family.by_slot.setdefault(series(slot), []).append(location)
 
     def note() -> None:
         if recorder := run.state.get(RECORDER):
             recorder.note_undone_children(step)
 
-    started = family.by_slot.get(family.slots[step], ())
+    started = [each for key in family.tries(step) for each in family.by_slot.get(key, ())]
     return any(_undo_child(run, step, each, note) for each in reversed(started))
 
 

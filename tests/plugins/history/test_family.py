@@ -187,3 +187,14 @@ def test_the_commit_of_an_unrecorded_child_ends_the_undo(book):
     book.write(("commit", "true"), name="leaf", keys="history: false")
     book.write("true", ("undo", "echo own >>marks"), "taskp run leaf", "false")
     assert book.start().committed and book.marks == []
+
+
+@pytest.mark.parametrize(("flag", "undone"), [("", ["u-child", "u-first"]), ("commit", [])])
+def test_the_children_of_an_earlier_try_are_undone_or_have_committed(book, flag, undone):
+    undo = [] if flag else [("undo", "echo u-child >>marks")]
+    book.write((flag, "touch done"), *undo, name="child")
+    retried = ("retry=1", "test -e done || taskp run child; false")
+    book.write("true", ("undo", "echo u-first >>marks"), retried)
+    book.project.write("marks", "")
+    book.fail()
+    assert book.marks == undone
