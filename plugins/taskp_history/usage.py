@@ -68,9 +68,15 @@ def reads_variable(step: Step, name: str, *, exported: bool) -> bool:
     return not all(re.fullmatch(_IGNORES_ENVIRONMENT, command) for command in commands)
 
 
-def environment_names(steps: Iterable[Step]) -> set[str]:
-    """The variables that these steps expand, less credentials and those of a login session."""
-    text = "\n".join(script_of(each) for step in steps for each in (step, step.undo) if each)
+def deciding_names(skill: Skill, steps: Iterable[Step]) -> set[str]:
+    """The variables with whose other values a run of the skill would do other work."""
+    return environment_names(steps, hook_scripts(skill)).union(TARGET_VARIABLES)
+
+
+def environment_names(steps: Iterable[Step], hooks: Iterable[str] = ()) -> set[str]:
+    """The variables that these scripts expand, less credentials and those of a login session."""
+    scripts = (script_of(each) for step in steps for each in (step, step.undo) if each)
+    text = "\n".join([*scripts, *hooks])
     names = set(re.findall(r"\$\{?([A-Za-z_]\w*)", text)) if "$" in text else ()
     return {n for n in names if not (re.fullmatch(_SESSION_VARIABLES, n) or is_secret_name(n))}
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from taskp import JSON, Run, digest, setting_items, setting_parts
-from taskp_history.usage import environment_names
+from taskp_history.usage import deciding_names
 from taskp_incremental.patterns import Pattern
 from taskp_incremental.snapshots import Snapshot, differences, take_snapshot
 from taskp_incremental.stamps import Stamp, read_stamp, write_stamp
@@ -163,10 +163,13 @@ def _context(run: Run) -> dict[str, str]:
         "directory": str(run.cwd),
         "env or dotenv": run.env,
         "needs' exports": _exports(run, run.exports),
-        "environment": {name: run.workspace.env.get(name) for name in environment_names(run.steps)},
+        "environment": {n: run.workspace.env.get(n) for n in deciding_names(skill, run.steps)},
     }
     texts = {what: json.dumps(thing, sort_keys=True, default=str) for what, thing in things.items()}
-    masked = {what: run.secrets.mask(text) for what, text in texts.items()}
+    masked = {
+        what: run.mask_report(text) if "://" in text else run.secrets.mask(text)
+        for what, text in texts.items()
+    }
     context = {what: digest(text) for what, text in masked.items()} | {"secrets": ""}
     if masked != texts:
         from hashlib import scrypt

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from taskp import JSON, Run, TaskpError, digest, schedule, secret_texts, start
 from taskp.shell import Variable
 from taskp_history.shared import LASTING_SECRETS, load_shared, save_shared
-from taskp_history.usage import environment_names
+from taskp_history.usage import deciding_names
 from taskp_needs import NAME
 from taskp_needs.graph import Graph, Node
 
@@ -112,11 +112,12 @@ class _Needs:
         return None if is_own else load_shared(self._owner, node.identity)
 
     def _environment(self, node: Node, below: set[int]) -> dict[str, str]:
-        """A digest of each variable that the need's steps expand, and that its caller decides."""
+        """A digest of each variable that decides the need's work, and that its caller sets."""
         own = {each.name for position in below for each in self._exports[position]}
         own.update(node.run.env)
         env = self._owner.origin.env
-        return {name: digest(env.get(name, "")) for name in environment_names(node.run.steps) - own}
+        names = deciding_names(node.run.skill, node.run.steps) - own
+        return {name: digest(env.get(name, "")) for name in names}
 
     def _reuse(self, node: Node, earlier: JSON, read: Mapping[str, str]) -> list[Variable] | None:
         """The exports of an earlier run of the need, if that still counts."""

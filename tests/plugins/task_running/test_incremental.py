@@ -183,3 +183,12 @@ def test_a_password_in_a_file_name_stays_out_of_the_cache(skills, project):
     assert runs(skills)
     (stamp,) = (project.workspace().cache_directory / "stamps").iterdir()
     assert b"s3cr3t" not in stamp.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["PGHOST", "STAGE"])
+def test_a_target_or_a_variable_of_a_hook_counts(skills, project, name):
+    project.write("src", "one")
+    skills.add("build", "sources: [src]\nhooks: {before: TO=$STAGE}", "echo built")
+    assert [runs(skills), runs(skills)] == [True, False]
+    project.env[name] = "prod"
+    assert runs(skills)
