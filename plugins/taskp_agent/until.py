@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from taskp import JSON, Parts, Run, Step, TaskpError, compile_text, truncate_middle, verify_script
-from taskp.shell import preview, script_names
+from taskp.shell import preview
 from taskp.tools import ToolContext
 from taskp_agent.prompts import user_message
 from taskp_agent.step_context import StepContext
@@ -35,13 +35,9 @@ def checked_answer(
     step = run.steps[step_context.index]
     command, tries = _command(run, step), step.data.get("retry", RETRIES) + 1
     shown = step_context.mask(preview(command)).strip()
-    # A model's commands get only what is exported, but the author wrote this one.
-    named = script_names(step.data["until"]).reads
-    texts = [each for each in run.variables if each.kind == "text" and not each.secret]
-    variables = {each.name: each.value for each in texts if each.name in named}
     limit = step.timeout_ms or run.workspace.config["cli.command_timeout_ms"]
     for number in range(1, tries + 1):
-        result = run_for_model(context, command, timeout=limit, strict=True, variables=variables)
+        result = run_for_model(context, command, timeout=limit, strict=True, with_state=True)
         step_context.check()
         verdict = "failed" if result.failed else "passed"
         run.notify(f"until: `{shown}` {verdict} (try {number} of {tries})")

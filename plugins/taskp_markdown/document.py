@@ -8,14 +8,26 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
-from taskp import JSON, Executor, Place, Problem, SkillKey, Workspace, did_you_mean, match_name
+from taskp import (
+    JSON,
+    Executor,
+    Place,
+    Problem,
+    SkillKey,
+    TaskpError,
+    Workspace,
+    did_you_mean,
+    match_name,
+)
 from taskp.yamlfile import split_frontmatter
+from taskp_markdown.blocks import blocks
 from taskp_markdown.folders import skill_name
 from taskp_markdown.frontmatter import PORTABLE_KEYS, Frontmatter
 from taskp_markdown.gates import guess_gate
 
 DEFAULT_SYNTAX = "braces"
 _ACTION_HEADING = re.compile(r"action[ \t]*:[ \t]*(.*)", re.IGNORECASE)
+_OWN_FENCE = re.compile(r"[`~\s](agent|manual|confirm|undo|capture)(?![^\s=])")
 _OWN_FIELDS = ("name", "description", "mode", "syntax", "inputs", "args")
 
 
@@ -39,6 +51,14 @@ def is_native(workspace: Workspace, frontmatter: Mapping[str, JSON]) -> bool:
     )
 
 
+def _procedure_sign(frontmatter: Mapping[str, JSON], body: str) -> str | None:
+    """What only a taskp skill would have. A run that ignored it would still succeed."""
+    keys = (key for key in frontmatter if match_name(key, ("until", "needs", "lock", "dotenv")))
+    lines = body.split("\n")
+    fences = (_OWN_FENCE.search(lines[block.start]) for block in blocks(body) if block.is_step)
+    return next(keys, None) or next((f"the `{each[1]}` fence" for each in fences if each), None)
+
+
 def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
     """The fields of the skill and of each action, and their problems. Raises TaskpError."""
     document, body, body_line = split_frontmatter(text, str(path))
@@ -48,6 +68,13 @@ def parse_skill(workspace: Workspace, text: str, path: Path) -> JSON:
 
     looks_portable = any(match_name(key, PORTABLE_KEYS) for key in document.data)
     if looks_portable and not has("mode", "inputs", "actions"):
+        if sign := _procedure_sign(document.data, body):
+            key = next(key for key in document.data if match_name(key, PORTABLE_KEYS))
+            raise TaskpError(
+                f"{key} makes this file an Agent Skill, in which {sign} would be ignored",
+                place=document.place(key),
+                hint="add `mode: template` to run its fences as steps, or `mode: agent`.",
+            )
         return {"portable": True}
     front = Frontmatter(workspace, document)
     problems = front.problems

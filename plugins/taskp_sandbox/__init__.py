@@ -17,8 +17,8 @@ FLAG = "--no-sandbox"
 MODE_VARIABLE = "TASKP_SANDBOX"
 CONFINED: StateKey[Run] = StateKey()
 """Set on a run of which every process is confined: the run whose policy applies."""
-CONFINED_CHILDREN: StateKey[set[str]] = StateKey()
-"""The skills that are confined when this run starts them."""
+BY_CALLER = "caller"
+"""A value of the `sandbox` option. Options are recorded, so it also holds for a later undo."""
 SANDBOX: StateKey[Sandbox] = StateKey()
 
 
@@ -117,7 +117,7 @@ def is_confined(run: Run) -> bool:
         return True
     if parent and CONFINED in parent.state:
         run.state[CONFINED] = parent.state[CONFINED]
-    elif parent and run.skill.ref in (parent.state.get(CONFINED_CHILDREN) or ()):
+    elif parent and run.request.options.get("sandbox") == BY_CALLER and mode(run) == "on":
         run.state[CONFINED] = parent
     elif mode(run) == "on":
         run.state[CONFINED] = run

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from taskp import ExitCode, Launch, Run, TaskpError, Workspace
-from taskp_sandbox import CONFINED_CHILDREN
+from taskp_sandbox import BY_CALLER
 from taskp_sandbox.backends import Backend, find_backend
 from taskp_sandbox.places import key_stores, real_path
 from taskp_sandbox.policy import policy_of
@@ -20,13 +20,12 @@ from taskp_sandbox.sandbox import NO_BACKEND
 from taskp_sandbox.scan import Scanner
 from taskp_sandbox.secrets import without_secrets
 
-__all__ = ["Backend", "confine_child", "confined_to", "find_backend", "require_in_reach"]
+__all__ = ["Backend", "confined_to", "confining_options", "find_backend", "require_in_reach"]
 
 
-def confine_child(run: Run, ref: str) -> None:
-    """Confine every process of the skill `ref` by the policy of `run`, when `run` starts it."""
-    if not policy_of(run).grant.everything:
-        run.state.setdefault(CONFINED_CHILDREN, set()).add(ref)
+def confining_options(run: Run) -> dict[str, str]:
+    """The `Request.options` that confine every process of a child by the policy of `run`."""
+    return {} if policy_of(run).grant.everything else {"sandbox": BY_CALLER}
 
 
 def require_in_reach(run: Run, path: Path) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -62,6 +62,12 @@ def is_personal(name: str) -> bool:
     return name.startswith(".") or name.casefold() in ("library", "bin")
 
 
+def named_stores(env: Mapping[str, str | None]) -> list[str]:
+    """The paths in `KUBECONFIG` and the like."""
+    texts = (env.get(name) or "" for name in _STORE_VARIABLES)
+    return [path for text in texts for path in text.split(os.pathsep) if path]
+
+
 def key_stores(workspace: Workspace) -> list[Path]:
     """The places that contain credentials and exist."""
     home, env = workspace.home, workspace.env
@@ -69,7 +75,7 @@ def key_stores(workspace: Workspace) -> list[Path]:
     named = [
         *(f"{home}/{name}" for name in _HOME_STORES),
         *(f"{config}/{name}" for config in configs for name in _CONFIG_STORES),
-        *(path for name in _STORE_VARIABLES for path in env.get(name, "").split(os.pathsep)),
+        *named_stores(env),
         *_SYSTEM_STORES,
         str(workspace.state_directory),
     ]

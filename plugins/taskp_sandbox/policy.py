@@ -17,6 +17,7 @@ from taskp_sandbox.places import (
     hooks_folder,
     is_personal,
     key_stores,
+    named_stores,
     real_path,
 )
 from taskp_sandbox.secrets import mask_checkout_tokens
@@ -168,9 +169,21 @@ class Policy:
 
         return is_hidden
 
-    @cached_property
+    @property
     def stores(self) -> list[Path]:
-        """The key stores that exist."""
+        """The key stores that exist, with those that the skill's own variables name by now."""
+        run, root = self._run, self.workspace.project_root
+        named = [run.cwd / path for path in named_stores({**run.env, **run.exports})] if run else []
+        own = [
+            real
+            for real in map(real_path, named)
+            if (real.is_file() or real.is_dir())
+            and not (root.is_relative_to(real) or real.is_relative_to(self.temporary))
+        ]
+        return [*self._first_stores, *own]
+
+    @cached_property
+    def _first_stores(self) -> list[Path]:
         return key_stores(self.workspace)
 
     def executed_places(self) -> list[Path]:

@@ -14,7 +14,7 @@ from threading import RLock
 
 from taskp import Approval, ExitCode, Launch, Run, TaskpError
 from taskp.tools import FatalToolError
-from taskp_sandbox import CONFINED, FLAG, SANDBOX
+from taskp_sandbox import BY_CALLER, CONFINED, FLAG, SANDBOX
 from taskp_sandbox.backends import EXTERNAL, Backend, chosen_backend
 from taskp_sandbox.breaches import note_breach
 from taskp_sandbox.git import Repository
@@ -57,11 +57,34 @@ def prepare(run: Run) -> Iterator[tuple[str, str]]:
         hint = "install bubblewrap, or use Linux 5.13 or later with Landlock enabled."
         raise TaskpError(f"--sandbox: {NO_BACKEND}", code=ExitCode.CONFIG, hint=hint)
     grant = policy_of(run).grant
+    if _is_models_child(run) and not grant.everything:
+        _refuse_secret_inputs(run)
     parts = ["confines every step"] if CONFINED in run.state and not grant.everything else []
     if allowed := grant.describe():
         parts.append("off" if grant.everything else f"allows {allowed}")
     if parts:
         yield "sandbox", "; ".join(parts)
+
+
+def _is_models_child(run: Run) -> bool:
+    """Whether a model started the run, or one above it, under its own policy."""
+    is_marked = run.request.options.get("sandbox") == BY_CALLER
+    return is_marked or bool(run.parent and _is_models_child(run.parent))
+
+
+def _refuse_secret_inputs(run: Run) -> None:
+    """An input with `env` would hand a variable that was removed to code that a model edited."""
+    owner, env = owner_of(run), run.workspace.env
+    kept = [*policy_of(run).grant.env, *(spec.env for spec in owner.skill.inputs if spec.env)]
+    for spec in run.skill.inputs:
+        name, value = spec.env, run.values.get(spec.name)
+        if not (name and value and value.text and value.text == env.get(name)):
+            continue
+        if not without_secrets({name: value.text}, kept, owner.secrets):
+            raise TaskpError(
+                f"the sandbox does not let {run.skill.ref} read ${name}",
+                hint=f"list it under `sandbox: {{env: [...]}}` in {owner.skill.ref}.",
+            )
 
 
 class Sandbox:
@@ -74,6 +97,7 @@ class Sandbox:
         self.breach: FatalToolError | None = None
         """Set once a command has changed a protected file. Nothing more is started."""
         self._scanner = Scanner(self.policy.denials)
+        self._layouts: dict[tuple[Path, ...], Layout] = {}
         self._lock = RLock()
         self._remove_temporary: Callable[[], object] | None = None
         self._approved: set[str] = set()
@@ -167,9 +191,11 @@ class Sandbox:
         if self._remove_temporary:
             self._remove_temporary()
 
-    @cached_property
+    @property
     def _layout(self) -> Layout:
-        return Layout(self.policy, self.policy.grant, self._scanner)
+        if (stores := tuple(self.policy.stores)) not in self._layouts:
+            self._layouts[stores] = Layout(self.policy, self.policy.grant, self._scanner)
+        return self._layouts[stores]
 
     def _open(self, run: Run) -> None:
         if not self._remove_temporary and self.backend and self.is_enforced:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -13,6 +14,7 @@ from taskp import (
     Frontend,
     Question,
     Request,
+    Result,
     Secrets,
     Tail,
     TaskpError,
@@ -33,6 +35,7 @@ from taskp_skill_tests.stubs import calls_made, write_stub
 
 _TEXT_SHOWN = 4000
 _SHORTEST_SECRET = 4
+_NOT_FOUND = 127
 
 
 class _Person(Frontend):
@@ -60,6 +63,17 @@ class _Person(Frontend):
             self.stderr.add(f"warning: {event.text}\n".encode(errors="replace"))
         elif isinstance(event, RunStarted):
             self._secrets.append(event.run.secrets)
+
+
+def _mishap(result: Result) -> str:
+    """The expectation that a failed run broke, if it failed in a way that few cases mean."""
+    if any(each.status == "failed" for each in result.undo):
+        return "undo steps that succeed"
+    is_missing = any(
+        each.exit_code == _NOT_FOUND and re.search("not found|No such file", each.stderr or "")
+        for each in result.steps
+    )
+    return "a stub for each command that is missing" if is_missing and not result.ok else ""
 
 
 class CaseRun:
@@ -174,6 +188,8 @@ class CaseRun:
         if faults := dict.fromkeys(scratch.noted("faults")):
             return [Failure(f"model: {fault}") for fault in faults]
         found = list(failures(attempt["expect"], seen, self._cwd))
+        if "prompt" not in attempt["expect"]:  # It may be testing that such a call is refused.
+            found += [Failure(f"model: {each}") for each in scratch.noted("invalid calls")]
         if not found or seen.status == attempt["expect"].get("status", "success"):
             self._turns.append(scratch.noted("turns"))
         if turns:
@@ -189,16 +205,19 @@ class CaseRun:
             with self._request(number, attempt, person) as (request, workspace):
                 result = execute(request, workspace, person, self._cancel)
             self._run_id = result.run_id
-            status, code, error, refused = result.status, result.exit_code, result.error, False
+            status, code, error = result.status, result.exit_code, result.error
+            mishap = _mishap(result)
         except TaskpError as refusal:
-            status, code, error, refused = refusal.status, refusal.code, refusal, True
+            status, code, error = refusal.status, refusal.code, refusal
+            mishap = "a run that starts" if status == "failed" else ""
         texts = {
             "stdout": person.stdout.text(),
             "stderr": person.stderr.text(),
             "error": "\n".join(p.message for p in error.problems) if error else "",
             "prompt": "\n".join(self._scratch.noted("prompts")),
         }
-        return Observed(status, code, refused, texts, calls_made(self._scratch))
+        truncated = [name for name in ("stdout", "stderr") if getattr(person, name).truncated]
+        return Observed(status, code, mishap, texts, calls_made(self._scratch), truncated)
 
     def _request(
         self, number: int, attempt: JSON, person: _Person

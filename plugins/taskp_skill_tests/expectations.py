@@ -33,11 +33,13 @@ class Observed(NamedTuple):
 
     status: str
     exit: int
-    refused: bool
-    """The run never started."""
+    mishap: str
+    """What a case must expect by `error`, since its status alone could hide it; or empty."""
     texts: Mapping[str, str]
     """`stdout`, `stderr`, `error` and `prompt`."""
     calls: Sequence[Call]
+    truncated: Sequence[str]
+    """The `texts` of which only the end was kept."""
 
 
 def failures(expect: JSON, seen: Observed, project: Path) -> Iterator[Failure]:
@@ -45,17 +47,22 @@ def failures(expect: JSON, seen: Observed, project: Path) -> Iterator[Failure]:
     for line in dict.fromkeys(call.line for call in seen.calls if not call.answered):
         yield Failure("stubs", "a rule that fits each call", line)
     error = seen.texts["error"]
-    status = expect.get("status", None if expect.keys() & {"exit", "error"} else "success")
+    wanted = expect.get("error", {})
+    names_error = not isinstance(wanted, dict) or bool(wanted.keys() - {"lacks"})
+    status = expect.get("status", None if names_error or "exit" in expect else "success")
     if status and status != seen.status:
         yield Failure("status", status, f"{seen.status}: {error}" if error else seen.status)
-    elif seen.refused and seen.status == "failed" and "error" not in expect:
+    elif seen.mishap and not names_error and all(call.answered for call in seen.calls):
         # A test of a failing step must not pass because of a missing input or program.
-        yield Failure("status", "a run that starts, or else `error` under expect", error)
+        yield Failure("status", f"{seen.mishap}, or else `error` under expect", error)
     if expect.get("exit", seen.exit) != seen.exit:
         yield Failure("exit", str(expect["exit"]), str(seen.exit))
     yield from _call_failures(expect, [call.line for call in seen.calls])
     for key, text in seen.texts.items():
-        yield from _text_failures(key, expect.get(key, {}), text)
+        check = expect.get(key, {})
+        if key in seen.truncated and isinstance(check, dict) and "lacks" in check:
+            yield Failure(key, "output that is short enough to search whole", "only its end")
+        yield from _text_failures(key, check, text)
     for name, check in expect.get("files", {}).items():
         yield from _file_failures(f"files: {name}", check, project / name)
 

@@ -48,7 +48,7 @@ def _stream(scratch: Scratch, script: JSON, wanted: JSON, request: ChatRequest) 
         if script["record"]:
             answer = _record(scratch, wanted, request, prompt)
         else:
-            answer = _replay(scratch, script["turns"], prompt)
+            answer = _replay(scratch, script["turns"], prompt, request.tools)
     except TransientError:
         raise
     except ProviderError as error:
@@ -70,12 +70,15 @@ def _record(scratch: Scratch, wanted: JSON, request: ChatRequest, prompt: str) -
     return answer
 
 
-def _replay(scratch: Scratch, turns: Sequence[JSON], prompt: str) -> JSON:
+def _replay(scratch: Scratch, turns: Sequence[JSON], prompt: str, tools: Sequence[JSON]) -> JSON:
     """Sub-agents and parallel steps ask in any order, so a recorded turn is found by its prompt."""
     for number, turn in enumerate(turns):
         fits = "prompt" not in turn or is_same(turn["prompt"], prompt)
         if fits and scratch.claim(f"turn {number}"):
             turn = json.loads(json.dumps(turn).replace(SCRATCH, _in_json(scratch)))
+            for call in () if "prompt" in turn else turn["calls"]:
+                if fault := _fault(call, tools):
+                    scratch.note("invalid calls", f"turn {number + 1} calls {fault}")
             calls = [
                 {"index": at, "id": call["id"], "function": call}
                 for at, call in enumerate(turn["calls"])
@@ -91,6 +94,17 @@ def _replay(scratch: Scratch, turns: Sequence[JSON], prompt: str) -> JSON:
         f"the model was asked for turn {len(turns) + 1}, and the case has {len(turns) or 'none'}",
         hint="list its answers under `model`, or run `taskp skill test --record`.",
     )
+
+
+def _fault(call: JSON, tools: Sequence[JSON]) -> str | None:
+    """A mistake in a written call. Nothing would run, and the case might pass for that reason."""
+    offered = {tool["function"]["name"]: tool["function"].get("parameters", {}) for tool in tools}
+    if (schema := offered.get(name := call["name"])) is None:
+        return f"{name}, which is not one of its tools ({', '.join(offered) or 'none'})"
+    missing = [
+        key for key in schema.get("required", ()) if key not in json.loads(call["arguments"])
+    ]
+    return f"{name} without {', '.join(missing)}" if missing else None
 
 
 def unused(scratch: Scratch, turns: Sequence[JSON]) -> list[JSON]:

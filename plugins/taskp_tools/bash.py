@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from taskp import JSON, Approval, Excerpt, Parts, TaskpError, plain_text
 from taskp.process import Streams
@@ -79,11 +79,11 @@ def run_for_model(
     args: Sequence[str] = (),
     grant: Grant = NOTHING,
     strict: bool = False,
-    variables: Mapping[str, str] = {},
+    with_state: bool = False,
 ) -> ToolResult:
     """Run a command in the sandbox, and give its output masked and capped.
 
-    `strict` is `-e -o pipefail`, and `variables` join its environment.
+    `strict` is `-e -o pipefail`, and `with_state` is as in `Run.shell`.
     Raises RefusedError if `grant`, or the lack of a sandbox, needs an approval that is withheld.
     """
     run, step, directory = context.run, context.step, named_path(context.workspace, cwd)
@@ -97,7 +97,7 @@ def run_for_model(
         )
     hidden = key_variables(run)
     env = {name: text for name, text in run.environment(step).items() if name not in hidden}
-    env |= {**variables, **_UNATTENDED, "PWD": str(directory)}
+    env |= {**_UNATTENDED, "PWD": str(directory)}
 
     output = Excerpt(run.secrets, start=_HALF, end=_HALF, gap=_GAP)
     launch = CommandLaunch(
@@ -110,7 +110,7 @@ def run_for_model(
         step=step,
     )
     launch.grant = grant
-    ended = run.shell(command, launch, args=args, strict=strict).exit
+    ended = run.shell(command, launch, args=args, strict=strict, with_state=with_state).exit
     text = output.text()
     if ended.timed_out:
         note = f"timed out after {timeout} ms"

@@ -23,7 +23,7 @@ from taskp import (
 )
 from taskp.process import Cancel
 from taskp.tools import ToolContext, ToolResult
-from taskp_sandbox.api import confine_child
+from taskp_sandbox.api import confining_options
 from taskp_sandbox.policy import owner_of
 from taskp_sandbox.sandbox import sandbox_of
 from taskp_tools.paging import ROOM, first_lines
@@ -55,10 +55,12 @@ def taskp_run(context: ToolContext, skill: str, set: dict[str, Any] | None = Non
         # The user named no skill of this project, which may be a stranger's clone.
         title = f"running this project's skill {child.ref}"
         run.approve(Approval("tool", title, str(child.path), "taskp_run", {"skill": skill}))
-    if _can_change_code(owner_of(run).skill):
-        confine_child(run, child.ref)
     request = Request(
-        skill=child, inputs=set or {}, parent_step=context.step, key=f"call:{context.call}"
+        skill=child,
+        inputs=set or {},
+        options=confining_options(run) if _can_change_code(owner_of(run).skill) else {},
+        parent_step=context.step,
+        key=f"call:{context.call}",
     )
     try:
         result = run.child(request, workspace=context.workspace, cancel=Cancel(context.cancel))

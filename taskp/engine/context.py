@@ -263,16 +263,20 @@ class Run:
         args: Sequence[str] = (),
         strict: bool = True,
         keep_exports: bool = False,
+        with_state: bool = False,
     ) -> ScriptResult:
         """Run `parts` in bash, with `args` as `$1` and so on. `strict` is `-e -o pipefail`.
 
         Steps, hooks, context commands and the `bash` tool all start their scripts with this.
         Steps and hooks get the run's `variables`, and what a hook sets joins them. A step's
         changes are returned with `keep_exports`. Raises TaskpError if it reads what is unavailable.
+        `with_state` gives any other script the variables that are not secret.
         """
         from taskp.engine.shell_call import run_shell
 
-        return run_shell(self, parts, launch, args, strict=strict, keep=keep_exports)
+        return run_shell(
+            self, parts, launch, args, strict=strict, keep=keep_exports, with_state=with_state
+        )
 
     def descent(self, index: int | None = None) -> Lineage:
         """The lineage of a run that this one, or its step at `index`, starts."""

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING
 
 from taskp.engine.scripts import check_script
 from taskp.engine.selection import selected_steps
+from taskp.errors import TaskpError
 from taskp.shell import bind
+from taskp.shell.program import visible
 from taskp.shell.runner import ScriptResult, run_script
 from taskp.shell.variables import Variable
 from taskp.skills.template import RESERVED
@@ -27,7 +29,14 @@ _DESCRIPTORS_FOR_A_SCRIPT = 16
 
 
 def run_shell(
-    run: Run, parts: Parts, launch: Launch, args: Sequence[str], *, strict: bool, keep: bool
+    run: Run,
+    parts: Parts,
+    launch: Launch,
+    args: Sequence[str],
+    *,
+    strict: bool,
+    keep: bool,
+    with_state: bool,
 ) -> ScriptResult:
     """What `Run.shell` does."""
     check_script(run, parts, args, launch)
@@ -35,10 +44,13 @@ def run_shell(
     shares_state = launch.purpose in ("step", "hook")
     step = run.steps[launch.step] if launch.purpose == "step" and launch.step is not None else None
     standby = run.standby if step and not (step.lane or run.undoing) else None
-    if shares_state:
+    if shares_state or with_state:
         check_available(run, parts, launch)
+    if shares_state:
         launch.pass_fds += run.frontend.descriptors
-    state = list(run.variables) if shares_state else []
+        state = list(run.variables)
+    else:
+        state = _state_without_secrets(run, script.text) if with_state else []
     streams = launch.streams
     if _may_leave_readers(script.text, state):
         launch.streams = streams._replace(await_readers=True)
@@ -89,6 +101,25 @@ def check_available(run: Run, parts: Parts, launch: Launch, *, is_bash: bool = T
         require_available(
             run, parts, launch.env, launch.cwd, launch.step, unfinished, is_bash=is_bash
         )
+
+
+def _state_without_secrets(run: Run, text: str) -> list[Variable]:
+    """What is not in the environment. Raises TaskpError if the script would miss a secret."""
+    from taskp.shell.assignments import depends_on
+
+    state = [each for each in run.variables if not each.exported]
+    withheld = [
+        each.name
+        for each in state
+        if each.secret or any(run.secrets.mask(part) != part for part in each.texts)
+    ]
+    whole = visible(text, state)[1]
+    if name := next((n for n in withheld if depends_on(whole, n, exported=False)), None):
+        raise TaskpError(
+            f"a confined command needs {name}, which contains a secret",
+            hint="export it, and list it under `sandbox: {env: [...]}`.",
+        )
+    return [each for each in state if each.name not in withheld]
 
 
 def _unfinished(run: Run, index: int | None) -> dict[int, str]:

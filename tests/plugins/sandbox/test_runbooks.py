@@ -3,6 +3,8 @@
 import os
 import subprocess
 
+import pytest
+
 from taskp.testing import call
 
 STATE = """
@@ -91,3 +93,57 @@ def test_a_refused_run_leaves_no_temporary_folder(project, backend):
 def test_a_dotenv_file_beside_a_skill_is_hidden(project, agent, backend):
     project.write(".taskp/skills/other/.env", "API_TOKEN=beside-the-skill\n")
     assert "beside-the-skill" not in agent("cat .taskp/skills/other/.env")[0]
+
+
+def test_a_later_undo_of_a_skill_that_a_model_started_is_confined(project, model, backend, outside):
+    project.skill(
+        "child", f"```bash\ntrue\n```\n```bash undo\necho x >{outside} || touch held\n```\n"
+    )
+    project.skill(
+        "job", "---\ntools: [bash, taskp_run]\n---\n```agent\nGo.\n```\n```bash\nfalse\n```\n"
+    )
+    model.script(call("taskp_run", skill="child"), "done")
+    assert project.run("run", "job", "--no-undo").code == 1
+    assert project.run("runs", "undo", "--yes").code == 0
+    assert outside.read_text() == "private\n" and (project.root / "held").exists()
+
+
+def test_an_input_of_a_models_child_takes_only_a_secret_that_is_allowed(project, agent):
+    project.env["API_TOKEN"] = "token-0123456789"
+    inputs = "inputs: [{name: given, message: Which?, env: API_TOKEN}]"
+    project.skill("child", f"---\n{inputs}\n---\n```bash\necho {{{{given}}}} | tr t T\n```\n")
+    start = call("taskp_run", skill="child")
+    assert "does not let child read $API_TOKEN" in agent(start)[0]
+    assert "Token-" in agent(start, front={"sandbox": {"env": ["API_TOKEN"]}})[0]
+
+
+def test_a_key_store_that_a_step_names_is_hidden(project, model, backend, outside):
+    ask = "```agent\nGo.\n```\n"
+    project.skill("job", f"{ask}```bash\nexport KUBECONFIG={outside}\n```\n{ask}")
+    model.script(call("bash", command="true"), "a", call("bash", command="cat $KUBECONFIG"), "b")
+    assert project.run("run", "job").code == 0
+    assert "private" not in model.requests[-1].results[0]
+
+
+@pytest.mark.parametrize(
+    ("setup", "flags", "said"),
+    [
+        ("names=(a b); check() { ls ${names[@]}; }", [], "still fails"),
+        ("names=a; check() { true; }", ["--from", "2"], "which is left out"),
+        ("API_TOKEN=abcdefgh1234; check() { ls $API_TOKEN; }", [], "contains a secret"),
+    ],
+)
+def test_an_until_check_never_passes_on_an_empty_variable(project, model, setup, flags, said):
+    check = 'ls $names; [ -z "$(type -t check)" ] || check'
+    project.skill("job", f"```bash\n{setup}\n```\n```agent until='{check}' retry=0\nGo.\n```\n")
+    model.always = "done"
+    done = project.run("run", "job", *flags)
+    assert done.code == 1 and said in done.err
+
+
+@pytest.mark.parametrize("rest", ["until: exit 1\n---\nGo.", "---\n```agent until=false\nGo.\n```"])
+def test_allowed_tools_does_not_silently_turn_a_check_off(project, model, rest):
+    project.skill("job", f"---\nallowed-tools: Bash(ls)\n{rest}\n")
+    model.always = "done"
+    done = project.run("run", "job")
+    assert done.code == 3 and "mode: template" in done.err

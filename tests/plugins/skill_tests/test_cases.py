@@ -86,6 +86,26 @@ def test_stubs_stay_first_when_a_script_changes_the_path(suite):
     suite.passes()
 
 
+def test_a_case_does_not_pass_for_the_wrong_reason(suite):
+    cases = """
+    - {name: missing, expect: {status: failed}}
+    - {name: undo, stubs: {tool: [{args: a}, {exit: 1}]}, expect: {status: failed}}
+    - {name: lacks, stubs: {tool: {exit: 1}}, expect: {error: {lacks: boom}}}
+    - {name: tool, stubs: {tool: {}}, model: [{tool: bsh}, done], expect: {exit: 0}}
+    - {name: args, stubs: {tool: {}}, model: [{tool: bash}, done], expect: {exit: 0}}
+    - name: long
+      stubs: {tool: [{args: a, run: 'echo bad; head -c 20000000 /dev/zero'}, {}]}
+      model: done
+      expect: {stdout: {lacks: bad}}
+    - {name: meant, expect: {error: exit status 127}}
+    """
+    suite.write(
+        "tool a", "```bash undo\ntool b\n```\n", "tool c", "```agent\nGo.\n```\n", cases=cases
+    )
+    counts = {name: len(found) for name, found in suite.failures().items()}
+    assert counts.pop("meant") == 0 and set(counts.values()) == {1}
+
+
 def test_each_kind_of_expectation_can_fail(suite):
     changes = {
         "status": "expect: {stdout: '1.4'}",
