@@ -25,8 +25,12 @@ from taskp.skills.template import Value
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+    from taskp.shell.variables import Variable
+
 SECRET_CAPTURES: StateKey[dict[int, Value]] = StateKey()
 """What each `secret` step captured in this attempt, which its result leaves out."""
+JOINED: StateKey[dict[int, list[Variable]]] = StateKey()
+"""The variables that several parallel steps changed, by the last of those steps."""
 
 
 def run_steps(run: Run) -> None:
@@ -71,8 +75,15 @@ def run_steps(run: Run) -> None:
 
     def join_parallel() -> None:
         """What parallel steps set takes effect when all have ended, in the order of the plan."""
-        for done in filter(None, map(run.results.get, parallel)):
-            run.variables.apply(done.changes)
+        ended = [run.results[index] for index in sorted(parallel) if index in run.results]
+        changes = [change for done in ended for change in done.changes]
+        if len({change.name for change in changes}) < len(changes):
+            from taskp.engine.joining import resolve_conflicts
+
+            joined = list(resolve_conflicts(run, ended))
+            run.state.setdefault(JOINED, {})[ended[-1].index] = joined
+            changes += joined
+        run.variables.apply(changes)
         parallel.clear()
 
     with ExitStack() as stack:

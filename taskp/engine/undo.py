@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from taskp.engine.context import Run
-from taskp.engine.plan_runner import SECRET_CAPTURES
+from taskp.engine.plan_runner import JOINED, SECRET_CAPTURES
 from taskp.engine.rendering import step_label
 from taskp.engine.result import StepResult
 from taskp.engine.step_context import ReaderLeftError
@@ -111,7 +111,12 @@ def _rewound(run: Run, done: StepResult, undo: Step) -> Iterator[None]:
     """
     index = done.index
     step, values, variables = run.steps[index], run.values, run.variables
-    so_far = [*(run.results[at] for at in sorted(run.results) if at < index), done]
+    joined = run.state.get(JOINED) or {}
+    so_far = [
+        replace(result, changes=[*result.changes, *joined.get(at, ())])
+        for at, result in sorted(run.results.items())
+        if at < index
+    ] + [done]
     run.values, run.variables = _values_after(run, done), variables.replay(so_far)
     run.steps[index], run.undoing = replace(undo, title=step.title, id=step.id), True
     try:

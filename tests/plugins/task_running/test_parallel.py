@@ -12,10 +12,28 @@ def test_neighbours_run_together_and_the_next_step_waits_for_all(skills):
     assert "[2] problem\n" in result.log
 
 
-def test_variables_are_set_in_the_order_of_the_file(skills):
+def test_a_variable_that_two_steps_set_is_unavailable(skills):
     first = "@parallel|until test -e second; do sleep 0.01; done; sleep 0.1; export X=first Y=y"
     skills.add("s", "", first, "@parallel|export X=second; touch second", 'echo "$X $Y"')
-    assert skills.run("s").output == "second y\n"
+    assert "each changed it, in parallel" in skills.run("s").error.message
+    assert "later steps run without $X" in skills.said
+    add = "@parallel|n=$((n + 1))"
+    skills.add("s", "", "n=1", add, add, "echo $n")
+    assert "needs $n" in skills.run("s").error.message
+
+
+def test_what_each_step_adds_is_merged_in_the_order_of_the_file(skills):
+    add = "@parallel|list+=({0}); text+={0}; same=1; PATH=/{0}:$PATH".format
+    show = 'echo "${list[*]} $text $same ${PATH:0:6}" >>marks'
+    skills.add("s", "", "list=(o); text=o", add("a"), add("b"), show, f"@undo|{show}", "false")
+    skills.run("s")
+    assert skills.marks == ["o", "a", "b", "oab", "1", "/b:/a:"] * 2
+
+
+def test_different_keys_of_a_map_are_merged(skills, modern_bash):
+    steps = "@parallel|m[a]=1", "@parallel|m[b]=2", 'echo "${m[a]}${m[b]}${m[o]}"'
+    skills.add("s", "", "declare -A m=([o]=0)", *steps)
+    assert skills.run("s").output == "120\n"
 
 
 def test_a_failure_lets_its_neighbours_finish_and_resume_runs_only_the_rest(skills, project):
