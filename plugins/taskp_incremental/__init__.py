@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from taskp import Problem, RunOption, Skill, SkillKey, Workspace, hookimpl
 if TYPE_CHECKING:
     from taskp import Run
 
+NAME = "incremental"
 KEYS = ("sources", "outputs")
 
 
@@ -37,6 +39,11 @@ def taskp_check_skill(workspace: Workspace, skill: Skill, thorough: bool) -> Ite
 
 @hookimpl
 def taskp_prepare_run(run: Run) -> Iterable[tuple[str, str]]:
+    # For `is_captured`: the process of each run above, and whether its step captures.
+    run.for_children[NAME] = lambda step: [
+        *run.lineage.data.get(NAME, ()),
+        [os.getpid(), step is not None and bool(run.steps[step].capture)],
+    ]
     if not any(map(run.skill.settings.get, KEYS)):
         return ()
     from taskp_incremental.freshness import prepare_check

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 from taskp import JSON, Run, digest, setting_items, setting_parts
 from taskp_history.usage import deciding_names
+from taskp_incremental.capturing import is_captured
 from taskp_incremental.patterns import Pattern
 from taskp_incremental.snapshots import Snapshot, differences, take_snapshot
 from taskp_incremental.stamps import Stamp, read_stamp, write_stamp
@@ -69,7 +70,7 @@ class _Check:
             return
         run.notify(f"{run.skill.ref} runs because {reason}", "detail")
         self._write(self._last._replace(run_id=run.id, context=None))
-        provided = dict(run.exports)
+        provided, written = dict(run.exports), run.output.total
         try:
             yield
         finally:
@@ -79,7 +80,8 @@ class _Check:
         ended = [result.status for result in run.results.values()]
         is_complete = len(ended) == len(run.steps) and {"success", "skipped"}.issuperset(ended)
         if self._now.context and is_complete and not (is_mixed or run.error):
-            self._stamp(exported=_exports(run, provided) != _exports(run, run.exports))
+            exported = _exports(run, provided) != _exports(run, run.exports)
+            self._stamp(exported=exported, printed=run.output.total > written)
 
     def reason_to_run(self) -> str | None:
         """Why the run cannot be skipped, or None if it can."""
@@ -102,6 +104,8 @@ class _Check:
             )
         if last.exported and run.request.is_need:
             return "it exports variables for the skill that needs it"
+        if last.printed and run.lineage.parent_id and is_captured(run):
+            return "a step uses its output"
         for what in (what for what in context if context[what] != last.context.get(what)):
             return f"its {what} changed"
         if unmatched and not sources.table():
@@ -122,7 +126,7 @@ class _Check:
                 text = f"{path} {what} since {run.label} ran, and only a new run repeats it"
                 run.notify(text, "warning")
 
-    def _stamp(self, *, exported: bool) -> None:
+    def _stamp(self, *, exported: bool, printed: bool) -> None:
         run, before = self._run, self._now
         try:
             sources, _ = self._look("sources", before.sources)
@@ -139,7 +143,7 @@ class _Check:
             run.notify(
                 f"{path} changed during the run, so the next one will not be skipped", "detail"
             )
-        self._write(Stamp(run.id, context, exported, sources, outputs))
+        self._write(Stamp(run.id, context, exported, sources, outputs, printed))
 
     def _look(self, name: str, earlier: Snapshot) -> tuple[Snapshot, list[str]]:
         run = self._run

@@ -20,19 +20,21 @@ class Stamp(NamedTuple):
     exported: bool = False
     sources: Snapshot = EMPTY
     outputs: Snapshot = EMPTY
+    printed: bool = False
+    """Its steps wrote to stdout."""
 
 
 def read_stamp(path: Path) -> Stamp:
     """The stamp in a file, or an empty one."""
     with suppress(OSError, ValueError, EOFError, TypeError):
-        run_id, context, exported, sources, outputs = marshal.loads(path.read_bytes())
-        return Stamp(run_id, context, exported, Snapshot(*sources), Snapshot(*outputs))
+        run_id, context, exported, sources, outputs, printed = marshal.loads(path.read_bytes())
+        return Stamp(run_id, context, exported, Snapshot(*sources), Snapshot(*outputs), printed)
     return Stamp()
 
 
 def write_stamp(path: Path, stamp: Stamp) -> None:
     """Replace the stamp. Raises OSError, after removing the old one if that is possible."""
-    content = marshal.dumps((*stamp[:3], tuple(stamp.sources), tuple(stamp.outputs)))
+    content = marshal.dumps((*stamp[:3], tuple(stamp.sources), tuple(stamp.outputs), stamp.printed))
     try:
         make_private_directory(path.parent)
         write_atomically(path, content, private=True, durable=False)

@@ -192,3 +192,13 @@ def test_a_target_or_a_variable_of_a_hook_counts(skills, project, name):
     assert [runs(skills), runs(skills)] == [True, False]
     project.env[name] = "prod"
     assert runs(skills)
+
+
+def test_a_nested_run_whose_output_is_used_is_not_skipped(skills, project):
+    project.write("input", "1.2")
+    skills.add("version", "sources: [input]", "echo ran >>marks; cat input")
+    skills.add("middle", "", "taskp run version")
+    uses = "@capture=v|taskp run middle", 'echo "<{{v}} $(taskp run version)>"'
+    skills.add("s", "", "taskp run version", "taskp run middle", *uses)
+    assert "<1.2 1.2>" in skills.run("s").output
+    assert len(skills.marks) == (3 if os.path.exists("/proc/self/fd") else 4)
