@@ -81,6 +81,10 @@ def run_shell(
     changes = list(result.changes)
     if result.exit.code and not (step and step.optional):
         changes = [_unless_failed(change, script.text) for change in changes]
+    if shares_state and (changes or ">" in script.text) and (run.secrets or "$" in script.text):
+        from taskp.engine.derived import mark_derived
+
+        changes = mark_derived(run, parts, launch.env, changes)
     if launch.purpose == "hook":
         run.variables.provide(run.secrets.learn(changes))
     return result._replace(changes=changes)

@@ -111,6 +111,15 @@ class StepCall:
         """Run `parts` in bash as the step, and return its status. `strict` is `-e -o pipefail`."""
         ended = self.run.shell(parts, self._launch(), args=args, strict=strict, keep_exports=True)
         self.changes += ended.changes
+        if (
+            self._stdout
+            and not self.step.secret
+            and (self.run.secrets or "$" in self.step.template.text)
+        ):
+            from taskp.engine.derived import mask_derived_output
+
+            output = os.fsdecode(self._stdout.bytes())
+            mask_derived_output(self.run, parts, self.environment(), output)
         if strict and ended.exit.code and not (ended.exit.cancelled or ended.exit.timed_out):
             from taskp.shell.failure import find_failure
 

@@ -1,5 +1,6 @@
 """No password reaches a record, and no masked value takes a true one's place."""
 
+import base64
 import json
 
 import pytest
@@ -161,3 +162,39 @@ def test_an_input_with_a_secret_name_is_masked_and_asked_for_again(project, book
     assert "api_token" in book.refusal()
     book.resume("--set", f"api_token=tok-{PIECE}", "--set", "key=PROJ-1234")
     assert book.marks == [f"tok-{PIECE}"]
+
+
+@pytest.mark.parametrize("sets", ["export API_TOKEN=$(cat token)", ". ./settings"])
+def test_a_kill_leaves_no_token_that_the_step_set_and_printed(project, book, sets):
+    project.write("token", "tok-5f1c09a2b7e4")
+    project.write("settings", "export API_TOKEN=$(cat token)")
+    book.write(f'{sets}; echo "$API_TOKEN"; until test -e go; do sleep .05; done')
+    process = project.spawn("run", "book")
+    assert b"tok-" in process.stdout.readline()
+    process.kill()
+    process.wait()
+    project.write("go", "")
+    assert book.records and "tok-5f1c09a2b7e4" not in book.stored
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ['export BASIC=$(printf %s "user:{{pw}}" | base64); echo $BASIC'],
+        [("capture=basic", 'printf %s "user:{{pw}}" | base64'), "BASIC={{basic}}"],
+        ['pair="user:$TASKP_INPUT_PW"', 'BASIC=$(printf %s "$pair" | base64)'],
+        ['printf %s "user:{{pw}}" >pair', "BASIC=$(base64 <pair)"],
+        ['encode() { printf %s "$1" | base64; }', 'BASIC=$(encode "user:{{pw}}")'],
+    ],
+)
+def test_a_variable_made_from_a_secret_is_a_secret(book, steps):
+    keys = "inputs: [{name: pw, type: password}]"
+    book.write(
+        *steps, "PLAIN=kept-as-it-is", "test -e mended", "echo $BASIC $PLAIN >>marks", keys=keys
+    )
+    assert not book.start({"pw": PASSWORD}).ok
+    encoded = base64.b64encode(f"user:{PASSWORD}".encode()).decode()
+    assert encoded not in book.stored and "kept-as-it-is" in book.stored
+    book.mend()
+    assert book.again(inputs={"pw": PASSWORD}, yes=True).ok
+    assert book.marks == [f"{encoded} kept-as-it-is"]
