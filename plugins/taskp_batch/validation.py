@@ -29,6 +29,7 @@ def check_rows(
 
     The rows in `started` may be past their approvals.
     """
+    siblings = None
     for row in rows:
         if batch.cancel.is_set:
             raise TaskpError("interrupted")
@@ -42,6 +43,11 @@ def check_rows(
             for problem in error.problems:
                 faults.add(row.line, batch.secrets.mask(problem.message), problem.hint)
         else:
+            if started and "dotenv" in run.skill.settings:
+                from taskp_history.takeover import Siblings
+
+                siblings = siblings or Siblings(batch)
+                siblings.check(run)
             if not (asks or row.number in started):
                 _refuse_approvals(run)
     faults.raise_any()

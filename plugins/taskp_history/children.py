@@ -14,7 +14,7 @@ from dataclasses import replace
 from taskp import JSON, Progress, Request, Run, Workspace, digest, input_type, match_name
 from taskp.files import make_private_directory
 from taskp_history import FAMILY, RESUMED
-from taskp_history.family import HOOK_SLOT, NEEDS_SLOT, inherited, is_enabled
+from taskp_history.family import HOOK_SLOT, NEEDS_SLOT, has_own_stdin, inherited, is_enabled
 from taskp_history.store import ID_PREFIX, Location, checkpoints_folder, children
 
 
@@ -47,7 +47,9 @@ def continue_child(run: Run) -> Request | None:
         later = (each.name > location.name for each in _earlier_children(run).values())
         claim.resumed.is_consumed = data["resumed"]["has_finished"] or any(later)
     with run.prompt_lock:
-        return rejoin(claim, request, data["resumed"], is_need=is_need)
+        return rejoin(
+            claim, request, data["resumed"], is_need=is_need, has_stdin=has_own_stdin(run)
+        )
 
 
 def child_id(workspace: Workspace, data: JSON, identity: JSON, *, is_unique: bool = False) -> str:

@@ -8,6 +8,8 @@ under `retry` or `--from`, gets a new one.
 from __future__ import annotations
 
 import os
+import stat
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from taskp import JSON, Run
@@ -44,6 +46,21 @@ def inherited(run: Run) -> JSON:
 def series(slot: str) -> str:
     """What the slots of a step's tries under `retry` have in common."""
     return slot.rpartition(".")[0]
+
+
+def has_own_stdin(run: Run) -> bool:
+    """Whether the parent's script pipes or redirects something to this run."""
+    if run.parent or not (run.frontend.stdin and (data := inherited(run))):
+        return False
+    return _stdin_identity() not in (None, data.get("stdin"))
+
+
+def _stdin_identity() -> list[int] | None:
+    with suppress(OSError):
+        found = os.fstat(0)
+        if stat.S_ISFIFO(found.st_mode) or stat.S_ISREG(found.st_mode):
+            return [found.st_dev, found.st_ino]
+    return None
 
 
 class Family:
@@ -97,6 +114,7 @@ class Family:
             "cwd": str(run.origin.cwd),
             "slot": None if step is None else self.slots.get(step),
             "nonce": self._nonce,
+            "stdin": _stdin_identity(),
         }
         if resumed and (step is None or step in self.continued):
             return data | {"resumed": resumed.for_children()}

@@ -8,6 +8,7 @@ from taskp import JSON, Approval, Frontend, RefusedError, Workspace
 from taskp_history.provenance import provenance
 
 ACCEPTABLE = {
+    "abandon": "a half-done step runs with a new value, and its old work is not undone",
     "commit": "git HEAD has moved",
     "edited": "a finished step of a child run was edited",
     "inputs": "a finished step used another value of an input",

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from threading import RLock
+from typing import TYPE_CHECKING
 
 from taskp import JSON, RESERVED, RefusedError, Result, Run, StepResult, TaskpError, events
 from taskp_history import FAMILY, RECORDER, RESUMED, WATCHED
@@ -20,7 +21,7 @@ from taskp_history.entries import (
     input_entries,
     run_entry,
 )
-from taskp_history.family import is_enabled
+from taskp_history.family import has_own_stdin, is_enabled
 from taskp_history.journal import Journal
 from taskp_history.output import OutputLog
 from taskp_history.provenance import head_commit, provenance
@@ -28,6 +29,9 @@ from taskp_history.pruning import prune_when_due
 from taskp_history.redaction import Redactor
 from taskp_history.scrubbing import Scrubber
 from taskp_history.store import Location, project_folder, store_folder
+
+if TYPE_CHECKING:
+    from taskp_history.stdin import StepInput
 
 FLUSH_AFTER_MS = 250
 """After a step this long, waiting for the disk costs little in comparison."""
@@ -85,6 +89,7 @@ class Recorder:
         self._output = OutputLog(run, self._redactor, self._append)
         self._running: set[int] = set()
         self._undone: set[int] = set()
+        self._stdin: dict[int, StepInput] | None = {} if has_own_stdin(run) else None
         self._inputs = {spec.name: run.values[spec.name] for spec in run.skill.inputs}
         self._needs_flush = False
 
@@ -179,6 +184,7 @@ class Recorder:
                 self._output.add(event)
             case events.StepStarted(_, step, attempt):
                 self._output.take_stdout(step)
+                self._watch_stdin(step)
                 slot = self._family.start(step, attempt)
                 self._start({"type": "start", "step": step, "attempt": attempt, "slot": slot})
             case events.UndoStarted(_, step, attempt):
@@ -240,6 +246,12 @@ class Recorder:
             self._checkpoint.flush()
             self._journal.flush()
 
+    def _watch_stdin(self, step: int) -> None:
+        if self._stdin is not None and step not in self._stdin and not self._run.steps[step].lane:
+            from taskp_history.stdin import StepInput
+
+            self._stdin[step] = StepInput(self._run)
+
     def _end_step(self, result: StepResult) -> None:
         if result.captured:
             self._redactor.learn(self._run.steps[result.index].capture or "", result.captured)
@@ -250,6 +262,9 @@ class Recorder:
     def _finish_step(self, result: StepResult) -> None:
         self._end_step(result)
         entry, stdout = finish_entry(self._run, result), self._output.take_stdout(result.index)
+        watched = self._stdin.pop(result.index, None) if self._stdin else None
+        if watched and (taken := watched.entry()) is not None:
+            entry["stdin"] = taken
         if not self._is_repeat(result.index):
             key = f"{self._family.attempt}.{result.index}"
             output = os.fsdecode(stdout.bytes()) if stdout and not stdout.truncated else None

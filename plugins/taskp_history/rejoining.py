@@ -41,7 +41,9 @@ def earlier_claim(
     return claim
 
 
-def rejoin(claim: Claim, request: Request, flags: JSON, *, is_need: bool) -> Request:
+def rejoin(
+    claim: Claim, request: Request, flags: JSON, *, is_need: bool, has_stdin: bool
+) -> Request:
     """`request` with the progress of the record. Raises RefusedError if that needs an answer."""
     saved, resumed = claim.saved, claim.resumed
     has_succeeded = saved.status == "success"
@@ -51,6 +53,7 @@ def rejoin(claim: Claim, request: Request, flags: JSON, *, is_need: bool) -> Req
     has_succeeded = has_succeeded and not start_at
     request = continue_request(claim, request, start_at, restore_only=has_succeeded and not is_need)
     assert request.progress and isinstance(request.skill, Skill)
+    _check_stdin(claim, has_stdin=has_stdin)
     if is_need or request.parent_step is not None or not saved.header["inner"]:
         _restore_output(claim)
     start = resumed.checkpoint.start
@@ -77,6 +80,27 @@ def _has_new_environment(claim: Claim) -> bool:
         then[name] != text_fingerprint(workspace, workspace.env.get(name, ""))
         for name in resumed.questions.use_env & then.keys()
     )
+
+
+def _check_stdin(claim: Claim, *, has_stdin: bool) -> None:
+    """Finished steps must have read what they would read now. The others get the rest."""
+    resumed = claim.resumed
+    for done in resumed.kept:
+        if (entry := done.get("stdin")) is None or done["step"] in resumed.repeats:
+            continue
+        from taskp_history.stdin import take_again
+
+        if entry and has_stdin and take_again(claim.workspace, entry):
+            continue
+        step = f"{label(done['step'], done['title'])} of {claim.saved.skill}"
+        what = "other stdin than it gets now" if entry else "piped stdin that cannot be compared"
+        resumed.questions.require(
+            "inputs",
+            f"{step} has finished with {what}",
+            "Keep the finished step?",
+            does="keeps it",
+            otherwise="`--from` the step that runs it starts it over",
+        )
 
 
 def _restore_output(claim: Claim) -> None:

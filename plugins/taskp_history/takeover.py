@@ -7,12 +7,14 @@ from taskp_history.locking import Claim
 from taskp_history.questions import Questions
 from taskp_history.reader import summaries
 from taskp_history.rejoining import earlier_claim
+from taskp_history.siblings import Siblings
 from taskp_history.store import children
 
 __all__ = [
     "LINEAGE_KEY",
     "Claim",
     "Questions",
+    "Siblings",
     "check_commit",
     "check_environment",
     "check_superseded",

@@ -133,12 +133,12 @@ def _check_start(claim: Claim, secrets: Sequence[Variable]) -> None:
 
 
 def has_undo(workspace: Workspace, saved: SavedRun) -> bool:
-    """Whether the record shows a step to undo, a commit, or a child that may have either."""
+    """Whether the record shows a step to undo, a commit, or a child that has either."""
     for index, done in saved.last.started().items():
         step, is_done = saved.last.plan[index], done["status"] == "success"
         if step.get("undo") or (is_done and step.get("commit")):
             return True
-    return bool(_parts(workspace, saved.id))
+    return any(has_undo(workspace, read_run(each)) for _, each in _parts(workspace, saved.id))
 
 
 def undo_children(run: Run, step: int) -> bool:
@@ -201,6 +201,8 @@ def _undo_child(run: Run, step: int, location: Location, on_undo: Callable[[], N
         if saved.last.undone:
             on_undo()
         if not has_undo(run.workspace, saved):
+            if _has_undone_part(run.workspace, saved.id):
+                on_undo()
             return False
         if run.request.undo != "only":
             if saved.last.entry["no_undo"]:
@@ -229,6 +231,13 @@ def _undo_child(run: Run, step: int, location: Location, on_undo: Callable[[], N
     if result.error:
         raise result.error
     return result.committed
+
+
+def _has_undone_part(workspace: Workspace, run_id: str) -> bool:
+    return any(
+        read_run(each).last.undone or _has_undone_part(workspace, each.id)
+        for _, each in _parts(workspace, run_id)
+    )
 
 
 def _step_environment(run: Run, step: int) -> dict[str, str]:

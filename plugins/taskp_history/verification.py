@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from taskp import (
+    JSON,
     Run,
     Step,
     StepResult,
@@ -28,6 +29,7 @@ from taskp_history.usage import reads_value, reads_variable
 if TYPE_CHECKING:
     from taskp_history.locking import Resumed
 
+_GONE = "is no longer set"
 _ANY_PROGRAM = Step(kind="bash", template=Template.literal("program"))
 
 
@@ -50,7 +52,10 @@ def check_inputs(run: Run, resumed: Resumed) -> None:
             is_same = fingerprint in (None, text_fingerprint(run.workspace, value.text))
         else:
             is_same = value.text == old["text"]
-        if not is_same and (user := _user(run, resumed, maker, partial(reads_value, name=name))):
+        reads = partial(reads_value, name=name)
+        if not (is_same or value.secret):
+            _check_half_done(run, resumed, maker, reads, name)
+        if not is_same and (user := _user(run, resumed, maker, reads)):
             resumed.questions.require(
                 "inputs",
                 f"{user[1]} has finished with another value of {name}",
@@ -69,6 +74,8 @@ def _check_directory(run: Run, resumed: Resumed) -> None:
         for name, old in attempt.inputs.items()
         if name in re.findall(r"[\w-]+", now) and name in run.values and not old.get("withheld")
     )
+    if not is_same:
+        _check_half_done(run, resumed, -1, lambda step: True, "cwd")
     if not is_same and (user := _user(run, resumed, -1, lambda step: True)):
         why = f"the skill's cwd has changed since {user[1]} finished"
         resumed.questions.require("values", why, "Continue in the new directory?", start=user[0])
@@ -112,6 +119,19 @@ def _check_start(run: Run, resumed: Resumed) -> None:
     """`before` hooks run again, and dotenv files are read again."""
     if (start := resumed.checkpoint.start) is None or "inputs" in resumed.questions.accept:
         return
+    for name, is_exported, change in changed_start(run, start):
+        reads = partial(reads_variable, name=name, exported=is_exported)
+        _check_half_done(run, resumed, -1, reads, name)
+        if user := _user(run, resumed, -1, reads):
+            is_gone = change == _GONE
+            why = f"{name} {change}, and {user[1]} has finished with "
+            why += "it" if is_gone else "the old one"
+            question = "Continue without it?" if is_gone else "Continue with the new value?"
+            resumed.questions.require("values", why, question, start=user[0])
+
+
+def changed_start(run: Run, start: JSON) -> Iterator[tuple[str, bool, str]]:
+    """Each variable that differs from a checkpoint's `start`, whether it is exported, and how."""
     workspace, lasting = run.workspace, run.state.get(LASTING_SECRETS) or ()
     then = dict(start["settings"]) | {
         entry["name"]: entry_fingerprint(workspace, entry)
@@ -129,14 +149,27 @@ def _check_start(run: Run, resumed: Resumed) -> None:
             continue
         if then.get(name, fingerprint) == fingerprint:
             continue
-        reads = partial(reads_variable, name=name, exported=variable.exported)
-        if user := _user(run, resumed, -1, reads):
-            why = f"{name} has a new value, and {user[1]} has finished with the old one"
-            resumed.questions.require("values", why, "Continue with the new value?", start=user[0])
+        yield name, variable.exported, "has a new value"
     for name in start["settings"].keys() - now.keys() - workspace.env.keys():
-        if user := _user(run, resumed, -1, partial(reads_variable, name=name, exported=True)):
-            why = f"{name} is no longer set, and {user[1]} has finished with it"
-            resumed.questions.require("values", why, "Continue without it?", start=user[0])
+        yield name, True, _GONE
+
+
+def _check_half_done(
+    run: Run, resumed: Resumed, after: int, reads: Callable[[Step], bool], name: str
+) -> None:
+    """Once such a step starts again with a new value, no undo reaches what it did with the old."""
+    for done in resumed.unfinished:
+        step = run.plan[done["step"]]
+        undo = step.undo
+        if done["step"] > after and undo and undo.always and (reads(step) or reads(undo)):
+            resumed.questions.require(
+                "abandon",
+                f"{label(done['step'], done['title'])} was left half done with another value"
+                f" of {name}, and has not been undone",
+                "Leave that work as it is?",
+                does="leaves that work as it is",
+                otherwise="`taskp runs undo` undoes it first",
+            )
 
 
 def _check_repeat(run: Run, resumed: Resumed, result: StepResult) -> None:

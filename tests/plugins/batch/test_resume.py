@@ -165,3 +165,27 @@ def test_another_shared_value_than_rows_succeeded_with_is_a_question(batch, proj
     assert b"s3cr3t" not in batch.stored
     refused = project.run("resume", "--yes", "--set", "env=prod", *url)
     assert refused.code == 5 and "--accept inputs" in refused.err
+
+
+def test_remaining_rows_ask_before_they_use_an_edited_dotenv_file(batch, project):
+    batch.skill("test {{name}} = a -o -e mended; echo $TARGET >>marks", keys="dotenv: [.env]")
+    batch.rows("name\na\nb\nc\n")
+    project.write(".env", "TARGET=staging\n")
+    assert batch.run("--max-failures", "1").code == 1
+    project.write("mended", "")
+    project.write(".env", "TARGET=prod\n")
+    asked = project.run("resume", "--yes")
+    assert (asked.code, batch.marks) == (5, ["staging"])
+    assert "TARGET has a new value" in asked.err
+    assert project.run("resume", "--accept", "values").code == 0
+    assert batch.marks == ["staging", "prod", "prod"]
+
+
+def test_a_dotenv_file_that_no_finished_row_had_may_be_fixed(batch, project):
+    batch.skill('test "$TARGET" != bad; echo $TARGET >>marks', keys='dotenv: [".env.{{name}}"]')
+    batch.rows("name\na\nb\n")
+    project.write(".env.a", "TARGET=one\n")
+    project.write(".env.b", "TARGET=bad\n")
+    assert batch.run().code == 1
+    project.write(".env.b", "TARGET=two\n")
+    assert (project.run("resume").code, batch.marks) == (0, ["one", "two"])

@@ -159,3 +159,15 @@ def test_force_does_not_pass_on_an_older_value_for_a_capture_that_failed(book):
     book.write(("capture=v", "echo old"), ("undo", use), ("capture=v", "false"), f"{use}; {use}")
     book.fail("--force")
     assert book.marks == ["old"]
+
+
+def test_a_new_value_does_not_abandon_the_work_of_a_half_done_step(project, book):
+    make = "echo make {{name}} >>marks; test -e mended"
+    book.write(make, ("undo always", "echo drop {{name}} >>marks"), keys="inputs: [{name: name}]")
+    book.fail("--set", "name=old", "--no-undo")
+    book.mend()
+    assert "--accept abandon" in book.question("--set", "name=new")
+    assert "half done" in book.question("--set", "name=new", "--from", "1")
+    assert project.run("runs", "undo").code == 0
+    book.resume("--set", "name=new")
+    assert book.marks == ["make old", "drop old", "make new"]

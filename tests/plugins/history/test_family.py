@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 
 import pytest
 
@@ -198,3 +199,46 @@ def test_the_children_of_an_earlier_try_are_undone_or_have_committed(book, flag,
     book.project.write("marks", "")
     book.fail()
     assert book.marks == undone
+
+
+@pytest.mark.parametrize("line", ["cat data | taskp run child", "taskp run child <data"])
+def test_a_finished_child_must_get_the_same_stdin(project, book, line):
+    book.write("cat >>marks", name="child")
+    book.write(f"{line}; test -e mended")
+    project.write("data", "one\n")
+    book.fail()
+    book.mend()
+    project.write("data", "one\ntwo\n")
+    assert "stdin" in book.question()
+    project.write("data", "one\n")
+    book.resume(*([] if "<" in line or sys.platform == "linux" else ["--accept", "inputs"]))
+    assert book.marks == ["one"]
+
+
+def test_a_resumed_child_reads_on_where_its_finished_steps_stopped(project, book):
+    take = "read -r line; echo $line >>marks"
+    book.write(take, f"test -e mended; {take}", name="child")
+    book.write("taskp run child <data")
+    project.write("data", "one\ntwo\n")
+    book.fail()
+    book.mend()
+    book.resume()
+    assert book.marks == ["one", "two"]
+
+
+def test_stdin_that_a_child_does_not_read_is_left_to_the_loop(book):
+    keys = "inputs: [{name: host}]"
+    book.write("test {{host}} = a -o -e mended; echo {{host}} >>marks", name="child", keys=keys)
+    book.write("printf 'a\\nb\\nc\\n' | while read -r h; do taskp run child --host $h; done")
+    book.fail()
+    book.mend()
+    book.resume()
+    assert book.marks == ["a", "b", "c"]
+
+
+def test_children_without_an_undo_leave_nothing_to_undo(project, book):
+    book.write("true", name="child")
+    book.write("taskp run child", "false")
+    book.fail()
+    said = project.run("runs", "undo").err
+    assert "nothing to undo" in said and "Undoing" not in said
