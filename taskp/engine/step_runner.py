@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from taskp.credentials import is_credential
 from taskp.engine.context import Run
 from taskp.engine.rendering import describe_step, fill_prose, render_step, step_label
 from taskp.engine.result import Status, StepResult
@@ -179,7 +180,9 @@ def _succeeded(call: StepCall, result: StepResult) -> StepResult:
     run, step = call.run, call.step
     text = call.captured() if step.capture else None
     if step.capture and text is not None:
-        run.set_value(step.capture, Value(text, text, step.secret))
+        run.set_value(
+            step.capture, Value(text, text, step.secret or is_credential(step.capture, text))
+        )
     return replace(
         result,
         status="success",
