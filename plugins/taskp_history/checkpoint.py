@@ -18,7 +18,13 @@ from taskp.shell import Variable
 from taskp_history.fingerprints import entry_fingerprint, text_fingerprint, variable_fingerprint
 from taskp_history.journal import Journal, read_entries, replace_lines
 from taskp_history.store import checkpoints_folder
-from taskp_history.usage import TARGET_VARIABLES, Readers, environment_names, hook_scripts
+from taskp_history.usage import (
+    TARGET_VARIABLES,
+    Readers,
+    assigned_names,
+    environment_names,
+    hook_scripts,
+)
 
 LIFETIME_SECONDS = 7 * 24 * 60 * 60
 EXPIRY_INTERVAL_SECONDS = 60 * 60
@@ -46,7 +52,12 @@ class Checkpoint:
         `given` are the variables that `--set` gave in place of a step that was left out.
         """
         run, env = self._run, self._run.workspace.env
-        names = environment_names(steps).union(TARGET_VARIABLES) & env.keys()
+        names = environment_names(steps).union(TARGET_VARIABLES)
+        # After `TENANT=x taskp run child`, the child's undo must act on x too.
+        for _, path in run.lineage.skills if any(step.undo for step in steps) else ():
+            with suppress(OSError):
+                names |= assigned_names(Path(path).read_text(errors="replace"))
+        names &= env.keys()
         hidden = {name: v.text for name, v in run.values.items() if self._is_hidden(v.text)}
         entry = {
             "environment": [self._withheld_if_secret(exported(name, env[name])) for name in names],

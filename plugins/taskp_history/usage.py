@@ -77,7 +77,16 @@ def environment_names(steps: Iterable[Step], hooks: Iterable[str] = ()) -> set[s
     """The variables that these scripts expand, less credentials and those of a login session."""
     scripts = (script_of(each) for step in steps for each in (step, step.undo) if each)
     text = "\n".join([*scripts, *hooks])
-    names = set(re.findall(r"\$\{?([A-Za-z_]\w*)", text)) if "$" in text else ()
+    return _lasting(re.findall(r"\$\{?([A-Za-z_]\w*)", text) if "$" in text else ())
+
+
+def assigned_names(text: str) -> set[str]:
+    """The variables that a skill's text may assign, less the same."""
+    return _lasting(re.findall(r"\b([A-Za-z_]\w*+)=", text))
+
+
+def _lasting(found: Iterable[str]) -> set[str]:
+    names = set(found)
     return {n for n in names if not (re.fullmatch(_SESSION_VARIABLES, n) or is_secret_name(n))}
 
 
