@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -35,7 +35,9 @@ class Match(NamedTuple):
     """How the finished part of the skill has changed, unless `--from` settles that."""
 
 
-def match_steps(attempt: Attempt, steps: Sequence[Step], start: int | None) -> Match:
+def match_steps(
+    attempt: Attempt, steps: Sequence[Step], start: int | None, committed: Collection[int] = ()
+) -> Match:
     """Pair the recorded steps with `steps`. `start` is the step that `--from` names."""
     then, now = [step["fingerprint"] for step in attempt.plan], [fingerprint(s) for s in steps]
     if len(then) == len(now) and _is_unedited_since_version_1(attempt, steps):
@@ -66,6 +68,7 @@ def match_steps(attempt: Attempt, steps: Sequence[Step], start: int | None) -> M
         if steps[new].commit and new not in kept and new not in left_out
         if new < start or over.get(old, {}).get("status") == "success"
     ]
+    commits += [moved[old] for old in committed if moved.get(old, -1) >= start]
     kept |= {
         at: done | {"committed": True} for at, done in kept.items() if at < max(commits, default=0)
     }

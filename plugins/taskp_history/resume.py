@@ -19,6 +19,7 @@ from taskp import (
     step_index,
 )
 from taskp_history import checks
+from taskp_history.commits import committed_inside
 from taskp_history.locking import Claim, lock_run
 from taskp_history.matching import Match, match_steps
 from taskp_history.questions import Questions
@@ -85,7 +86,8 @@ def continue_request(
     assert isinstance(skill, Skill)
     steps = plan_skill(workspace, skill)
     start = step_index(steps, start_at) if start_at else None
-    match = match_steps(saved.last, steps, start)
+    committed = () if start is None else committed_inside(workspace, saved)
+    match = match_steps(saved.last, steps, start, committed)
     _check_edit(resumed.questions, saved, steps, match)
     given = given_values(skill, steps, request)
     kept = {at: _with_given(steps[at], done, given) for at, done in sorted(match.kept.items())}
