@@ -40,6 +40,11 @@ def parse_skill(workspace: Workspace, text: str, path: str) -> JSON:
     if data.get("hooks"):
         message = "taskp does not run the hooks of an Agent Skill"
         problems.append(Problem(message, document.place("hooks"), severity="warning"))
+    if "until" in data:
+        hint = "add `mode: agent`, which makes it a taskp skill."
+        problems.append(
+            Problem("an Agent Skill has no `until` check", document.place("until"), hint)
+        )
     limits = data.get("disallowed-tools")
     problems += unclosed("disallowed-tools", limits, document.place("disallowed-tools"))
     own = {

@@ -40,8 +40,11 @@ def recorded_request(claim: Claim, asked: Request) -> Request:
     # `--sandbox` replaces `--no-sandbox`, and the other way round.
     replaced = {name.removeprefix("no_") for name in asked.options}
     options = {n: v for n, v in options.items() if n.removeprefix("no_") not in replaced}
+    # A further turn that fails is no reason to reverse the work of a run that has succeeded.
+    succeeded = any(each.ending == "success" for each in saved.attempts)
     return replace(
         asked,
+        undo="never" if succeeded and claim.resumed.message is not None else asked.undo,
         skill=find_again(claim.workspace, saved.skill, saved.path, mode, running=running),
         arguments=[word["text"] for word in attempt["arguments"]],
         options=options | dict(asked.options),

@@ -80,6 +80,8 @@ def test(
     Exits 1 if a case fails.
     """
     started, cwd = monotonic(), str(workspace.cwd)
+    if junit and junit.is_file() and not junit.is_symlink():
+        junit.unlink()  # If nothing runs, an earlier report must not stand for this one.
     entries: list[JSON] = []
     reached: set[str] = set()
     with console_run(workspace, json=json) as (frontend, cancel):

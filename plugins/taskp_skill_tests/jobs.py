@@ -50,6 +50,14 @@ def layout_for(workspace: Workspace, skill: Skill, *, record: bool) -> JSON:
     base = Path() if is_global else Path("project")
     names = _OF_HOME if is_global else _OF_PROJECT
     sources = [each / name for each in roots for name in names if os.path.exists(each / name)]
+    for path in () if is_global else (each / "AGENTS.md" for each in roots):
+        real = path.resolve()  # As in a real run, a link may lead to CLAUDE.md but not to a key.
+        if (
+            real.is_file()
+            and real.suffix.lower() == ".md"
+            and real.is_relative_to(roots[0].resolve())
+        ):
+            sources.append(path)
     if not any(map(skill.path.is_relative_to, sources)):
         sources.append(skill.path.parent)
     is_named = any(each.path == skill.path for each in all_listings(workspace, skill.name)[:1])

@@ -132,6 +132,20 @@ def test_a_message_continues_the_exact_conversation(project, agent, model):
     ]
 
 
+def test_a_message_that_fails_does_not_undo_a_run_that_succeeded(project, model):
+    project.skill("a", "```bash\ntouch made\n```\n```bash undo\nrm made\n```\n```agent\nGo.\n```\n")
+    model.script("Done.", call("fail", reason="no"))
+    run = project.run("run", "a", "--json").json["run_id"]
+    assert project.run("resume", run, "--message", "And?").code == 1
+    assert (project.root / "made").exists()
+
+
+def test_until_in_an_agent_skill_is_refused_and_not_ignored(project, model):
+    project.write(".claude/skills/a/SKILL.md", "---\nuntil: exit 1\n---\nGo.\n")
+    ran = project.run("run", "a")
+    assert ran.code == 3 and "mode: agent" in ran.err
+
+
 def test_a_message_to_a_stopped_agent_answers_in_place_of_the_call(project, agent, model):
     model.script(GUARDED, "Left it.")
     agent(head=ALLOWED)

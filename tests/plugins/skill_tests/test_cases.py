@@ -106,6 +106,18 @@ def test_a_case_does_not_pass_for_the_wrong_reason(suite):
     assert counts.pop("meant") == 0 and set(counts.values()) == {1}
 
 
+def test_the_prompt_has_the_projects_instructions(project, suite):
+    project.write("AGENTS.md", "Use tabs.")
+    suite.write("```agent\nGo.\n```\n", cases="- {name: a, model: ok, expect: {prompt: Use tabs}}")
+    suite.passes()
+
+
+def test_an_invalid_file_leaves_no_earlier_report(project, suite):
+    report = project.write("report.xml", "<testsuites/>")
+    suite.write("true", cases="- {name: a}")
+    assert suite.run("--junit", "report.xml").code == 3 and not report.exists()
+
+
 def test_each_kind_of_expectation_can_fail(suite):
     changes = {
         "status": "expect: {stdout: '1.4'}",
