@@ -99,6 +99,7 @@ class _Needs:
                 return
             else:
                 met: JSON = {"exports": [each.to_json() for each in exports], "environment": read}
+                met["dotenv"] = _dotenv(node.run)
                 if self._owner.lineage.parent_id and not any(each.secret for each in exports):
                     save_shared(self._owner, node.identity, met | {"process": None})
                 store.set(node.identity, met | {"process": os.getpid()})
@@ -129,6 +130,10 @@ class _Needs:
         # As in `STAGE=test taskp run deploy; STAGE=prod taskp run deploy`.
         names = read.keys() - {each.name for each in exports}
         if any(earlier["environment"].get(name, read[name]) != read[name] for name in names):
+            return None
+        # Only a new process has read the files since, and so can tell that a step rewrote them.
+        now = _dotenv(node.run) if earlier["process"] != os.getpid() else {}
+        if any(now.get(name, then) != then for name, then in earlier.get("dotenv", {}).items()):
             return None
         for each in exports:
             for text in secret_texts(each.name, each.value, suspect=each.secret):
@@ -191,3 +196,9 @@ def _failure(error: TaskpError, label: str) -> TaskpError:
         each._replace(message=f"the need {label}: {each.message}") for each in error.problems
     ]
     return named
+
+
+def _dotenv(run: Run) -> dict[str, str]:
+    """A digest of each value from a dotenv file that decides the run's work."""
+    names = deciding_names(run.skill, run.steps).difference(run.skill.settings.get("env") or ())
+    return {name: digest(run.secrets.mask(run.env[name])) for name in names & run.env.keys()}

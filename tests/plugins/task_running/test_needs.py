@@ -264,3 +264,11 @@ def test_a_python_step_is_refused_if_it_looks_up_an_export_that_was_left_out(pro
     project.skill("top", f"---\ndescription: d\nneeds: setup\n---\n```python run\n{code}\n```\n")
     assert "needs $DIR" in skills.run("top", no_needs=True).error.message
     assert skills.run("top").output == "sub\n"
+
+
+def test_a_need_runs_again_once_a_step_has_rewritten_its_dotenv_file(skills):
+    skills.add("migrate", "dotenv: .env", "echo $DB >>marks")
+    skills.add("deploy", "needs: [migrate]", "true")
+    skills.add("all", "", "for db in x y y; do echo DB=$db >.env; taskp run deploy; done")
+    assert skills.run("all").ok
+    assert skills.marks == ["x", "y"]
