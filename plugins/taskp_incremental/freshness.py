@@ -98,6 +98,8 @@ class _Check:
         self._now = Stamp(run.id, context, False, sources, outputs)
         if _is_forced(run):
             return "--rerun was given"
+        if run.request.progress and not run.parent:  # As by --message, or --from its first step.
+            return "it is being resumed"
         if last.context is None:
             return (
                 "its last run was not a complete success" if last.run_id else "it has not run yet"

@@ -146,6 +146,13 @@ def test_until_in_an_agent_skill_is_refused_and_not_ignored(project, model):
     assert ran.code == 3 and "mode: agent" in ran.err
 
 
+def test_a_message_reaches_a_skill_that_is_up_to_date(project, agent, model):
+    project.write("in", "1")
+    model.script("First.", "Second.")
+    run = agent("--json", head="sources: [in]").json["run_id"]
+    assert project.run("resume", run, "--message", "And?").out == "Second.\n"
+
+
 def test_a_message_to_a_stopped_agent_answers_in_place_of_the_call(project, agent, model):
     model.script(GUARDED, "Left it.")
     agent(head=ALLOWED)
