@@ -98,7 +98,7 @@ class _Check:
         self._now = Stamp(run.id, context, False, sources, outputs)
         if _is_forced(run):
             return "--rerun was given"
-        if run.request.progress and not run.parent:  # As by --message, or --from its first step.
+        if run.request.progress and not run.parent_id:  # A child has one from its first start.
             return "it is being resumed"
         if last.context is None:
             return (
