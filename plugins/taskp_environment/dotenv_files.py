@@ -23,7 +23,7 @@ from taskp import (
     yes_or_no,
 )
 from taskp.files import read_text
-from taskp_sandbox import is_confined
+from taskp_sandbox import SECRET_FILES, is_confined
 
 SHORTEST_SECRET = 4
 _LOADS_CODE = (
@@ -46,6 +46,8 @@ def load_files(run: Run) -> Iterator[tuple[str, str]]:
 
                 require_in_reach(run, path)
             names = _read(path, outer, loaded)
+            if not path.name.startswith(".env"):  # The sandbox has its own rules for those.
+                run.state.setdefault(SECRET_FILES, []).append(str(path))
             if not (os.path.isabs(os.path.expanduser(name)) or _is_own(run, path)):
                 _refuse_code(run, path, [each for each in names if each not in outer])
             yield "dotenv", f"{name} ({', '.join(names) or 'empty'})"

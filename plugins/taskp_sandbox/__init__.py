@@ -20,6 +20,8 @@ CONFINED: StateKey[Run] = StateKey()
 BY_CALLER = "caller"
 """A value of the `sandbox` option. Options are recorded, so it also holds for a later undo."""
 SANDBOX: StateKey[Sandbox] = StateKey()
+SECRET_FILES: StateKey[list[str]] = StateKey()
+"""Files that the run took variables from. They are guarded like `.env` files."""
 
 
 @hookimpl

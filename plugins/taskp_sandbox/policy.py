@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taskp import JSON, Run, StateKey, TaskpError, Workspace
-from taskp_sandbox import CONFINED, mode
+from taskp_sandbox import CONFINED, SECRET_FILES, mode
 from taskp_sandbox.places import (
     EXECUTED_LATER,
     holds_keys,
@@ -173,7 +173,10 @@ class Policy:
     def stores(self) -> list[Path]:
         """The key stores that exist, with those that the skill's own variables name by now."""
         run, root = self._run, self.workspace.project_root
-        named = [run.cwd / path for path in named_stores({**run.env, **run.exports})] if run else []
+        named = []
+        if run:
+            paths = [*named_stores({**run.env, **run.exports})]
+            named = [run.cwd / path for path in paths + (run.state.get(SECRET_FILES) or [])]
         own = [
             real
             for real in map(real_path, named)

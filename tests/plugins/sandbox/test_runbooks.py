@@ -117,6 +117,16 @@ def test_an_input_of_a_models_child_takes_only_a_secret_that_is_allowed(project,
     assert "Token-" in agent(start, front={"sandbox": {"env": ["API_TOKEN"]}})[0]
 
 
+def test_a_dotenv_file_of_any_name_is_guarded(project, agent):
+    value = "q8Zr4Lw0Xk2Vb7Nm5Tj9Hs3D"
+    project.write("config/prod.vars", f"STRIPE={value}\n")
+    read = call("bash", command="cat config/prod.vars")
+    assert value not in agent(read, front={"dotenv": "config/prod.vars"})[0]
+    project.write("config/other.vars", f"A={value[::-1]}\n")
+    other = call("bash", command="cat config/other.vars")
+    assert value[::-1] in agent(other, front={"dotenv": "config/prod.vars"})[0]
+
+
 def test_a_key_store_that_a_step_names_is_hidden(project, model, backend, outside):
     ask = "```agent\nGo.\n```\n"
     project.skill("job", f"{ask}```bash\nexport KUBECONFIG={outside}\n```\n{ask}")
