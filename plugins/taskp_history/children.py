@@ -86,7 +86,10 @@ def _identity(run: Run, data: JSON) -> JSON:
         if input_type(run.workspace, spec).secret:
             inputs.pop(spec.name, None)
     asked = [inputs, request.arguments, dict(request.options), request.start_at, request.only]
-    return [skill.ref, os.path.relpath(run.origin.cwd, data["cwd"]), run.secrets.mask_json(asked)]
+    # `runs import` moves a run to a checkout with another path.
+    text = json.dumps(run.secrets.mask_json(asked), sort_keys=True, default=str)
+    text = text.replace(json.dumps(str(run.origin.project_root))[1:-1], "\0")
+    return [skill.ref, os.path.relpath(run.origin.cwd, data["cwd"]), text]
 
 
 def _earlier_children(run: Run) -> dict[str, Location]:

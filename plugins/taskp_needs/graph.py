@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -78,10 +79,12 @@ class Graph:
         return self._by_entry[written]
 
     def _label(self, skill: Skill, given: Mapping[str, str]) -> str:
-        """A name that no other need has. It contains no secret."""
+        """A name that no other need has. It has no secret, and is the same in every checkout."""
         hidden = {spec.name for spec in skill.inputs if spec.type == "password"}
         shown = " ".join(f"{name}={text}" for name, text in given.items() if name not in hidden)
-        shown = " ".join(self._owner.secrets.mask(shown).split())[:LABEL_LIMIT]
+        root = re.escape(str(self._owner.origin.project_root))
+        shown = re.sub(rf"(?<==){root}(?![^/ ])", ".", self._owner.secrets.mask(shown))
+        shown = " ".join(shown.split())[:LABEL_LIMIT]
         label = f"{skill.ref} {shown}".strip()
         self._labels[label] += 1
         return label if self._labels[label] == 1 else f"{label} #{self._labels[label]}"

@@ -34,6 +34,26 @@ def test_a_stopped_run_and_its_child_continue_in_another_checkout(project, book,
     assert "already in this machine" in elsewhere.run("runs", "import", "-", stdin=export).err
 
 
+@pytest.mark.parametrize(
+    ("step", "keys"),
+    [
+        ('taskp run child --out "$PWD/marks"', ""),
+        ("true", "needs: [{skill: child, set: {out: '{{__project__}}/marks'}}]"),
+    ],
+)
+def test_a_child_that_was_given_the_old_path_is_not_repeated(project, book, elsewhere, step, keys):
+    steps = ("echo up >>{{out}}", ("confirm", "echo go >>{{out}}"))
+    book.write(*steps, name="child", keys="inputs: [{name: out}]")
+    book.write(step, keys=keys)
+    export = project.run("runs", "export", book.start().run_id).out
+    shutil.copytree(project.root / ".taskp", elsewhere.root / ".taskp")
+    elsewhere.run("runs", "import", "-", stdin=export)
+    asked = elsewhere.run("resume", "--yes")
+    assert asked.code == 5 and "--accept inputs" in asked.err
+    assert elsewhere.run("resume", "--yes", "--accept", "inputs").code == 0
+    assert (elsewhere.root / "marks").read_text() == "go\n"
+
+
 def test_a_file_that_is_no_export_adds_nothing(project, book, elsewhere):
     book.write("false")
     export = project.run("runs", "export", book.start().run_id).json
