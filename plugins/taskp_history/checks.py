@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 
 from taskp import JSON, Skill, Step, TaskpError, Workspace
 from taskp_history.checkpoint import SavedCheckpoint
+from taskp_history.family import stdin_identity
 from taskp_history.fingerprints import text_fingerprint
 from taskp_history.matching import Match
 from taskp_history.provenance import head_commit
@@ -52,6 +54,27 @@ def check_commit(questions: Questions, workspace: Workspace, saved: SavedRun) ->
         why = f"HEAD has moved from {then[:12]} to {(now or 'no commit')[:12]} since steps finished"
         otherwise = "" if questions.is_child else "`--from 1` starts over"
         questions.require("commit", why, "Continue at the new commit?", otherwise=otherwise)
+
+
+def check_stdin(questions: Questions, saved: SavedRun, match: Match) -> None:
+    """A step that expects piped data would succeed on none."""
+    ends = (entry.get("stdin") for entry in saved.last.events if entry["type"] == "end")
+    piped = next(ends, None)
+    if not piped or (piped["step"] is not None and match.moved.get(piped["step"]) in match.kept):
+        return
+    if questions.frontend.stdin and stdin_identity():
+        from taskp.process import StdinMark
+
+        with closing(StdinMark()) as mark:
+            if not mark.is_used_up():
+                return
+    questions.require(
+        "no-stdin",
+        "the run was given stdin that its remaining steps may read, and this resume has none",
+        "Continue without it?",
+        does="continues without it",
+        otherwise="or give the resume the input that those steps need",
+    )
 
 
 def check_environment(

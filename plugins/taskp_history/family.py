@@ -52,10 +52,11 @@ def has_own_stdin(run: Run) -> bool:
     """Whether the parent's script pipes or redirects something to this run."""
     if run.parent or not (run.frontend.stdin and (data := inherited(run))):
         return False
-    return _stdin_identity() not in (None, data.get("stdin"))
+    return stdin_identity() not in (None, data.get("stdin"))
 
 
-def _stdin_identity() -> list[int] | None:
+def stdin_identity() -> list[int] | None:
+    """Which pipe or file stdin is. None if it is neither."""
     with suppress(OSError):
         found = os.fstat(0)
         if stat.S_ISFIFO(found.st_mode) or stat.S_ISREG(found.st_mode):
@@ -114,7 +115,7 @@ class Family:
             "cwd": str(run.origin.cwd),
             "slot": None if step is None else self.slots.get(step),
             "nonce": self._nonce,
-            "stdin": _stdin_identity(),
+            "stdin": stdin_identity(),
         }
         if resumed and (step is None or step in self.continued):
             return data | {"resumed": resumed.for_children()}

@@ -56,8 +56,8 @@ def match_steps(
     left_out = _left_out(attempt, moved, len(steps))
     if start is None:
         # A fixed or new step may undo the reason for which a later one was skipped.
-        mended = min(set(range(len(steps))) - {*same.values(), *kept}, default=len(steps))
-        kept = {at: done for at, done in kept.items() if at < mended or done["status"] != "skipped"}
+        edited = min(set(range(len(steps))) - {*same.values(), *kept}, default=len(steps))
+        kept = {at: done for at, done in kept.items() if at < edited or done["status"] != "skipped"}
         edits = _changes(attempt, steps, over, moved, same, kept, left_out)
         return Match(kept, left_out, moved, next((Edit(*edit) for edit in edits), None))
     kept = {index: result for index, result in kept.items() if index < start}

@@ -13,6 +13,7 @@ ACCEPTABLE = {
     "edited": "a finished step of a child run was edited",
     "inputs": "a finished step used another value of an input",
     "interrupted": "a step or an undo was cut off, and runs again",
+    "no-stdin": "the run was given stdin, and the resume is not",
     "on-failure": "the on_failure hook may have undone finished steps",
     "output": "a child run cannot print the output of its finished steps again",
     "repeat": "a finished step that has no undo runs again",

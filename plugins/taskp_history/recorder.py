@@ -21,7 +21,7 @@ from taskp_history.entries import (
     input_entries,
     run_entry,
 )
-from taskp_history.family import has_own_stdin, is_enabled
+from taskp_history.family import has_own_stdin, is_enabled, stdin_identity
 from taskp_history.journal import Journal
 from taskp_history.output import OutputLog
 from taskp_history.provenance import head_commit, provenance
@@ -31,7 +31,7 @@ from taskp_history.scrubbing import Scrubber
 from taskp_history.store import Location, project_folder, store_folder
 
 if TYPE_CHECKING:
-    from taskp_history.stdin import StepInput
+    from taskp_history.stdin import RunInput, StepInput
 
 FLUSH_AFTER_MS = 250
 """After a step this long, waiting for the disk costs little in comparison."""
@@ -90,6 +90,7 @@ class Recorder:
         self._running: set[int] = set()
         self._undone: set[int] = set()
         self._stdin: dict[int, StepInput] | None = {} if has_own_stdin(run) else None
+        self._piped: RunInput | None = None
         self._inputs = {spec.name: run.values[spec.name] for spec in run.skill.inputs}
         self._needs_flush = False
 
@@ -177,6 +178,7 @@ class Recorder:
     def _take(self, event: events.Event) -> None:
         if isinstance(event, events.RunStarted):
             self._open()
+            self._watch_run_stdin()
         elif self._journal is None:
             return
         match event:
@@ -246,6 +248,13 @@ class Recorder:
             self._checkpoint.flush()
             self._journal.flush()
 
+    def _watch_run_stdin(self) -> None:
+        run = self._run
+        if self._family.root == run.id and run.frontend.stdin and stdin_identity():
+            from taskp_history.stdin import RunInput
+
+            self._piped = RunInput()
+
     def _watch_stdin(self, step: int) -> None:
         if self._stdin is not None and step not in self._stdin and not self._run.steps[step].lane:
             from taskp_history.stdin import StepInput
@@ -262,6 +271,8 @@ class Recorder:
     def _finish_step(self, result: StepResult) -> None:
         self._end_step(result)
         entry, stdout = finish_entry(self._run, result), self._output.take_stdout(result.index)
+        if self._piped:
+            self._piped.end_step(result.index)
         watched = self._stdin.pop(result.index, None) if self._stdin else None
         if watched and (taken := watched.entry()) is not None:
             entry["stdin"] = taken
@@ -288,6 +299,7 @@ class Recorder:
             saved = self._resumed.saved
             status = "undone" if self._undone or saved.last.undone else saved.status
         ending = end_entry(run, result, status)
+        ending |= self._piped.entry(status) if self._piped else {}
         if not result.ok:
             from taskp_history.lookup import is_resumable, offer_commands
 

@@ -169,6 +169,8 @@ def _check_circumstances(
     elif undone := [old for old in saved.last.undone if match.moved.get(old, start) < start]:
         skipped = checks.listed(map(saved.last.label, sorted(undone)))
         workspace.warn(f"--from skips {skipped}, which was undone")
+    if not questions.is_child and claim.resumed.message is None:
+        checks.check_stdin(questions, saved, match)
     if start == 0:
         return
     if saved.status != "success" and (done or _has_children(claim)):

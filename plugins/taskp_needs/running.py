@@ -87,7 +87,7 @@ class _Needs:
         with store.exclusive(node.identity, self._owner.cancel):
             earlier = store.get(node.identity) or self._saved(node)
             if earlier and "error" in earlier:
-                # The other rows of a batch must not repeat it. A step that starts taskp anew may.
+                # The other rows of a batch must not repeat it. A step that starts taskp again may.
                 if earlier["process"] == os.getpid():
                     self._owner.stop(TaskpError(earlier["error"]))
                     return

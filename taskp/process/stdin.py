@@ -30,11 +30,11 @@ class StdinMark:
         self._offset = os.lseek(STDIN, 0, os.SEEK_CUR) if stat.S_ISREG(mode) else None
         self._is_stream = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
         self._wake: int | None = None
+        self._waiting = unread_bytes(STDIN) if self._is_stream or self._offset is not None else 0
+        self._has_flowed = bool(self._waiting)
         if not self._is_stream:
             return
-        self._waiting = unread_bytes(STDIN)
         self._is_whole = _has_ended()
-        self._has_flowed = bool(self._waiting)
         if not (self._is_whole or self._has_flowed):
             woken, self._wake = os.pipe()
             start_thread(lambda: self._watch(woken))
@@ -47,8 +47,18 @@ class StdinMark:
             return True
         if self._is_whole:
             return unread_bytes(STDIN) == self._waiting
-        # While the writer lives, only silence shows that nothing was read.
-        return not (self._has_flowed or _has_ended() or unread_bytes(STDIN))
+        return not self.has_had_input()
+
+    def has_had_input(self, *, seen: bool = False) -> bool:
+        """Whether there may have been anything to read since the mark, or there was `seen` to."""
+        if not self._is_stream or self._is_whole:
+            return self._has_flowed
+        # A reader may beat the watcher to the data, so only silence shows that there was none.
+        return bool(self._has_flowed or unread_bytes(STDIN) or (not seen and _has_ended()))
+
+    def is_used_up(self) -> bool:
+        """Whether a pipe or file has nothing more to give."""
+        return (not self._is_stream or _has_ended()) and not unread_bytes(STDIN)
 
     def close(self) -> None:
         """Stop watching."""
@@ -56,7 +66,7 @@ class StdinMark:
             os.close(self._wake)
 
     def _watch(self, woken: int) -> None:
-        self._has_flowed = STDIN in dict(_poll([STDIN, woken], None))
+        self._has_flowed = bool(dict(_poll([STDIN, woken], None)).get(STDIN, 0) & select.POLLIN)
         os.close(woken)
 
 

@@ -351,3 +351,21 @@ class TestEdits:
         book.write(("capture=v", "echo 7"), mark("b{{v}}"), mark("c"), keys="history: false")
         book.resume()
         assert (book.marks, book.records) == (["b7", "c"], [])
+
+
+@pytest.mark.parametrize("failing", ["test -e mended", "cat >/dev/null; test -e mended"])
+def test_a_resume_asks_for_the_stdin_that_a_remaining_step_would_have_had(book, failing):
+    book.write(f"{failing} || exit 1; true", "cat >>marks")
+    book.fail(stdin="one\n")
+    book.mend()
+    assert "--accept no-stdin" in book.question()
+    book.resume(stdin="one\n")
+    assert book.marks == (["one"] if failing.startswith("test") else [])
+
+
+def test_stdin_that_a_finished_step_has_read_is_not_asked_for(book):
+    book.write("cat >>marks", "test -e mended")
+    book.fail(stdin="one\n")
+    book.mend()
+    book.resume()
+    assert book.marks == ["one"]

@@ -1,6 +1,6 @@
 """What runs on a worker.
 
-Dask runs a task anew when its worker dies, which a row with side effects must not allow. So the
+Dask runs a task again when its worker dies, which a row with side effects must not allow. So the
 scheduler holds one ticket for each row, and only whoever takes it may run the row.
 """
 
