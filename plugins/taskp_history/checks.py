@@ -19,6 +19,7 @@ from taskp_history.usage import (
     environment_names,
     has_failure_hook,
     only_starts_runs,
+    reads_stdin,
 )
 
 
@@ -56,11 +57,14 @@ def check_commit(questions: Questions, workspace: Workspace, saved: SavedRun) ->
         questions.require("commit", why, "Continue at the new commit?", otherwise=otherwise)
 
 
-def check_stdin(questions: Questions, saved: SavedRun, match: Match) -> None:
+def check_stdin(questions: Questions, saved: SavedRun, steps: Sequence[Step], match: Match) -> None:
     """A step that expects piped data would succeed on none."""
     ends = (entry.get("stdin") for entry in saved.last.events if entry["type"] == "end")
     piped = next(ends, None)
     if not piped or (piped["step"] is not None and match.moved.get(piped["step"]) in match.kept):
+        return
+    over = {*match.kept, *match.left_out}
+    if not any(reads_stdin(step) for at, step in enumerate(steps) if at not in over):
         return
     if questions.frontend.stdin and stdin_identity():
         from taskp.process import StdinMark

@@ -31,7 +31,8 @@ from taskp_history.scrubbing import Scrubber
 from taskp_history.store import Location, project_folder, store_folder
 
 if TYPE_CHECKING:
-    from taskp_history.stdin import RunInput, StepInput
+    from taskp_history.run_input import RunInput
+    from taskp_history.stdin import StepInput
 
 FLUSH_AFTER_MS = 250
 """After a step this long, waiting for the disk costs little in comparison."""
@@ -251,7 +252,7 @@ class Recorder:
     def _watch_run_stdin(self) -> None:
         run = self._run
         if self._family.root == run.id and run.frontend.stdin and stdin_identity():
-            from taskp_history.stdin import RunInput
+            from taskp_history.run_input import RunInput
 
             self._piped = RunInput()
 

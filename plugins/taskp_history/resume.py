@@ -170,7 +170,7 @@ def _check_circumstances(
         skipped = checks.listed(map(saved.last.label, sorted(undone)))
         workspace.warn(f"--from skips {skipped}, which was undone")
     if not questions.is_child and claim.resumed.message is None:
-        checks.check_stdin(questions, saved, match)
+        checks.check_stdin(questions, saved, steps, match)
     if start == 0:
         return
     if saved.status != "success" and (done or _has_children(claim)):

@@ -1,4 +1,7 @@
-"""What steps read of the stdin that is piped or redirected to a run. A resume may get another."""
+"""What a child run's steps read of the stdin that the parent's script pipes or redirects to it.
+
+The script runs again on a resume, and may give the child something else.
+"""
 
 from __future__ import annotations
 
@@ -15,26 +18,6 @@ from taskp.process import StdinMark
 from taskp_history.fingerprints import text_fingerprint
 
 _CHUNK = 1 << 20
-
-
-class RunInput:
-    """Watches whether a top-level run is given stdin, and which step reads to its end."""
-
-    def __init__(self) -> None:
-        self._mark = StdinMark()
-        self._last_reader: int | None = None
-
-    def end_step(self, step: int) -> None:
-        """Look at what is left."""
-        if self._last_reader is None and self._mark.is_used_up():
-            self._last_reader = step
-
-    def entry(self, status: str) -> JSON:
-        """Once the attempt has ended: what its `end` entry says of stdin."""
-        with closing(self._mark):
-            # A caller that cancels a run also closes the pipe that it never wrote to.
-            has_had_input = self._mark.has_had_input(seen=status == "cancelled")
-        return {"stdin": {"step": self._last_reader}} if has_had_input else {}
 
 
 class StepInput:

@@ -23,6 +23,10 @@ _IGNORES_ENVIRONMENT = (
     r":|\[\[?|\]\]|cat|cd|chmod|cp|done|echo|esac|exit|export|false|fi|for|grep|head|ln|local|ls"
     r"|mkdir|mv|printf|read|return|rm|rmdir|seq|set|sleep|sort|tail|tee|test|touch|tr|true|unset|wc"
 )
+_IGNORES_STDIN = (
+    r":|\[\[?|\]\]|cd|chmod|done|echo|esac|exit|export|false|fi|for|local|ls|mkdir|printf|return"
+    r"|rmdir|seq|set|sleep|test|touch|true|unset"
+)
 _COMMAND = (
     r"(?m)(?:^|[;|(`]|(?<![<>])&|\{\s)(?:\s*+(?:\w+=[^\s;|&(`]*+|(?:if|then|elif|else|while|until"
     r"|do|!)(?=\s)))*+[^\S\n]*+([^\s;|&()#}][^\s;|&()`]*)"
@@ -66,6 +70,14 @@ def reads_variable(step: Step, name: str, *, exported: bool) -> bool:
         return exported
     commands = re.findall(_COMMAND, script) if exported else ()
     return not all(re.fullmatch(_IGNORES_ENVIRONMENT, command) for command in commands)
+
+
+def reads_stdin(step: Step) -> bool:
+    """Whether a step may read the run's stdin."""
+    if step.kind != "bash":
+        return step.kind != "agent"
+    commands = re.findall(_COMMAND, script_of(step))
+    return not all(re.fullmatch(_IGNORES_STDIN, command) for command in commands)
 
 
 def deciding_names(skill: Skill, steps: Iterable[Step]) -> set[str]:

@@ -189,8 +189,8 @@ ALLOWED = """
     datetime dis encodings enum errno fcntl fnmatch functools gc gettext grp heapq importlib
     inspect ipaddress
     itertools json keyword linecache locale lzma math msvcrt nt ntpath opcode operator org pathlib
-    platform pluggy pwd re reprlib resource select selectors shutil signal subprocess textwrap
-    threading token tokenize types typing urllib uuid warnings weakref zlib
+    platform pluggy pwd re reprlib resource select selectors shutil signal subprocess termios
+    textwrap threading token tokenize types typing urllib uuid warnings weakref zlib
 """
 
 

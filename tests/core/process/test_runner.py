@@ -373,7 +373,7 @@ def test_a_run_without_a_terminal_imports_no_terminal_code():
     assert not {"termios", "taskp.process.tty.job_control"} & set(
         python("""
 import sys
-from taskp.process import *
+from taskp.process import Cancel, Streams, run_process
 run_process(["true"], cwd="/", env={}, streams=Streams(print), cancel=Cancel())
 print(*sys.modules)
 """)
